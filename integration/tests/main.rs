@@ -1,0 +1,23 @@
+//! End-to-end tests: the real binary against real make, grep, Ninja and QEMU.
+
+mod assert;
+mod bench;
+mod check;
+mod derive;
+mod doctor;
+mod evidence;
+mod fixtures;
+mod inline;
+mod isolation;
+mod launch;
+mod manual;
+mod mutate;
+mod ninja;
+mod plugin;
+mod reference_runner;
+mod reports;
+mod reuse;
+mod run;
+mod steering;
+mod supervision;
+mod support;

@@ -1,0 +1,176 @@
+//! A scratch project, and the real binary run in it.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
+pub const BOOTPROOF: &str = env!("CARGO_BIN_EXE_bootproof");
+
+/// Rules for `build/NAME.iso` from `manifests/NAME.manifest`, and `$(BOOT)`: QEMU under TCG with no serial port yet.
+/// `fixtures/suite/template/guest/guest.c` lists what a manifest can tell the guest to do.
+const GUEST_RULES: &str = "\
+BOOT = qemu-system-x86_64 -nodefaults -display none -no-reboot -boot d -m 32M -accel tcg -device isa-debug-exit,iobase=0xf4,iosize=0x04
+define pack-iso
+@mkdir -p $@.root
+@cat build/guest.bin $(1) > $@.root/boot.bin && truncate -s 16K $@.root/boot.bin
+@SOURCE_DATE_EPOCH=1 xorriso -no_rc -report_about SORRY -as mkisofs -o $@ -b boot.bin -no-emul-boot -boot-load-size 32 -no-pad --set_all_file_dates @1 $@.root 2>/dev/null
+endef
+build/guest.bin: guest/guest.c guest/guest.ld
+\t@mkdir -p $(@D)
+\t@$(CC) -m16 -march=i386 -Os -ffreestanding -fno-pic -fno-stack-protector -c $< -o build/guest.o
+\t@$(LD) -m elf_i386 -T guest/guest.ld --oformat binary build/guest.o -o $@
+build/%.iso: manifests/%.manifest build/guest.bin
+\t$(call pack-iso,$<)
+";
+
+pub struct Project {
+    folder: tempfile::TempDir,
+}
+
+impl Project {
+    pub fn empty() -> Self {
+        Self { folder: tempfile::tempdir().unwrap() }
+    }
+
+    pub fn new(makefile: &str) -> Self {
+        let project = Self::empty();
+        project.write("Makefile", makefile);
+        project
+    }
+
+    /// A project that really boots. Its Makefile is `include guest.mk` (see `GUEST_RULES`), then `makefile`.
+    pub fn with_guest(makefile: &str) -> Self {
+        let project = Self::new(&format!("include guest.mk\n{makefile}"));
+        project.write("guest.mk", GUEST_RULES);
+        project.tool("cp", &["-R", &format!("{REPOSITORY}/fixtures/suite/template/guest"), "."]).passes();
+        project
+    }
+
+    /// A copy of `fixtures/NAME`, with links that leave the fixture resolved.
+    pub fn fixture(name: &str) -> Self {
+        let project = Self::empty();
+        let source = format!("{REPOSITORY}/fixtures/{name}/.");
+        project.tool("cp", &["-R", &source, "."]).passes();
+        project.tool("rm", &["-rf", "build", ".bootproof", "build.ninja"]).passes();
+        project
+    }
+
+    /// The generated suite, whose eight shapes repeat. It probes `kvm` in its own folder, which does not exist.
+    pub fn suite(proofs: usize) -> Self {
+        let project = Self::empty();
+        let generate = format!("{REPOSITORY}/fixtures/suite/generate");
+        project.tool(&generate, &["suite", "--proofs", &proofs.to_string(), "--kvm-device", "kvm"]).passes();
+        project.tool("sh", &["-c", "mv suite/* . && rmdir suite"]).passes();
+        project
+    }
+
+    pub fn root(&self) -> &Path {
+        self.folder.path()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+        self
+    }
+
+    pub fn write_script(&self, name: &str, content: &str) -> &Self {
+        self.write(name, content);
+        fs::set_permissions(self.path(name), fs::Permissions::from_mode(0o755)).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        String::from_utf8_lossy(&fs::read(self.path(name)).unwrap_or_else(|cause| panic!("{name}: {cause}")))
+            .into()
+    }
+
+    #[track_caller]
+    pub fn edit(&self, name: &str, old: &str, new: &str) -> &Self {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} does not hold {old:?}:\n{text}");
+        self.write(name, text.replace(old, new))
+    }
+
+    /// A command in the project, with `bootproof` and the project's `bin/` first on the PATH.
+    pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
+        let binaries = Path::new(BOOTPROOF).parent().unwrap().display();
+        let path = format!("{}:{binaries}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(self.root()).stdin(Stdio::null()).env("PATH", path);
+        for inherited in ["MAKEFLAGS", "MFLAGS", "MAKELEVEL", "GITHUB_ACTIONS", "CLICOLOR_FORCE"] {
+            command.env_remove(inherited);
+        }
+        command
+    }
+
+    pub fn tool(&self, program: &str, arguments: &[&str]) -> Output {
+        Output::of(&mut self.command(program, arguments))
+    }
+
+    pub fn bootproof(&self, arguments: &[&str]) -> Output {
+        self.tool(BOOTPROOF, arguments)
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|cause| {
+            panic!(
+                "cannot run {:?}: {cause}; scripts/setup installs what the tests need",
+                command.get_program()
+            )
+        });
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: String::from_utf8_lossy(&output.stdout).into(),
+            stderr: String::from_utf8_lossy(&output.stderr).into(),
+        }
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, status, "\n{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn passes(self) -> Self {
+        self.exits(0)
+    }
+
+    /// On stdout or stderr.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.text().contains(text), "expected {text:?} in:\n{}", self.text());
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(!self.text().contains(text), "did not expect {text:?} in:\n{}", self.text());
+        self
+    }
+
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause} in:\n{}", self.text()))
+    }
+
+    pub fn text(&self) -> String {
+        format!("{}{}", self.stdout, self.stderr)
+    }
+}

@@ -1,0 +1,144 @@
+//! Arguments and printing. Each command has its own file.
+
+mod assert;
+mod bench;
+mod check;
+mod completions;
+mod doctor;
+mod edge;
+mod evidence;
+mod explain;
+mod init;
+mod launch;
+mod list;
+mod mutate;
+mod ninja;
+mod refresh;
+mod run;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Context, Error, Exit, Result};
+use crate::project::{Overrides, Project};
+
+/// Runs the QEMU boot tests of a Makefile in parallel, and never reports a false pass.
+#[derive(Parser)]
+#[command(name = "bootproof", version, after_help = "VAR=value after a command means what it means to make.")]
+struct Cli {
+    #[command(flatten)]
+    place: Place,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Project")]
+struct Place {
+    /// Change to this folder first, as make does
+    #[arg(short = 'C', long, global = true, value_name = "DIR")]
+    directory: Vec<PathBuf>,
+    /// Read this file as the Makefile
+    #[arg(short = 'f', long, global = true, value_name = "FILE")]
+    file: Vec<PathBuf>,
+    /// The registry's path [default: proof-registry.toml]
+    #[arg(long, global = true, value_name = "PATH")]
+    registry: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Refresh(refresh::Args),
+    Check(check::Args),
+    List(list::Args),
+    Explain(explain::Args),
+    Launch(launch::Args),
+    Ninja(ninja::Args),
+    Run(run::Args),
+    Assert(assert::Args),
+    Mutate(mutate::Args),
+    Bench(bench::Args),
+    Evidence(evidence::Args),
+    Init(init::Args),
+    Doctor(doctor::Args),
+    Completions(completions::Args),
+    Man(completions::ManArgs),
+    #[command(hide = true)]
+    Edge(edge::Args),
+}
+
+impl Place {
+    /// Splits positional arguments into the project's `VAR=value`s and the rest.
+    fn project_and_words(&self, arguments: &[String]) -> Result<(Project, Vec<String>)> {
+        let mut overrides = Overrides::new();
+        let mut words = Vec::new();
+        for argument in arguments {
+            match argument.split_once('=') {
+                Some((name, value)) => {
+                    let name = name.trim();
+                    if name.is_empty() || name.ends_with(['+', '?', '!', ':']) {
+                        return Err(Error::new(format!("`{argument}` is not a plain assignment"))
+                            .remedy("write VAR=value"));
+                    }
+                    overrides.insert(name.to_owned(), value.trim_start().to_owned());
+                }
+                None => words.push(argument.clone()),
+            }
+        }
+        let mut project = Project::here(self.file.clone(), overrides)?;
+        if let Some(registry) = &self.registry {
+            project.settings.registry.clone_from(registry);
+        }
+        Ok((project, words))
+    }
+
+    /// For a command whose positional arguments are all `VAR=value`s.
+    fn project(&self, arguments: &[String]) -> Result<Project> {
+        match self.project_and_words(arguments)? {
+            (project, words) if words.is_empty() => Ok(project),
+            (_, words) => Err(Error::new(format!("unexpected argument `{}`", words[0]))
+                .remedy("this command takes only VAR=value")),
+        }
+    }
+}
+
+fn dispatch(Cli { place, command }: Cli) -> Result<Exit> {
+    for folder in &place.directory {
+        std::env::set_current_dir(folder).cannot("enter", folder)?;
+    }
+    match command {
+        Command::Refresh(args) => refresh::run(&place, args),
+        Command::Check(args) => check::run(&place, args),
+        Command::List(args) => list::run(&place, args),
+        Command::Explain(args) => explain::run(&place, args),
+        Command::Launch(args) => launch::run(&place, args),
+        Command::Ninja(args) => ninja::run(&place, args),
+        Command::Run(args) => run::run(&place, args),
+        Command::Assert(args) => assert::run(&place, args),
+        Command::Mutate(args) => mutate::run(&place, args),
+        Command::Bench(args) => bench::run(&place, args),
+        Command::Evidence(args) => evidence::run(&place, args),
+        Command::Init(args) => init::run(&place, args),
+        Command::Doctor(args) => doctor::run(&place, args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(_) => completions::man(),
+        Command::Edge(args) => edge::run(&place, args),
+    }
+}
+
+/// Runs the `bootproof` command with this process's arguments.
+pub fn main() -> ExitCode {
+    // Expansion and shell parsing recurse. Their depth limits are sized for this stack.
+    let worker = std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(|| dispatch(Cli::parse()));
+    let result = match worker.context(|| "cannot start a thread".into()) {
+        Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+        Err(error) => Err(error),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        crate::output::note!("{error}");
+        error.exit()
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,1 @@
+//! What each edge does, and process supervision.
