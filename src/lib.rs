@@ -3,6 +3,7 @@
 mod bench;
 mod cli;
 mod derive;
+mod doctor;
 mod drift;
 mod error;
 mod event;

@@ -1,11 +1,97 @@
 //! `bootproof doctor`
 
-use super::Place;
-use crate::error::{Exit, Result};
+use std::path::Path;
 
+use super::Place;
+use crate::derive;
+use crate::doctor::{Needs, Program, installing, open_kvm};
+use crate::error::{Error, Exit, Result};
+use crate::output::say;
+use crate::project::{Overrides, Project};
+use crate::registry::Registry;
+
+/// Each program that a run needs, what its banner must hold, and its oldest usable version.
+const TOOLS: [(&str, &str, [u32; 2]); 3] =
+    [("make", "GNU Make", [4, 0]), ("ninja", "", [1, 10]), ("grep", "GNU grep", [3, 0])];
+
+/// Check make, Ninja, grep, each QEMU that the proofs need, the pins and KVM
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// Variables, as for make
+    #[arg(value_name = "VAR=value")]
+    variables: Vec<String>,
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let project = place.project(&args.variables)?;
+    let mut healthy = true;
+    for (name, flavour, oldest) in TOOLS {
+        healthy &= report(name, tool(&project, name, flavour, oldest));
+    }
+
+    let needs = needs(&project).unwrap_or_else(|error| {
+        healthy &= report("registry", Err(error));
+        Needs::default()
+    });
+    let mut others = needs.pinned(&project);
+    others.extend(needs.emulators.keys().cloned());
+    others.retain(|command| !TOOLS.iter().any(|(name, ..)| command == Path::new(name)));
+    for command in others {
+        let name = match needs.emulators.get(&command) {
+            Some(target) => format!("{} (for {target})", command.display()),
+            None => command.display().to_string(),
+        };
+        healthy &= report(&name, Program::inspect(&project, &command).map(|program| describe(&program)));
+    }
+    for (target, error) in needs.unresolved {
+        healthy &= report(&target, Err(error));
+    }
+
+    match (open_kvm(Path::new("/dev/kvm")), needs.kvm) {
+        (Ok(()), _) => say!("ok      KVM: /dev/kvm opens and answers"),
+        (Err(error), Some(target)) => healthy &= report(&format!("KVM (for {target})"), Err(error)),
+        (Err(error), None) => show("absent", "KVM (no proof needs it)", &error),
+    }
+    Ok(if healthy { Exit::Passed } else { Exit::Failed })
+}
+
+fn needs(project: &Project) -> Result<Needs> {
+    if project.makefiles().is_ok() {
+        Ok(Needs::of(project, &derive::current(project)?.registry, &Overrides::new()))
+    } else if project.settings.registry.exists() {
+        Ok(Needs::of(project, &Registry::load(&project.settings.registry)?, &project.overrides))
+    } else {
+        say!("absent  QEMU: there is no Makefile or registry here to say which one is needed");
+        Ok(Needs::default())
+    }
+}
+
+fn tool(project: &Project, name: &str, flavour: &str, oldest: [u32; 2]) -> Result<String> {
+    let program = Program::inspect(project, Path::new(name))?;
+    let numbers: Vec<u32> = program.version().split('.').map_while(|number| number.parse().ok()).collect();
+    if program.banner.contains(flavour) && numbers[..] >= oldest[..] {
+        return Ok(describe(&program));
+    }
+    let wanted = if flavour.is_empty() { name } else { flavour };
+    let [major, minor] = oldest;
+    Err(Error::new(format!("{} is not {wanted} {major}.{minor} or later", describe(&program)))
+        .remedy(installing(name)))
+}
+
+fn describe(program: &Program) -> String {
+    format!("{} at {}", program.version(), program.path.display())
+}
+
+/// Prints one finding, and says whether it is good.
+fn report(name: &str, finding: Result<String>) -> bool {
+    match &finding {
+        Ok(description) => say!("ok      {name}: {description}"),
+        Err(error) => show("FAILED", name, error),
+    }
+    finding.is_ok()
+}
+
+fn show(state: &str, name: &str, error: &Error) {
+    let text = error.to_string();
+    say!("{state:<7} {name}: {}", text.trim_start_matches("error: ").replace('\n', "\n        "));
 }
