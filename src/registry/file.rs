@@ -1,0 +1,105 @@
+//! The registry as a TOML file.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use super::Registry;
+use crate::error::{Error, Result};
+use crate::files;
+
+/// The version of the format that this build writes, and the newest that it reads.
+pub(crate) const SCHEMA: u32 = 1;
+
+const HEADER: &str = "# Derived from the Makefile by `bootproof refresh`. Do not edit.\n";
+const REMEDY: &str = "run `bootproof refresh` to write it from the Makefile";
+
+/// Arrays that would make a longer line than this get one item a line, which keeps diffs small.
+const LINE_WIDTH: usize = 100;
+
+impl Registry {
+    /// Reads a registry file.
+    pub fn load(path: &Path) -> Result<Self> {
+        if !path.exists() {
+            return Err(Error::new(format!("there is no registry at {}", path.display())).remedy(REMEDY));
+        }
+        Self::parse(path, &files::read_text(path)?)
+    }
+
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self> {
+        let parsed = files::parse_toml::<Self>(path, text);
+        if !parsed.as_ref().is_ok_and(|registry| registry.schema == SCHEMA) {
+            Self::refuse_newer(path, text)?;
+        }
+        parsed.map_err(|error| error.remedy(REMEDY))
+    }
+
+    /// Fails if a later release wrote the text, whatever else it holds.
+    pub(crate) fn refuse_newer(path: &Path, text: &str) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            schema: toml::Spanned<u32>,
+        }
+        match toml::from_str(text) {
+            Ok(Versioned { schema }) if *schema.get_ref() > SCHEMA => Err(Error::new(format!(
+                "the registry has schema {}, and this bootproof reads up to schema {SCHEMA}",
+                schema.get_ref()
+            ))
+            .in_text(path, text, schema.span().start)
+            .remedy("upgrade bootproof")),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn to_table(&self) -> Table {
+        Table::try_from(self).expect("a registry holds only what TOML can")
+    }
+
+    /// Each target is one `[section]` with no sub-sections, so that it reads, diffs and merges as a unit.
+    pub(crate) fn to_toml(&self) -> String {
+        let mut text = HEADER.to_owned();
+        for (key, value) in self.to_table() {
+            match value {
+                Value::Table(targets) if targets.values().any(Value::is_table) => {
+                    for (name, target) in targets {
+                        if let Value::Table(fields) = target {
+                            write_section(&mut text, &format!("{key}.{}", toml_key(&name)), fields);
+                        }
+                    }
+                }
+                Value::Table(entries) => write_section(&mut text, &key, entries),
+                value => write_entry(&mut text, &key, &value),
+            }
+        }
+        text
+    }
+}
+
+fn write_section(text: &mut String, header: &str, entries: Table) {
+    let _ = writeln!(text, "\n[{header}]");
+    for (key, value) in &entries {
+        write_entry(text, key, value);
+    }
+}
+
+fn write_entry(text: &mut String, key: &str, value: &Value) {
+    let entry = toml_entry(key, value);
+    let _ = match value {
+        Value::Array(items) if entry.len() > LINE_WIDTH && items.iter().all(Value::is_str) => {
+            let items: String = items.iter().map(|item| format!("    {item},\n")).collect();
+            writeln!(text, "{} = [\n{items}]", toml_key(key))
+        }
+        _ => writeln!(text, "{entry}"),
+    };
+}
+
+/// `key = value`
+pub(crate) fn toml_entry(key: &str, value: &Value) -> String {
+    format!("{} = {value}", toml_key(key))
+}
+
+fn toml_key(key: &str) -> String {
+    toml_writer::ToTomlKey::to_toml_key(key)
+}

@@ -1,0 +1,33 @@
+//! Choosing targets by name or glob.
+
+use globset::Glob;
+
+use crate::error::{Context, Error, Result, nearest};
+
+/// The names that match any of the globs, in their order; all of them if there is no glob. A glob that matches
+/// nothing is an error with a suggestion.
+pub(crate) fn select<'a>(names: &[&'a str], globs: &[String]) -> Result<Vec<&'a str>> {
+    let mut chosen = vec![globs.is_empty(); names.len()];
+    for glob in globs {
+        // A name wins over its reading as a glob, as targets may hold `[` or `{`.
+        let matching: Vec<usize> = match names.iter().position(|name| name == glob) {
+            Some(exact) => vec![exact],
+            None => {
+                let matcher = Glob::new(glob).context(|| "cannot select targets".into())?.compile_matcher();
+                (0..names.len()).filter(|&index| matcher.is_match(names[index])).collect()
+            }
+        };
+        if matching.is_empty() {
+            return Err(unknown_target(glob, names.iter().copied()));
+        }
+        matching.into_iter().for_each(|index| chosen[index] = true);
+    }
+    Ok(names.iter().zip(chosen).filter_map(|(name, chosen)| chosen.then_some(*name)).collect())
+}
+
+pub(crate) fn unknown_target<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Error {
+    Error::new(format!("no target that starts QEMU matches `{typed}`")).remedy(match nearest(typed, names) {
+        Some(meant) => format!("did you mean `{meant}`?"),
+        None => "`bootproof list` shows them all".into(),
+    })
+}
