@@ -1,11 +1,46 @@
 //! `bootproof assert`
 
+use std::path::PathBuf;
+
 use super::Place;
 use crate::error::{Exit, Result};
+use crate::markers::{Logs, MarkerSet};
+use crate::output::{note, say};
+use crate::report::printable;
 
+/// Judge saved logs against a marker set
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// The marker set
+    markers: PathBuf,
+    /// What the first serial port printed
+    kernel_log: PathBuf,
+    /// What the second serial port printed; a path that does not exist if there is none
+    terminal_log: PathBuf,
+    /// QEMU's exit status, or 124 after a timeout
+    #[arg(value_parser = status, allow_negative_numbers = true)]
+    status: u8,
+}
+
+fn status(text: &str) -> Result<u8, &'static str> {
+    text.parse().map_err(|_| "an exit status is a number from 0 to 255")
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let matching = place.project(&[])?.settings.matching();
+    let logs = Logs { kernel: args.kernel_log, terminal: args.terminal_log };
+    let judgement = MarkerSet::load(&args.markers)?.judge(&logs, args.status, &matching)?;
+    for line in judgement.describe() {
+        note!("{}", printable(&line));
+    }
+    let name = printable(&args.markers.to_string_lossy());
+    let total = judgement.assertions.len();
+    let held = judgement.assertions.iter().filter(|finding| finding.held).count();
+    let (exit, summary) = match (judgement.stalled, judgement.passed()) {
+        (true, _) => (Exit::Stalled, "stalled".to_owned()),
+        (_, true) => (Exit::Passed, format!("passed, {held} of {total} assertions hold")),
+        (_, false) => (Exit::Failed, format!("failed, {held} of {total} assertions hold")),
+    };
+    say!("{name}: {summary}");
+    Ok(exit)
 }

@@ -1,0 +1,211 @@
+//! Says why an assertion failed, and when one held only narrowly.
+
+use bstr::ByteSlice;
+
+use super::judge::SavedBoot;
+use super::log::LogFile;
+use super::nearest::{self, Sample, shown};
+use super::set::{Check, Comparison, Marker, Sense};
+use super::verdict::{Boot, Fault};
+use super::{Finding, Log, TIMED_OUT};
+use crate::error::{Context, Result};
+
+const MATCHES_SHOWN: u64 = 3;
+const CONTEXT_LINES: u64 = 2;
+
+pub(super) struct Explainer<'a> {
+    boot: &'a SavedBoot<'a>,
+    samples: [Option<Sample>; 2],
+}
+
+impl<'a> Explainer<'a> {
+    pub(super) fn new(boot: &'a SavedBoot<'a>) -> Self {
+        Self { boot, samples: [None, None] }
+    }
+
+    pub(super) fn explain(&mut self, index: usize, fault: Fault, finding: &mut Finding) -> Result<()> {
+        let set = self.boot.set;
+        let lines = &mut finding.explanation;
+        match (&set.assertions[index].check, fault) {
+            (Check::Status { written, .. }, _) => lines.extend(wrong_status(self.boot.status(), *written)),
+            (Check::File { log, .. }, Fault::EmptyLog) => lines.push(format!("the {log} log is empty")),
+            (Check::File { log, .. }, _) => lines.push(format!("the {log} log does not exist")),
+            (Check::Marker(marker), Fault::Count(count)) => {
+                self.wrong_count(index, marker, count, finding)?
+            }
+            (Check::Marker(marker), Fault::NotAfter(log, line)) => {
+                self.not_after(index, marker, log, line, finding)?
+            }
+            (Check::Marker(_), Fault::Unreached(before)) => {
+                lines.push(format!("it follows {}, which has no match on this log", set.location(before)));
+            }
+            (Check::Marker(marker), _) => lines.push(match marker.target.logs {
+                [log] => format!("the {log} log does not exist"),
+                _ => "neither log exists".to_owned(),
+            }),
+        }
+        Ok(())
+    }
+
+    /// A warning, where a `forbid` holds only because something small is in the way.
+    pub(super) fn narrow_escape(&mut self, index: usize) -> Result<Option<String>> {
+        let boot = self.boot;
+        let Some(marker) = boot.set.marker(index).filter(|marker| marker.sense.bounds() == (0..=0)) else {
+            return Ok(None);
+        };
+        for (log, search) in boot.searches(marker) {
+            if let Some(miss) = self.sample(log, search.log)?.near_miss(marker, 0, boot.matching)? {
+                return Ok(Some(format!(
+                    "{}: `{}` holds only because of {} on {log} log line {}: {}",
+                    boot.set.location(index),
+                    boot.set.assertions[index].directive,
+                    miss.obstacles(),
+                    search.log.shown_line_at(miss.offset)?,
+                    shown(&miss.line),
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    fn wrong_count(
+        &mut self,
+        index: usize,
+        marker: &Marker,
+        count: u64,
+        finding: &mut Finding,
+    ) -> Result<()> {
+        finding.explanation.push(match marker.sense {
+            Sense::Count(comparison, number) => {
+                let found = if count == 1 { "1 line matches".into() } else { format!("{count} lines match") };
+                format!("{found}; the count must be {} {number}", wording(comparison))
+            }
+            Sense::Forbid => "a forbidden line appears".to_owned(),
+            Sense::Require | Sense::Then => "no line matches".to_owned(),
+        });
+        for (log, search) in self.boot.searches(marker) {
+            if self.boot.count(index, log)? > 0 {
+                // One line in context says more than several, and spares reading the rest of the log.
+                let (limit, around) = match marker.sense.bounds().end() {
+                    0 => (1, CONTEXT_LINES),
+                    _ => (MATCHES_SHOWN.min(count), 0),
+                };
+                quote(log, search.log, &search.find(&marker.pattern, 0, limit)?, around, finding)?;
+            }
+        }
+        if count < *marker.sense.bounds().start() {
+            finding.explanation.extend(self.closest(index, marker, None, count == 0)?);
+        }
+        Ok(())
+    }
+
+    fn not_after(
+        &mut self,
+        index: usize,
+        marker: &Marker,
+        log: Log,
+        line: u64,
+        finding: &mut Finding,
+    ) -> Result<()> {
+        let Some(search) = self.boot.search(log, marker.target.view) else { return Ok(()) };
+        let shown_line = search.log.shown_line(line)?;
+        let before = self.boot.set.location(marker.predecessor(log).unwrap_or(index));
+        finding
+            .explanation
+            .push(format!("no line matches after {log} log line {shown_line}, which satisfied {before}"));
+        let earlier = search.find(&marker.pattern, 0, 1)?;
+        if !earlier.is_empty() {
+            finding.explanation.push("it matches too early".to_owned());
+            quote(log, search.log, &earlier, 0, finding)?;
+        }
+        let from = search.log.start_of(line + 1).cannot("read", &search.log.path)?.offset();
+        finding.explanation.extend(self.closest(index, marker, Some((log, from)), earlier.is_empty())?);
+        Ok(())
+    }
+
+    /// A line that all but matches or else, if `any_likeness` will do, the most similar one.
+    fn closest(
+        &mut self,
+        index: usize,
+        marker: &Marker,
+        from: Option<(Log, u64)>,
+        any_likeness: bool,
+    ) -> Result<Vec<String>> {
+        let boot = self.boot;
+        let mut lines = Vec::new();
+        let mut similar = Vec::new();
+        for (log, search) in boot.searches(marker) {
+            let from = from.filter(|(on, _)| *on == log).map_or(0, |(_, offset)| offset);
+            let sample = self.sample(log, search.log)?;
+            if let Some(miss) = sample.near_miss(marker, from, boot.matching)? {
+                let number = search.log.shown_line_at(miss.offset)?;
+                return Ok(vec![
+                    format!(
+                        "{log} log line {number} would match but for {}: {}",
+                        miss.obstacles(),
+                        shown(&miss.line)
+                    ),
+                    format!("help: {}", miss.remedies(log)),
+                ]);
+            }
+            lines.extend((search.log.size == 0).then(|| format!("the {log} log is empty")));
+            similar.extend(sample.most_similar(marker, from).map(|likeness| (likeness, log, search.log)));
+        }
+        let best = similar.into_iter().max_by_key(|(likeness, ..)| likeness.score);
+        if let Some((likeness, log, file)) = best.filter(|_| any_likeness) {
+            let number = file.shown_line_at(likeness.offset)?;
+            lines.push(format!("the nearest is {log} log line {number}: {}", shown(&likeness.line)));
+            lines.extend(nearest::difference(&marker.pattern, &likeness.line, boot.matching)?);
+        }
+        if !marker.pattern.survives_growth() && boot.set.sends.iter().any(|input| input.after == index) {
+            lines.push(
+                "help: a guest echoes what is typed on the prompt's line; match a prompt with `text`".into(),
+            );
+        }
+        Ok(lines)
+    }
+
+    fn sample(&mut self, log: Log, file: &LogFile) -> Result<&Sample> {
+        Ok(match &mut self.samples[log as usize] {
+            Some(sample) => sample,
+            unread => unread.insert(Sample::of(file).cannot("read", &file.path)?),
+        })
+    }
+}
+
+fn wrong_status(status: u8, written: bool) -> Vec<String> {
+    let meaning = if status == TIMED_OUT { ": the boot timed out" } else { "" };
+    let mut lines = vec![format!("the exit status is {status}{meaning}")];
+    lines.extend((!written).then(|| "help: list the statuses that pass after `exit-status`".to_owned()));
+    lines
+}
+
+fn wording(comparison: Comparison) -> &'static str {
+    match comparison {
+        Comparison::Equal => "exactly",
+        Comparison::NotEqual => "other than",
+        Comparison::AtLeast => "at least",
+        Comparison::Above => "above",
+        Comparison::AtMost => "at most",
+        Comparison::Below => "below",
+    }
+}
+
+/// Adds matching lines to the finding, each with the lines around it.
+fn quote(log: Log, file: &LogFile, matches: &[u64], around: u64, finding: &mut Finding) -> Result<()> {
+    finding.explanation.push(format!("in the {log} log:"));
+    for &matched in matches {
+        finding.matches.push((log, file.shown_line(matched)?));
+        for line in matched.saturating_sub(around)..=matched + around {
+            let start = file.start_of(line).cannot("read", &file.path)?.offset();
+            let bytes = file.bytes(start, nearest::LINE_BYTES).cannot("read", &file.path)?;
+            if !bytes.is_empty() {
+                let text = &bytes[..bytes.find_byteset(b"\n\0").unwrap_or(bytes.len())];
+                let mark = if line == matched { '>' } else { ' ' };
+                let text = shown(text.strip_suffix(b"\r").unwrap_or(text));
+                finding.explanation.push(format!("{mark} {:>5} | {text}", file.shown_line(line)?));
+            }
+        }
+    }
+    Ok(())
+}

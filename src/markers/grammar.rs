@@ -1,0 +1,275 @@
+//! Parses marker sets.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::fields::{Fields, OWN_LINE};
+use super::pattern::{Kind, Pattern};
+use super::set::{Assertion, Check, Comparison, Input, Marker, Sense, Target};
+use super::syntax::Dialect;
+use super::view::View;
+use super::{Log, MarkerSet, TIMED_OUT};
+use crate::error::{Error, Location, Result};
+use crate::files;
+
+const MAX_DIRECTIVES: usize = 2000;
+const MAX_COUNT: u64 = 1_000_000_000_000;
+
+const STALL_GUARD: &str = "qemu-startup-stall-guard.sh";
+/// Each with the status that it stands for.
+const OUTCOMES: &[(&str, u8)] = &[("qemu-proof-outcome.sh", 1), (STALL_GUARD, TIMED_OUT)];
+const DIRECTIVES: &[&str] = &[
+    "require",
+    "then",
+    "forbid",
+    "count-eq-N",
+    "require-file",
+    "exit-status",
+    "outcome",
+    "timeout",
+    "stop-after",
+    "send",
+    "witness",
+];
+const TARGETS: &[(&str, Target)] = &[
+    ("kernel", Target { logs: &[Log::Kernel], view: View::Raw }),
+    ("kernel-clean", Target { logs: &[Log::Kernel], view: View::Clean }),
+    ("kernel-plain", Target { logs: &[Log::Kernel], view: View::Plain }),
+    ("terminal", Target { logs: &[Log::Terminal], view: View::Raw }),
+    ("either", Target { logs: &Log::BOTH, view: View::Raw }),
+];
+const KINDS: &[(&str, (Kind, bool))] = &[
+    ("line", (Kind::Line, false)),
+    ("text", (Kind::Text, false)),
+    ("regex", (Kind::Regex(Dialect::Extended), false)),
+    ("basic", (Kind::Regex(Dialect::Basic), false)),
+    ("line-i", (Kind::Line, true)),
+    ("text-i", (Kind::Text, true)),
+    ("regex-i", (Kind::Regex(Dialect::Extended), true)),
+    ("basic-i", (Kind::Regex(Dialect::Basic), true)),
+];
+
+impl MarkerSet {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        Self::parse(&files::read_text(path)?, &path.to_string_lossy())
+    }
+
+    /// Checks the grammar and starts no process. `origin` names the set in messages.
+    pub(crate) fn parse(text: &str, origin: &str) -> Result<Self> {
+        let text = text.trim_start_matches('\u{feff}');
+        check_characters(text, origin)?;
+        let set = Self {
+            origin: origin.into(),
+            assertions: Vec::new(),
+            sends: Vec::new(),
+            witnesses: Vec::new(),
+            timeout: None,
+            stop_after: None,
+        };
+        let mut parser = Parser { set, outcome: None, settings: HashMap::new() };
+        let mut comment = Vec::new();
+        let mut directives = 0;
+        for (line, number) in text.lines().zip(1..) {
+            if let Some(remark) = line.trim_start().strip_prefix('#') {
+                comment.push(remark.trim());
+                continue;
+            }
+            let mut fields = Fields::new(line, Location { file: parser.set.origin.clone(), line: number });
+            let Some(name) = fields.word() else { continue };
+            directives += 1;
+            if directives > MAX_DIRECTIVES {
+                return Err(fields
+                    .error(format!("the set is past the limit of {MAX_DIRECTIVES} directives"))
+                    .remedy("count similar lines with one `count-` marker, or split the proof"));
+            }
+            let remarks = std::mem::take(&mut comment).join("\n");
+            if let Some(check) = parser.directive(name, &mut fields)? {
+                let comment = (!remarks.is_empty()).then_some(remarks);
+                parser.set.assertions.push(Assertion {
+                    line: number,
+                    directive: fields.directive(),
+                    comment,
+                    check,
+                });
+            }
+            fields.finish()?;
+        }
+        parser.finish()
+    }
+}
+
+/// Either fault would otherwise end up inside a pattern, where a `forbid` would never match.
+fn check_characters(text: &str, origin: &str) -> Result<()> {
+    let at = |byte: usize| Location { file: origin.into(), line: text[..byte].matches('\n').count() + 1 };
+    if let Some(byte) = text.find('\0') {
+        return Err(Error::new("the file holds a NUL byte").at(&at(byte)).remedy("save it as UTF-8 text"));
+    }
+    match text.trim().find('\r') {
+        Some(_) if !text.trim().contains('\n') => Err(Error::new("the lines end in carriage returns alone")
+            .at(&at(0))
+            .remedy("save the file with LF or CR LF line ends")),
+        _ => Ok(()),
+    }
+}
+
+struct Parser<'a> {
+    set: MarkerSet,
+    outcome: Option<u8>,
+    /// The directives that a set may have only once.
+    settings: HashMap<&'a str, Fields<'a>>,
+}
+
+impl<'a> Parser<'a> {
+    fn directive(&mut self, name: &'a str, fields: &mut Fields<'a>) -> Result<Option<Check>> {
+        if matches!(name, "outcome" | "exit-status" | "timeout" | "stop-after")
+            && let Some(first) = self.settings.insert(name, fields.clone())
+        {
+            return Err(fields
+                .error(format!("the set already has `{name}`, on line {}", first.location.line))
+                .remedy("keep one of the two"));
+        }
+        match name {
+            "require" => return self.marker(Sense::Require, fields),
+            "then" => return self.marker(Sense::Then, fields),
+            "forbid" => return self.marker(Sense::Forbid, fields),
+            _ if name.starts_with("count-") => return self.marker(count(name, fields)?, fields),
+            "exit-status" => return statuses(fields),
+            "require-file" => {
+                let log = fields.choice("log", &[("kernel", Log::Kernel), ("terminal", Log::Terminal)])?;
+                let nonempty = fields.choice("file test", &[("exists", false), ("nonempty", true)])?;
+                return Ok(Some(Check::File { log, nonempty }));
+            }
+            "outcome" => self.outcome = Some(fields.choice("outcome", OUTCOMES)?),
+            "timeout" => self.set.timeout = Some(timeout(fields)?),
+            "stop-after" => self.set.stop_after = Some(fields.seconds()?),
+            "witness" => self.set.witnesses.push(fields.quoted()?.to_owned()),
+            "send" => {
+                let after = self.last_step(&Log::BOTH).ok_or_else(|| {
+                    fields
+                        .error("`send` has nothing to wait for")
+                        .remedy("`require` the guest's prompt first")
+                })?;
+                self.set.sends.push(Input { after, text: fields.quoted()?.to_owned() });
+            }
+            _ => return Err(fields.unknown("directive", Some(name), DIRECTIVES)),
+        }
+        Ok(None)
+    }
+
+    fn marker(&self, sense: Sense, fields: &mut Fields<'_>) -> Result<Option<Check>> {
+        let target = fields.choice("target", TARGETS)?;
+        let mut follows = Vec::new();
+        if sense == Sense::Then {
+            follows.extend(target.logs.iter().filter_map(|&log| Some((log, self.last_step(&[log])?))));
+            if follows.is_empty() {
+                return Err(fields
+                    .error("no `require` or `then` on this log comes before this `then`")
+                    .remedy("start the sequence with `require`; lines of two logs have no order"));
+            }
+        }
+        let (kind, fold) = fields.choice("match kind", KINDS)?;
+        let pattern = Pattern { kind, fold, text: fields.quoted()?.to_owned() };
+        let source = (fields.line.to_owned(), fields.start + 1);
+        Ok(Some(Check::Marker(Marker { sense, target, pattern, follows, source })))
+    }
+
+    fn last_step(&self, logs: &[Log]) -> Option<usize> {
+        let on_these = |marker: &Marker| marker.target.logs.iter().any(|log| logs.contains(log));
+        self.set.markers().rfind(|(_, marker)| marker.sense.is_step() && on_these(marker)).map(|step| step.0)
+    }
+
+    fn finish(mut self) -> Result<MarkerSet> {
+        if self.set.assertions.is_empty() {
+            let start = Fields::new("", Location { file: self.set.origin.clone(), line: 1 });
+            let place = self.settings.values().max_by_key(|fields| fields.location.line).unwrap_or(&start);
+            return Err(place
+                .error("the set has no assertion, so any boot would pass")
+                .remedy("add a `require` line, or list the statuses that pass after `exit-status`"));
+        }
+        let lists_timeout = |set: &MarkerSet| set.statuses().map(|accepted| accepted.contains(&TIMED_OUT));
+        match self.settings.get("exit-status") {
+            None => self.imply_statuses(),
+            Some(fields) if lists_timeout(&self.set) == Some(true) && self.outcome != Some(TIMED_OUT) => {
+                return Err(fields
+                    .error("a set that accepts status 124 must declare the stall guard")
+                    .remedy(format!("write `outcome {STALL_GUARD}`")));
+            }
+            Some(_) => {}
+        }
+        match self.settings.get("stop-after") {
+            Some(fields) if lists_timeout(&self.set) == Some(false) => Err(fields
+                .error("`stop-after` ends the boot with status 124, which the set does not accept")
+                .remedy(format!("add 124 to `exit-status`, and write `outcome {STALL_GUARD}`"))),
+            _ => Ok(self.set),
+        }
+    }
+
+    /// Without `exit-status`, a hang passes only where the set says that the boot ends that way.
+    fn imply_statuses(&mut self) {
+        let (accepted, directive) = match self.outcome.or(self.set.stop_after.map(|_| TIMED_OUT)) {
+            Some(status) => (vec![status], format!("exit-status {status} (implied)")),
+            None => (
+                (0..=u8::MAX).filter(|&status| status != TIMED_OUT).collect(),
+                "exit-status other than 124 (implied)".to_owned(),
+            ),
+        };
+        let cause = self.settings.get("outcome").or(self.settings.get("stop-after"));
+        let line = cause.map_or(1, |fields| fields.location.line);
+        let check = Check::Status { accepted, written: false };
+        self.set.assertions.push(Assertion { line, directive, comment: None, check });
+    }
+}
+
+fn count(name: &str, fields: &Fields<'_>) -> Result<Sense> {
+    let read = || {
+        let (comparison, digits) = name.strip_prefix("count-")?.split_once('-')?;
+        let comparison = match comparison {
+            "eq" => Comparison::Equal,
+            "ne" => Comparison::NotEqual,
+            "ge" => Comparison::AtLeast,
+            "gt" => Comparison::Above,
+            "le" => Comparison::AtMost,
+            "lt" => Comparison::Below,
+            _ => return None,
+        };
+        Some(Sense::Count(comparison, digits.parse().ok().filter(|&number| number <= MAX_COUNT)?))
+    };
+    read().ok_or_else(|| {
+        fields.error("this is not a count").remedy(format!(
+            "write count-OP-N, where OP is eq, ne, ge, gt, le or lt, and N is from 0 to the limit of {MAX_COUNT}"
+        ))
+    })
+}
+
+/// `any` asserts nothing, and neither does a list of every status.
+fn statuses(fields: &mut Fields<'_>) -> Result<Option<Check>> {
+    let mut word = fields.word();
+    if word == Some("any") {
+        return Ok(None);
+    }
+    let mut accepted = Vec::new();
+    while word.is_some() || accepted.is_empty() {
+        let status: u8 = word.and_then(|word| word.parse().ok()).ok_or_else(|| {
+            let remedy = match word {
+                Some(word) if word.starts_with('#') => OWN_LINE,
+                _ => "write numbers with blanks between them, or `any` alone",
+            };
+            fields.error("expected an exit status from 0 to 255").remedy(remedy)
+        })?;
+        if !accepted.contains(&status) {
+            accepted.push(status);
+        }
+        word = fields.word();
+    }
+    Ok((accepted.len() <= usize::from(u8::MAX)).then_some(Check::Status { accepted, written: true }))
+}
+
+fn timeout(fields: &mut Fields<'_>) -> Result<f64> {
+    let seconds = fields.seconds()?;
+    if seconds == 0.0 {
+        return Err(fields
+            .error("a timeout must be above 0")
+            .remedy("write the seconds that a boot may take"));
+    }
+    Ok(seconds)
+}

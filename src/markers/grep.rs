@@ -1,0 +1,166 @@
+//! Runs grep, which defines what matches.
+
+use std::ffi::CString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::process::{ChildStdout, Command, Stdio};
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+
+use super::pattern::{Kind, Pattern};
+use super::syntax::Dialect;
+use crate::error::{Error, Result};
+
+/// How grep is run, and what counts as the guest's first sign of life.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Matching {
+    pub(crate) locale: String,
+    pub(crate) startup: Option<String>,
+}
+
+impl Default for Matching {
+    fn default() -> Self {
+        Self { locale: "C.UTF-8".into(), startup: None }
+    }
+}
+
+/// What grep printed, or its complaint.
+type Answer<T> = Result<T, String>;
+
+/// grep's complaint about an extended regular expression, if it has one.
+pub(crate) fn check_regex(text: &str) -> Result<(), String> {
+    let (pattern, matching) = (Pattern::extended(text), Matching::default());
+    if text.contains(['\n', '\0']) {
+        return Err("a pattern is one line; join alternatives with |".into());
+    }
+    if pattern.doubt(&matching).is_none() {
+        return Ok(());
+    }
+    matching.complaint(&pattern).map_err(|error| error.message().to_owned())?.map_or(Ok(()), Err)
+}
+
+impl Matching {
+    /// Whether the locale is one whose characters and cases the shortcuts know.
+    pub(super) fn is_plain(&self) -> bool {
+        ["C", "POSIX", "C.UTF-8", "C.utf8"].contains(&self.locale.as_str())
+    }
+
+    /// grep would fall back to `C` without a word.
+    pub(super) fn check_locale(&self) -> Result<()> {
+        let installed = |name: CString| {
+            // SAFETY: `name` outlives the call, and the new locale is freed once and never used.
+            unsafe {
+                let locale = libc::newlocale(libc::LC_ALL_MASK, name.as_ptr(), std::ptr::null_mut());
+                (!locale.is_null()).then(|| libc::freelocale(locale)).is_some()
+            }
+        };
+        if !self.locale.is_empty() && CString::new(self.locale.as_str()).is_ok_and(installed) {
+            return Ok(());
+        }
+        Err(Error::new(format!("this host has no locale `{}` to run grep under", self.locale))
+            .remedy("install it, or set `locale` in bootproof.toml to one that `locale -a` lists"))
+    }
+
+    pub(super) fn complaint(&self, pattern: &Pattern) -> Result<Option<String>> {
+        let mut grep = self.grep(pattern, "-c", u64::MAX);
+        Ok(run(grep.stdin(Stdio::null()), |_| Ok(()), read_count)?.err())
+    }
+
+    /// How many lines match from the file's current offset on, up to `enough`.
+    pub(super) fn count_in_file(&self, pattern: &Pattern, enough: u64, file: File) -> Result<u64> {
+        answered(pattern, run(self.grep(pattern, "-c", enough).stdin(file), |_| Ok(()), read_count)?)
+    }
+
+    pub(super) fn count(
+        &self,
+        pattern: &Pattern,
+        enough: u64,
+        feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+    ) -> Result<u64> {
+        answered(pattern, run(&mut self.grep(pattern, "-c", enough), feed, read_count)?)
+    }
+
+    /// The first `enough` lines that match, from 0. The input must have no NUL.
+    pub(super) fn lines(
+        &self,
+        pattern: &Pattern,
+        enough: u64,
+        feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+    ) -> Result<Vec<u64>> {
+        answered(pattern, run(&mut self.grep(pattern, "-an", enough), feed, read_lines)?)
+    }
+
+    fn grep(&self, pattern: &Pattern, output: &str, enough: u64) -> Command {
+        let mut grep = Command::new("grep");
+        grep.arg(output).arg(match pattern.kind {
+            Kind::Line => "-Fx",
+            Kind::Text => "-F",
+            Kind::Regex(Dialect::Extended) => "-E",
+            Kind::Regex(Dialect::Basic) => "-G",
+        });
+        grep.args(pattern.fold.then_some("-i")).args((enough < u64::MAX).then(|| format!("-m{enough}")));
+        grep.arg("-e").arg(&pattern.text).env("LC_ALL", &self.locale);
+        for name in ["GREP_OPTIONS", "GREP_COLOR", "GREP_COLORS", "POSIXLY_CORRECT", "LANGUAGE"] {
+            grep.env_remove(name);
+        }
+        grep.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        grep
+    }
+}
+
+fn answered<T>(pattern: &Pattern, answer: Answer<T>) -> Result<T> {
+    answer.map_err(|complaint| Error::new(format!("grep failed on '{}': {complaint}", pattern.text)))
+}
+
+fn run<T>(
+    grep: &mut Command,
+    feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+    read: fn(ChildStdout) -> io::Result<T>,
+) -> Result<Answer<T>> {
+    let mut child = grep.spawn().map_err(|cause| {
+        Error::new(format!("cannot run grep: {cause}")).remedy("install GNU grep and put it on the PATH")
+    })?;
+    let (input, output) = (child.stdin.take(), child.stdout.take().expect("the output is piped"));
+    let (fed, printed, ended) = thread::scope(|scope| {
+        let feeder = input.map(|mut input| scope.spawn(move || feed(&mut input)));
+        // Warnings come before any input is read, and could fill their pipe.
+        let waiter = scope.spawn(|| child.wait_with_output());
+        let printed = read(output);
+        let fed = feeder.map_or(Ok(()), |feeder| feeder.join().expect("feeding does not panic"));
+        (fed, printed, waiter.join().expect("waiting does not panic"))
+    });
+    let broken = |cause: io::Error| Error::new(format!("cannot search with grep: {cause}"));
+    let ended = ended.map_err(broken)?;
+    match ended.status.code() {
+        Some(0 | 1) => {}
+        Some(2) => {
+            let complaints = String::from_utf8_lossy(&ended.stderr);
+            return Ok(Err(complaints.lines().last().unwrap_or("").trim_start_matches("grep: ").to_owned()));
+        }
+        _ => return Err(Error::new(format!("grep gave no answer ({})", ended.status))),
+    }
+    match fed {
+        // grep stops reading once it has enough.
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(broken(cause)),
+        _ => printed.map(Ok).map_err(broken),
+    }
+}
+
+fn read_count(output: ChildStdout) -> io::Result<u64> {
+    io::read_to_string(output)?.trim().parse().map_err(|_| io::Error::other("it printed no count"))
+}
+
+/// Keeps the numbers and skips the text, which may be huge.
+fn read_lines(output: ChildStdout) -> io::Result<Vec<u64>> {
+    let mut output = BufReader::new(output);
+    let (mut lines, mut field) = (Vec::new(), Vec::new());
+    while output.by_ref().take(21).read_until(b':', &mut field)? > 0 {
+        let number = String::from_utf8_lossy(&field).trim_end_matches(':').parse::<u64>().ok();
+        let line = number.and_then(|number| number.checked_sub(1));
+        lines.push(line.ok_or_else(|| io::Error::other("it printed no line number"))?);
+        field.clear();
+        output.skip_until(b'\n')?;
+    }
+    Ok(lines)
+}

@@ -1,0 +1,207 @@
+//! Judges saved logs.
+
+use std::cell::OnceCell;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::explain::Explainer;
+use super::log::{LogFile, is_connected};
+use super::pattern::Pattern;
+use super::search::Search;
+use super::set::{Marker, Sense};
+use super::verdict::{self, Boot, Verdict};
+use super::view::View;
+use super::{Log, Logs, MarkerSet, Matching, TIMED_OUT};
+use crate::error::Result;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Judgement {
+    /// Decided before any marker is read; `assertions` is then empty.
+    pub(crate) stalled: bool,
+    /// Every assertion in the set's order. `exit-status any` is none, and an implied `exit-status` comes last.
+    pub(crate) assertions: Vec<Finding>,
+    pub(crate) warnings: Vec<String>,
+}
+
+/// How one assertion fared. Its strings hold raw log text: whoever shows them escapes them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    /// `FILE:LINE`
+    pub(crate) location: String,
+    pub(crate) directive: String,
+    pub(crate) comment: Option<String>,
+    pub(crate) held: bool,
+    /// Why it failed, on as many lines as that takes. Empty if it held.
+    pub(crate) explanation: Vec<String>,
+    /// The first few lines that matched (from 1), where the assertion failed.
+    pub(crate) matches: Vec<(Log, u64)>,
+}
+
+impl Judgement {
+    pub(crate) fn passed(&self) -> bool {
+        !self.stalled && !self.assertions.is_empty() && self.assertions.iter().all(|finding| finding.held)
+    }
+
+    /// Every failed assertion with its comment and explanation, then the warnings. Raw log text, as in [`Finding`].
+    pub(crate) fn describe(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if self.stalled {
+            lines.push("the boot stalled: it timed out before the guest's first sign of life".to_owned());
+        }
+        for finding in self.assertions.iter().filter(|finding| !finding.held) {
+            lines.push(format!("{}: {}", finding.location, finding.directive));
+            let comment = finding.comment.iter().flat_map(|comment| comment.lines());
+            lines.extend(comment.map(|line| format!("  # {line}")));
+            lines.extend(finding.explanation.iter().map(|line| format!("  {line}")));
+        }
+        lines.extend(self.warnings.iter().map(|warning| format!("warning: {warning}")));
+        lines
+    }
+}
+
+impl MarkerSet {
+    /// An invalid regular expression is an error with file, line and caret, never a verdict.
+    pub(crate) fn judge(&self, logs: &Logs, status: u8, matching: &Matching) -> Result<Judgement> {
+        let boot = SavedBoot::open(self, logs, status, matching)?;
+        let Verdict::Judged(faults) = verdict::decide(self, &boot)? else {
+            return Ok(Judgement { stalled: true, ..Judgement::default() });
+        };
+        let mut explainer = Explainer::new(&boot);
+        let mut judgement = Judgement::default();
+        for (index, (assertion, fault)) in self.assertions.iter().zip(faults).enumerate() {
+            let mut finding = Finding {
+                location: self.location(index).to_string(),
+                directive: assertion.directive.clone(),
+                comment: assertion.comment.clone(),
+                held: fault.is_none(),
+                explanation: Vec::new(),
+                matches: Vec::new(),
+            };
+            match fault {
+                Some(fault) => explainer.explain(index, fault, &mut finding)?,
+                None => judgement.warnings.extend(explainer.narrow_escape(index)?),
+            }
+            judgement.assertions.push(finding);
+        }
+        Ok(judgement)
+    }
+
+    /// The first `limit` lines that each assertion matches, in the order of [`Judgement::assertions`].
+    pub(crate) fn locate(
+        &self,
+        logs: &Logs,
+        matching: &Matching,
+        limit: usize,
+    ) -> Result<Vec<Vec<(Log, u64)>>> {
+        let boot = SavedBoot::open(self, logs, 0, matching)?;
+        let mut located = vec![Vec::new(); self.assertions.len()];
+        for (index, marker) in self.markers() {
+            for (log, search) in boot.searches(marker) {
+                for line in search.find(&marker.pattern, 0, (limit - located[index].len()) as u64)? {
+                    located[index].push((log, search.log.shown_line(line)?));
+                }
+            }
+        }
+        Ok(located)
+    }
+}
+
+/// Whether a boot timed out before the guest's first sign of life.
+pub(crate) fn stalled(kernel_log: &Path, status: u8, matching: &Matching) -> Result<bool> {
+    matching.check_locale()?;
+    Ok(status == TIMED_OUT
+        && is_connected(kernel_log)
+        && !started(LogFile::open(kernel_log)?.as_ref(), matching)?)
+}
+
+fn started(kernel_log: Option<&LogFile>, matching: &Matching) -> Result<bool> {
+    let Some(log) = kernel_log.filter(|log| log.size > 0) else { return Ok(false) };
+    let Some(startup) = &matching.startup else { return Ok(true) };
+    Ok(Search { log, view: View::Raw, matching }.count(&[(&Pattern::extended(startup), 1)])? == [1])
+}
+
+pub(super) struct SavedBoot<'a> {
+    pub(super) set: &'a MarkerSet,
+    pub(super) matching: &'a Matching,
+    status: u8,
+    can_stall: bool,
+    files: [Option<LogFile>; 2],
+    /// By assertion and log. All are counted together, when the first is asked for.
+    counts: OnceCell<Result<Vec<[u64; 2]>>>,
+}
+
+impl<'a> SavedBoot<'a> {
+    fn open(set: &'a MarkerSet, logs: &Logs, status: u8, matching: &'a Matching) -> Result<Self> {
+        MarkerSet::check_patterns(&[set], matching)?;
+        let files = [LogFile::open(&logs.kernel)?, LogFile::open(&logs.terminal)?];
+        Ok(Self {
+            set,
+            matching,
+            status,
+            can_stall: is_connected(&logs.kernel),
+            files,
+            counts: OnceCell::new(),
+        })
+    }
+
+    pub(super) fn search(&self, log: Log, view: View) -> Option<Search<'_>> {
+        Some(Search { log: self.files[log as usize].as_ref()?, view, matching: self.matching })
+    }
+
+    /// The marker's logs that exist.
+    pub(super) fn searches(&self, marker: &Marker) -> Vec<(Log, Search<'_>)> {
+        marker
+            .target
+            .logs
+            .iter()
+            .filter_map(|&log| Some((log, self.search(log, marker.target.view)?)))
+            .collect()
+    }
+
+    fn count_all(&self) -> Result<Vec<[u64; 2]>> {
+        let mut counts = vec![[0; 2]; self.set.assertions.len()];
+        for (log, view) in Log::BOTH.into_iter().flat_map(|log| View::ALL.map(|view| (log, view))) {
+            let Some(search) = self.search(log, view) else { continue };
+            let (indexes, queries): (Vec<_>, Vec<_>) = self
+                .set
+                .markers()
+                .filter(|(_, marker)| marker.target.view == view && marker.target.logs.contains(&log))
+                .filter_map(|(index, marker)| match marker.sense {
+                    Sense::Then => None,
+                    Sense::Require | Sense::Forbid => Some((index, (&marker.pattern, 1))),
+                    Sense::Count(..) => Some((index, (&marker.pattern, u64::MAX))),
+                })
+                .unzip();
+            for (index, count) in indexes.into_iter().zip(search.count(&queries)?) {
+                counts[index][log as usize] = count;
+            }
+        }
+        Ok(counts)
+    }
+}
+
+impl Boot for SavedBoot<'_> {
+    fn status(&self) -> u8 {
+        self.status
+    }
+
+    fn is_empty(&self, log: Log) -> Option<bool> {
+        self.files[log as usize].as_ref().map(|file| file.size == 0)
+    }
+
+    fn started(&self) -> Result<bool> {
+        Ok(!self.can_stall || started(self.files[Log::Kernel as usize].as_ref(), self.matching)?)
+    }
+
+    fn count(&self, marker: usize, log: Log) -> Result<u64> {
+        let counts = self.counts.get_or_init(|| self.count_all()).as_ref().map_err(Clone::clone)?;
+        Ok(counts[marker][log as usize])
+    }
+
+    fn find(&self, marker: usize, log: Log, from: u64) -> Result<Option<u64>> {
+        let Some(marker) = self.set.marker(marker) else { return Ok(None) };
+        let Some(search) = self.search(log, marker.target.view) else { return Ok(None) };
+        Ok(search.find(&marker.pattern, from, 1)?.pop())
+    }
+}

@@ -1,0 +1,242 @@
+//! Finds the line of a log that comes nearest to matching a marker. Nothing here affects a verdict.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::io;
+
+use bstr::ByteSlice;
+use similar::{Algorithm, DiffTag};
+
+use super::log::LogFile;
+use super::pattern::{Kind, Pattern};
+use super::set::Marker;
+use super::view::View;
+use super::{Log, Matching, syntax};
+use crate::error::Result;
+
+/// How much of each end of a log is looked through.
+const END_BYTES: usize = 512 << 10;
+/// How much of a line is compared or shown.
+pub(super) const LINE_BYTES: usize = 400;
+
+/// The lines of a log, or of both ends of a large one, each with its offset.
+pub(super) struct Sample(Vec<(u64, Vec<u8>)>);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Obstacle {
+    CarriageReturn,
+    Ansi,
+    InvalidByte,
+    Case,
+}
+
+const OBSTACLES: [Obstacle; 4] =
+    [Obstacle::CarriageReturn, Obstacle::Ansi, Obstacle::InvalidByte, Obstacle::Case];
+
+/// A line that would match without its obstacles.
+pub(super) struct NearMiss {
+    pub(super) offset: u64,
+    pub(super) line: Vec<u8>,
+    obstacles: Vec<Obstacle>,
+}
+
+pub(super) struct Likeness {
+    pub(super) score: (usize, Reverse<usize>),
+    pub(super) offset: u64,
+    pub(super) line: Vec<u8>,
+}
+
+impl Sample {
+    pub(super) fn of(log: &LogFile) -> io::Result<Self> {
+        let ends = match log.size.checked_sub(END_BYTES as u64).filter(|&tail| tail > END_BYTES as u64) {
+            Some(tail) => vec![(0, END_BYTES), (tail, END_BYTES)],
+            None => vec![(0, 2 * END_BYTES)],
+        };
+        let mut lines = Vec::new();
+        for (start, length) in ends {
+            let mut offset = start;
+            for line in log.bytes(start, length)?.split(|&byte| byte == b'\n' || byte == 0) {
+                let end = offset + line.len() as u64;
+                let cut = (offset == start && start > 0) || (end == start + length as u64 && end < log.size);
+                if !cut && !line.is_empty() {
+                    lines.push((offset, line.to_vec()));
+                }
+                offset = end + 1;
+            }
+        }
+        Ok(Self(lines))
+    }
+
+    fn from(&self, offset: u64) -> &[(u64, Vec<u8>)] {
+        &self.0[self.0.partition_point(|line| line.0 < offset)..]
+    }
+
+    pub(super) fn near_miss(
+        &self,
+        marker: &Marker,
+        from: u64,
+        matching: &Matching,
+    ) -> Result<Option<NearMiss>> {
+        let lines = self.from(from);
+        let mut almost = matches_without(&OBSTACLES, marker, lines, matching)?;
+        if !almost.is_empty() {
+            let exact = matches_without(&[], marker, lines, matching)?;
+            almost.retain(|line| exact.binary_search(line).is_err());
+        }
+        let Some(&first) = almost.first() else { return Ok(None) };
+        let line = std::slice::from_ref(&lines[first as usize]);
+        let mut obstacles = OBSTACLES.to_vec();
+        for obstacle in OBSTACLES.into_iter().rev() {
+            let others = Vec::from_iter(obstacles.iter().copied().filter(|&other| other != obstacle));
+            if !matches_without(&others, marker, line, matching)?.is_empty() {
+                obstacles = others;
+            }
+        }
+        let (offset, line) = line[0].clone();
+        Ok(Some(NearMiss { offset, line, obstacles }))
+    }
+
+    /// The line that has most of the pattern's pairs of letters, if it has a fair share of them.
+    pub(super) fn most_similar(&self, marker: &Marker, from: u64) -> Option<Likeness> {
+        let wanted = Vec::from_iter(BTreeSet::from_iter(pairs(literal_text(&marker.pattern).as_bytes())));
+        let likenesses = self.from(from).iter().rev().map(|(offset, line)| {
+            let line = View::Plain.of(&line[..line.len().min(LINE_BYTES)]);
+            let mut shared = Vec::from_iter(pairs(&line).filter(|pair| wanted.binary_search(pair).is_ok()));
+            shared.sort_unstable();
+            shared.dedup();
+            let score = (shared.len(), Reverse(line.len().abs_diff(marker.pattern.text.len())));
+            Likeness { score, offset: *offset, line }
+        });
+        likenesses.max_by_key(|likeness| likeness.score).filter(|best| best.score.0 * 3 > wanted.len())
+    }
+}
+
+impl NearMiss {
+    pub(super) fn obstacles(&self) -> String {
+        let names = self.obstacles.iter().map(|obstacle| match obstacle {
+            Obstacle::CarriageReturn => "a carriage return",
+            Obstacle::Ansi => "an ANSI colour or control sequence",
+            Obstacle::InvalidByte => "an invalid byte",
+            Obstacle::Case => "letter case",
+        });
+        Vec::from_iter(names).join(" and ")
+    }
+
+    pub(super) fn remedies(&self, log: Log) -> String {
+        let coloured = self.obstacles.contains(&Obstacle::Ansi);
+        let remedies = self.obstacles.iter().filter_map(|obstacle| match (obstacle, log) {
+            (Obstacle::CarriageReturn, _) if coloured => None,
+            (Obstacle::CarriageReturn, Log::Kernel) => Some("use the target `kernel-clean`"),
+            (Obstacle::Ansi, Log::Kernel) => Some("use the target `kernel-plain`"),
+            (Obstacle::Case, _) => Some("add `-i` to the match kind"),
+            _ => Some("match a part of the line with `text`"),
+        });
+        Vec::from_iter(remedies).join("; ")
+    }
+}
+
+/// The indexes of the lines that match once these obstacles are out of the way.
+fn matches_without(
+    obstacles: &[Obstacle],
+    marker: &Marker,
+    lines: &[(u64, Vec<u8>)],
+    matching: &Matching,
+) -> Result<Vec<u64>> {
+    let mut text =
+        marker.target.view.of(&bstr::concat(lines.iter().flat_map(|(_, line)| [&line[..], b"\n"])));
+    for obstacle in obstacles {
+        text = match obstacle {
+            Obstacle::CarriageReturn => View::Clean.of(&text),
+            Obstacle::Ansi => bstr::join("\r", text.split_str("\r").map(|part| View::Plain.of(part))),
+            Obstacle::InvalidByte => bstr::concat(text.utf8_chunks().map(|chunk| chunk.valid().as_bytes())),
+            Obstacle::Case => text,
+        };
+    }
+    let fold = marker.pattern.fold || obstacles.contains(&Obstacle::Case);
+    let pattern = Pattern { fold, ..marker.pattern.clone() };
+    // Ignoring case can make a range such as [Z-a] invalid.
+    let invalid = pattern.doubt(matching).is_some() && matching.complaint(&pattern)?.is_some();
+    (if invalid { &marker.pattern } else { &pattern }).matcher(matching).lines(&text, matching)
+}
+
+fn pairs(text: &[u8]) -> impl Iterator<Item = [u8; 2]> {
+    text.windows(2).map(|pair| [pair[0].to_ascii_lowercase(), pair[1].to_ascii_lowercase()])
+}
+
+fn literal_text(pattern: &Pattern) -> String {
+    let Kind::Regex(dialect) = pattern.kind else { return pattern.text.clone() };
+    match syntax::read(&pattern.text, dialect) {
+        Ok(syntax::Node::Sequence(nodes)) => nodes.iter().map(syntax::Node::needed_text).collect(),
+        _ => pattern.text.clone(),
+    }
+}
+
+/// How the line departs from the pattern.
+pub(super) fn difference(pattern: &Pattern, line: &[u8], matching: &Matching) -> Result<Option<String>> {
+    if !matches!(pattern.kind, Kind::Regex(_)) {
+        return Ok(Some(format!(
+            "the difference, [-expected-]{{+found+}}: {}",
+            marked(pattern, &shown(line))
+        )));
+    }
+    let ends = Vec::from_iter(pattern.text.char_indices().map(|(end, _)| end).filter(|&end| {
+        end > 0
+            && Pattern { text: pattern.text[..end].to_owned(), ..pattern.clone() }.doubt(matching).is_none()
+    }));
+    let (mut low, mut high) = (0, ends.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        let start = Pattern { text: pattern.text[..ends[middle]].to_owned(), ..pattern.clone() };
+        if start.matcher(matching).lines(line, matching)?.is_empty() {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    let (matched, rest) = pattern.text.split_at(low.checked_sub(1).map_or(0, |last| ends[last]));
+    Ok(Some(format!("the difference, from where it [-stops matching-]: {matched}[-{rest}-]")))
+}
+
+fn marked(pattern: &Pattern, line: &str) -> String {
+    let (expected, found) = (words(&pattern.text), words(line));
+    let keys = |words: &[&str]| {
+        Vec::from_iter(
+            words.iter().map(|word| if pattern.fold { word.to_lowercase() } else { (*word).to_owned() }),
+        )
+    };
+    let changes = similar::capture_diff_slices(Algorithm::Myers, &keys(&expected), &keys(&found));
+    let parts = changes.iter().enumerate().map(|(index, change)| {
+        let (tag, old, new) = change.as_tag_tuple();
+        let (old, new) = (expected[old].concat(), found[new].concat());
+        let outside = pattern.kind == Kind::Text && (index == 0 || index == changes.len() - 1);
+        match tag {
+            DiffTag::Equal => new,
+            DiffTag::Insert if outside => new,
+            DiffTag::Insert => format!("{{+{new}+}}"),
+            DiffTag::Delete => format!("[-{old}-]"),
+            DiffTag::Replace => format!("[-{old}-]{{+{new}+}}"),
+        }
+    });
+    parts.collect()
+}
+
+/// Runs of letters and digits, and every other character alone.
+fn words(text: &str) -> Vec<&str> {
+    let mut words = Vec::new();
+    let mut start = 0;
+    for (at, separator) in text.match_indices(|character: char| !character.is_alphanumeric()) {
+        words.extend([&text[start..at], separator]);
+        start = at + separator.len();
+    }
+    words.push(&text[start..]);
+    words.retain(|word| !word.is_empty());
+    words
+}
+
+/// The start of a line, with invalid bytes spelled out.
+pub(super) fn shown(line: &[u8]) -> String {
+    let chunks = line[..line.len().min(LINE_BYTES)].utf8_chunks();
+    let text: String =
+        chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect();
+    if line.len() >= LINE_BYTES { text + "…" } else { text }
+}

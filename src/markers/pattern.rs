@@ -1,0 +1,110 @@
+//! A marker's pattern, and the cases in which grep's answer is certain without running grep.
+
+use memchr::memmem::{self, Finder};
+
+use super::Matching;
+use super::syntax::{self, Dialect};
+use super::view::newlines;
+use crate::error::Result;
+
+/// The only characters outside ASCII that have another case inside it: two i's, the long s and the Kelvin sign.
+const FOLD_INTO_ASCII: [&str; 4] = ["\u{130}", "\u{131}", "\u{17f}", "\u{212a}"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Pattern {
+    pub(super) kind: Kind,
+    /// Letter case is ignored.
+    pub(super) fold: bool,
+    pub(super) text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Kind {
+    Line,
+    Text,
+    Regex(Dialect),
+}
+
+impl Pattern {
+    pub(super) fn extended(text: &str) -> Self {
+        Self { kind: Kind::Regex(Dialect::Extended), fold: false, text: text.to_owned() }
+    }
+
+    /// The byte at which grep may find fault with it; `None` if it is certainly valid.
+    pub(super) fn doubt(&self, matching: &Matching) -> Option<usize> {
+        let Kind::Regex(dialect) = self.kind else { return None };
+        syntax::read(&self.text, dialect).err().or((!matching.is_plain()).then_some(0))
+    }
+
+    /// Whether a line that matches goes on matching however it continues.
+    pub(super) fn survives_growth(&self) -> bool {
+        match self.kind {
+            Kind::Line => false,
+            Kind::Text => true,
+            Kind::Regex(dialect) => syntax::read(&self.text, dialect).is_ok_and(|node| !node.looks_ahead()),
+        }
+    }
+
+    /// Text that every match contains. It may be empty.
+    fn needed_text(&self) -> String {
+        match self.kind {
+            Kind::Line | Kind::Text => self.text.clone(),
+            Kind::Regex(dialect) => {
+                syntax::read(&self.text, dialect).map(|node| node.needed_text()).unwrap_or_default()
+            }
+        }
+    }
+
+    pub(super) fn matcher(&self, matching: &Matching) -> Matcher {
+        let needed = self.needed_text();
+        let usable = matching.is_plain() && !needed.is_empty() && (!self.fold || self.text.is_ascii());
+        let needed = if self.fold { needed.to_ascii_lowercase() } else { needed };
+        Matcher { pattern: self.clone(), finder: usable.then(|| Finder::new(&needed).into_owned()) }
+    }
+}
+
+/// A pattern, made ready for text in which only a newline ends a line.
+pub(super) struct Matcher {
+    pub(super) pattern: Pattern,
+    finder: Option<Finder<'static>>,
+}
+
+impl Matcher {
+    /// The lines that match, from 0.
+    pub(super) fn lines(&self, text: &[u8], matching: &Matching) -> Result<Vec<u64>> {
+        match self.shortcut(text) {
+            Some(lines) => Ok(lines),
+            None if text.is_empty() => Ok(Vec::new()),
+            None => matching.lines(&self.pattern, u64::MAX, |input| input.write_all(text)),
+        }
+    }
+
+    /// The same, or `None` where only grep can tell.
+    pub(super) fn shortcut(&self, text: &[u8]) -> Option<Vec<u64>> {
+        let finder = self.finder.as_ref()?;
+        if !self.pattern.fold {
+            return self.search(finder, text);
+        }
+        let certain =
+            text.is_ascii() || FOLD_INTO_ASCII.iter().all(|odd| memmem::find(text, odd.as_bytes()).is_none());
+        certain.then(|| self.search(finder, &text.to_ascii_lowercase()))?
+    }
+
+    fn search(&self, finder: &Finder<'_>, text: &[u8]) -> Option<Vec<u64>> {
+        let mut lines = Vec::new();
+        let (mut rest, mut line) = (text, 0);
+        while let Some(start) = finder.find(rest) {
+            let (before, found) = rest.split_at(start);
+            let length = memchr::memchr(b'\n', found).unwrap_or(found.len());
+            line += newlines(before);
+            let whole = length == finder.needle().len() && matches!(before.last(), None | Some(b'\n'));
+            match self.pattern.kind {
+                Kind::Regex(_) => return None,
+                Kind::Line if !whole => {}
+                Kind::Line | Kind::Text => lines.push(line),
+            }
+            rest = &found[length..];
+        }
+        Some(lines)
+    }
+}

@@ -1,0 +1,202 @@
+//! What a marker set says.
+
+use std::collections::HashSet;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use super::pattern::Pattern;
+use super::view::View;
+use super::{Log, Matching};
+use crate::error::{Error, Location, Result};
+
+#[derive(Clone, Debug)]
+pub(crate) struct MarkerSet {
+    pub(super) origin: Arc<str>,
+    /// Never empty.
+    pub(super) assertions: Vec<Assertion>,
+    pub(super) sends: Vec<Input>,
+    pub(super) witnesses: Vec<String>,
+    pub(super) timeout: Option<f64>,
+    pub(super) stop_after: Option<f64>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Assertion {
+    pub(super) line: usize,
+    /// With single blanks between its fields.
+    pub(super) directive: String,
+    pub(super) comment: Option<String>,
+    pub(super) check: Check,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Check {
+    /// `written` is false where the set has no `exit-status` line.
+    Status {
+        accepted: Vec<u8>,
+        written: bool,
+    },
+    File {
+        log: Log,
+        nonempty: bool,
+    },
+    Marker(Marker),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Marker {
+    pub(super) sense: Sense,
+    pub(super) target: Target,
+    pub(super) pattern: Pattern,
+    /// For `then`: on each log, the index of the assertion that it follows there.
+    pub(super) follows: Vec<(Log, usize)>,
+    /// The line as it was written, and the byte at which the pattern starts.
+    pub(super) source: (String, usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sense {
+    Require,
+    Then,
+    Forbid,
+    Count(Comparison, u64),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Comparison {
+    Equal,
+    NotEqual,
+    AtLeast,
+    Above,
+    AtMost,
+    Below,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Target {
+    pub(super) logs: &'static [Log],
+    pub(super) view: View,
+}
+
+/// A `send` line.
+#[derive(Clone, Debug)]
+pub(super) struct Input {
+    /// The index of the assertion that it waits for.
+    pub(super) after: usize,
+    pub(super) text: String,
+}
+
+impl Sense {
+    /// The fewest and the most matching lines that it accepts. `count-ne` has a hole between them.
+    pub(super) fn bounds(self) -> RangeInclusive<u64> {
+        match self {
+            Self::Require | Self::Then | Self::Count(Comparison::NotEqual, 0) => 1..=u64::MAX,
+            Self::Forbid => 0..=0,
+            Self::Count(Comparison::Equal, number) => number..=number,
+            Self::Count(Comparison::NotEqual, _) => 0..=u64::MAX,
+            Self::Count(Comparison::AtLeast, number) => number..=u64::MAX,
+            Self::Count(Comparison::Above, number) => number + 1..=u64::MAX,
+            Self::Count(Comparison::AtMost, number) => 0..=number,
+            Self::Count(Comparison::Below, number) => u64::from(number == 0)..=number.saturating_sub(1),
+        }
+    }
+
+    pub(super) fn accepts(self, count: u64) -> bool {
+        self.bounds().contains(&count) && self != Self::Count(Comparison::NotEqual, count)
+    }
+
+    /// Whether `then` and `send` can follow it.
+    pub(super) fn is_step(self) -> bool {
+        matches!(self, Self::Require | Self::Then)
+    }
+}
+
+impl Marker {
+    /// The assertion that a `then` follows on this log.
+    pub(super) fn predecessor(&self, log: Log) -> Option<usize> {
+        self.follows.iter().find(|(on, _)| *on == log).map(|&(_, index)| index)
+    }
+}
+
+impl MarkerSet {
+    /// Confirms the locale, and has grep confirm each regular expression that is not plainly valid.
+    pub(crate) fn check_patterns(sets: &[&Self], matching: &Matching) -> Result<()> {
+        matching.check_locale()?;
+        let mut confirmed = HashSet::new();
+        for set in sets {
+            for (index, marker) in set.markers() {
+                if let Some(byte) = marker.pattern.doubt(matching)
+                    && confirmed.insert(&marker.pattern)
+                    && let Some(complaint) = matching.complaint(&marker.pattern)?
+                {
+                    let (line, start) = &marker.source;
+                    return Err(Error::new(format!("grep rejects this regular expression: {complaint}"))
+                        .at(&set.location(index))
+                        .caret(line, start + byte)
+                        .remedy("mend the expression, or use `text` to match these characters as they are"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` accepts any status.
+    pub(crate) fn statuses(&self) -> Option<&[u8]> {
+        self.assertions.iter().find_map(|assertion| match &assertion.check {
+            Check::Status { accepted, .. } => Some(accepted.as_slice()),
+            _ => None,
+        })
+    }
+
+    /// Seconds.
+    pub(crate) fn timeout(&self) -> Option<f64> {
+        self.timeout
+    }
+
+    /// Seconds.
+    pub(crate) fn stop_after(&self) -> Option<f64> {
+        self.stop_after
+    }
+
+    pub(crate) fn sends(&self) -> bool {
+        !self.sends.is_empty()
+    }
+
+    /// Whether a marker needs this log to exist.
+    pub(crate) fn needs(&self, log: Log) -> bool {
+        self.assertions.iter().any(|assertion| match &assertion.check {
+            Check::Status { .. } => false,
+            Check::File { log: needed, .. } => *needed == log,
+            Check::Marker(marker) => marker.target.logs == [log],
+        })
+    }
+
+    /// The directives alone: equal for two sets that differ only in comments, spacing and witnesses.
+    pub(crate) fn canonical(&self) -> String {
+        let mut lines = Vec::new();
+        for (index, assertion) in self.assertions.iter().enumerate() {
+            lines.push(format!("{}\n", assertion.directive));
+            let sends = self.sends.iter().filter(|input| input.after == index);
+            lines.extend(sends.map(|input| format!("send '{}'\n", input.text)));
+        }
+        lines.extend(self.timeout.map(|seconds| format!("timeout {seconds}\n")));
+        lines.extend(self.stop_after.map(|seconds| format!("stop-after {seconds}\n")));
+        lines.concat()
+    }
+
+    /// Each with its index among the assertions.
+    pub(super) fn markers(&self) -> impl DoubleEndedIterator<Item = (usize, &Marker)> {
+        (0..self.assertions.len()).filter_map(|index| Some((index, self.marker(index)?)))
+    }
+
+    pub(super) fn marker(&self, index: usize) -> Option<&Marker> {
+        match &self.assertions[index].check {
+            Check::Marker(marker) => Some(marker),
+            _ => None,
+        }
+    }
+
+    pub(super) fn location(&self, index: usize) -> Location {
+        Location { file: self.origin.clone(), line: self.assertions[index].line }
+    }
+}

@@ -1,0 +1,99 @@
+//! The rules that turn what a boot printed into a verdict. Saved logs and the gate's mutants both go through them.
+
+use super::set::{Check, Marker, Sense};
+use super::{Log, MarkerSet, TIMED_OUT};
+use crate::error::Result;
+
+/// What the rules ask about a boot. A marker is named by its index among the assertions.
+pub(super) trait Boot {
+    fn status(&self) -> u8;
+
+    /// Whether the log is empty; `None` if it does not exist.
+    fn is_empty(&self, log: Log) -> Option<bool>;
+
+    /// Whether the kernel log shows the guest's first sign of life.
+    fn started(&self) -> Result<bool>;
+
+    /// How many lines of an existing log match. For `require` and `forbid`, 1 may stand for more.
+    fn count(&self, marker: usize, log: Log) -> Result<u64>;
+
+    /// The first line of an existing log that matches, from line `from` on.
+    fn find(&self, marker: usize, log: Log, from: u64) -> Result<Option<u64>>;
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Verdict {
+    Stalled,
+    /// For each assertion, why it failed.
+    Judged(Vec<Option<Fault>>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Fault {
+    Status,
+    NoLog,
+    EmptyLog,
+    /// This many lines match.
+    Count(u64),
+    /// No line matches after this one, which satisfied the step before.
+    NotAfter(Log, u64),
+    /// The step before, the assertion with this index, has no line to come after.
+    Unreached(usize),
+}
+
+pub(super) fn decide(set: &MarkerSet, boot: &dyn Boot) -> Result<Verdict> {
+    if boot.status() == TIMED_OUT && !boot.started()? {
+        return Ok(Verdict::Stalled);
+    }
+    let mut steps = Steps { boot, lines: vec![[None; 2]; set.assertions.len()] };
+    let faults = set.assertions.iter().enumerate().map(|(index, assertion)| match &assertion.check {
+        Check::Status { accepted, .. } => Ok((!accepted.contains(&boot.status())).then_some(Fault::Status)),
+        Check::File { log, nonempty } => Ok(match boot.is_empty(*log) {
+            None => Some(Fault::NoLog),
+            Some(empty) => (empty && *nonempty).then_some(Fault::EmptyLog),
+        }),
+        Check::Marker(marker) => {
+            let logs = Vec::from_iter(
+                marker.target.logs.iter().copied().filter(|&log| boot.is_empty(log).is_some()),
+            );
+            if logs.is_empty() {
+                return Ok(Some(Fault::NoLog));
+            }
+            if marker.sense == Sense::Then {
+                return steps.follow(set, index, marker, &logs);
+            }
+            let count = logs.iter().map(|&log| boot.count(index, log)).sum::<Result<u64>>()?;
+            Ok((!marker.sense.accepts(count)).then_some(Fault::Count(count)))
+        }
+    });
+    faults.collect::<Result<_>>().map(Verdict::Judged)
+}
+
+/// The line that satisfied each `then` so far, on each log.
+struct Steps<'a> {
+    boot: &'a dyn Boot,
+    lines: Vec<[Option<u64>; 2]>,
+}
+
+impl Steps<'_> {
+    fn follow(
+        &mut self,
+        set: &MarkerSet,
+        index: usize,
+        marker: &Marker,
+        logs: &[Log],
+    ) -> Result<Option<Fault>> {
+        let mut fault = Fault::Unreached(marker.follows[0].1);
+        for &(log, before) in marker.follows.iter().filter(|(log, _)| logs.contains(log)) {
+            let previous = match set.marker(before) {
+                Some(Marker { sense: Sense::Require, .. }) => self.boot.find(before, log, 0)?,
+                _ => self.lines[before][log as usize],
+            };
+            if let Some(previous) = previous {
+                self.lines[index][log as usize] = self.boot.find(index, log, previous + 1)?;
+                fault = Fault::NotAfter(log, previous);
+            }
+        }
+        Ok((self.lines[index] == [None; 2]).then_some(fault))
+    }
+}

@@ -1,0 +1,268 @@
+//! Follows the logs of a running boot, and says when to type, when to stop and when to give up.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::log::is_connected;
+use super::pattern::{Matcher, Pattern};
+use super::set::{Check, Marker, Sense};
+use super::view::{end_lines_at_nul, newlines};
+use super::{Log, Logs, MarkerSet, Matching};
+use crate::error::{Context, Result};
+
+/// The most that one poll reads of a log, so that a flood cannot hold up the caller.
+const READ_BYTES: u64 = 4 << 20;
+/// How much of one line is watched.
+const LINE_BYTES: usize = 1 << 20;
+/// How long a line with no newline must rest before it is taken for a prompt as it stands.
+const PROMPT_REST: Duration = Duration::from_millis(500);
+
+/// What a running boot should do next.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Cue {
+    /// Type this on the kernel's serial port; the newline is included.
+    Send(String),
+    /// Everything required has appeared. Given once.
+    Complete,
+    /// A forbidden line has appeared, or one too many, so the set can no longer pass. Given once.
+    Doomed,
+}
+
+/// Follows growing logs. It only steers: the verdict always comes from [`MarkerSet::judge`].
+pub(crate) struct Watcher {
+    set: MarkerSet,
+    matching: Matching,
+    tails: [Tail; 2],
+    /// By assertion; `None` for one that is no marker.
+    progress: Vec<Option<Progress>>,
+    /// The sign of life that has yet to appear.
+    startup: Option<Matcher>,
+    sent: usize,
+    complete: bool,
+    doomed: bool,
+}
+
+struct Progress {
+    matcher: Matcher,
+    survives_growth: bool,
+    /// By log.
+    seen: [Seen; 2],
+}
+
+/// Only matches that no later output can undo.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    count: u64,
+    /// The line after the latest that counted. A step counts only the line that satisfies it.
+    next_line: u64,
+}
+
+impl MarkerSet {
+    pub(crate) fn watcher(&self, logs: &Logs, matching: &Matching) -> Watcher {
+        let progress = |marker: &Marker| Progress {
+            matcher: marker.pattern.matcher(matching),
+            survives_growth: marker.pattern.survives_growth(),
+            seen: Default::default(),
+        };
+        Watcher {
+            set: self.clone(),
+            matching: matching.clone(),
+            tails: [Tail::new(logs.kernel.clone()), Tail::new(logs.terminal.clone())],
+            progress: (0..self.assertions.len()).map(|index| self.marker(index).map(progress)).collect(),
+            startup: matching.startup.as_ref().map(|startup| Pattern::extended(startup).matcher(matching)),
+            sent: 0,
+            complete: false,
+            doomed: false,
+        }
+    }
+}
+
+impl Watcher {
+    /// For a boot that only [`Cue::Doomed`] and [`Cue::Send`] steer: it never gives [`Cue::Complete`], and so does
+    /// not look for what only that needs.
+    pub(crate) fn without_complete(mut self) -> Self {
+        self.complete = true;
+        self
+    }
+
+    /// Cheap when the logs have not grown, and never reads a complete line twice.
+    pub(crate) fn poll(&mut self) -> Result<Vec<Cue>> {
+        if self.doomed {
+            return Ok(Vec::new());
+        }
+        for log in Log::BOTH {
+            let tail = &mut self.tails[log as usize];
+            if tail.grow().cannot("read", &tail.path)? {
+                self.search(log)?;
+                self.tails[log as usize].drop_complete_lines();
+            }
+        }
+        self.doomed =
+            self.set.markers().any(|(index, marker)| self.count(index) > *marker.sense.bounds().end());
+        if self.doomed {
+            return Ok(vec![Cue::Doomed]);
+        }
+        let mut cues = Vec::new();
+        while let Some(input) = self.set.sends.get(self.sent).cloned()
+            && (self.count(input.after) > 0 || self.prompts(input.after)?)
+        {
+            cues.push(Cue::Send(input.text + "\n"));
+            self.sent += 1;
+        }
+        if !self.complete && self.has_everything() {
+            self.complete = true;
+            cues.push(Cue::Complete);
+        }
+        Ok(cues)
+    }
+
+    fn search(&mut self, log: Log) -> Result<()> {
+        let tail = &self.tails[log as usize];
+        let mut views = [None, None, None];
+        for (index, marker) in self.set.markers() {
+            let Some(from) = self.first_line_to_search(index, marker, log) else { continue };
+            let Some(progress) = &mut self.progress[index] else { continue };
+            let view = marker.target.view;
+            let text = views[view as usize].get_or_insert_with(|| view.of(&tail.text));
+            let text = if progress.survives_growth { text } else { complete_lines(text) };
+            let seen = &mut progress.seen[log as usize];
+            let lines =
+                progress.matcher.lines(text, &self.matching)?.into_iter().map(|line| line + tail.line);
+            let certain =
+                lines.filter(|&line| line >= from && (progress.survives_growth || !tail.is_cut(line)));
+            for line in certain.take(if marker.sense.is_step() { 1 } else { usize::MAX }) {
+                *seen = Seen { count: seen.count + 1, next_line: line + 1 };
+            }
+        }
+        if let Some(startup) = self.startup.as_ref().filter(|_| log == Log::Kernel && !self.complete) {
+            let text =
+                if startup.pattern.survives_growth() { &tail.text } else { complete_lines(&tail.text) };
+            if !startup.lines(text, &self.matching)?.is_empty() {
+                self.startup = None;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` where a match on this log would change no cue.
+    fn first_line_to_search(&self, index: usize, marker: &Marker, log: Log) -> Option<u64> {
+        let seen = self.seen(index, log);
+        let wanted = match marker.sense {
+            Sense::Require | Sense::Then => {
+                seen.count == 0 && (!self.complete || self.sent < self.set.sends.len())
+            }
+            Sense::Count(_, number) if *marker.sense.bounds().end() == u64::MAX => {
+                !self.complete && self.count(index) <= number
+            }
+            Sense::Forbid | Sense::Count(..) => true,
+        };
+        if !wanted || !marker.target.logs.contains(&log) {
+            return None;
+        }
+        if marker.sense != Sense::Then {
+            return Some(seen.next_line);
+        }
+        let before = self.seen(marker.predecessor(log)?, log);
+        (before.count > 0).then_some(before.next_line)
+    }
+
+    /// Whether a line that has come to rest with no newline matches this step as it stands.
+    fn prompts(&mut self, index: usize) -> Result<bool> {
+        let (Some(marker), Some(progress)) = (self.set.marker(index), &self.progress[index]) else {
+            return Ok(false);
+        };
+        for &log in marker.target.logs.iter().filter(|_| !progress.survives_growth) {
+            let from = self.first_line_to_search(index, marker, log);
+            let tail = &mut self.tails[log as usize];
+            if from.is_some_and(|from| from <= tail.line)
+                && tail.grew.take_if(|grew| grew.elapsed() >= PROMPT_REST).is_some()
+                && !progress.matcher.lines(&marker.target.view.of(&tail.text), &self.matching)?.is_empty()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A boot that is stopped before its first sign of life would count as stalled, so that is waited for too.
+    fn has_everything(&self) -> bool {
+        let exists = |log: &Log| self.tails[*log as usize].exists;
+        let printed = |log: Log| self.tails[log as usize].offset > 0;
+        let holds = |(index, check): (usize, &Check)| match check {
+            Check::Status { .. } => true,
+            Check::File { log, nonempty } => exists(log) && (!nonempty || printed(*log)),
+            Check::Marker(marker) => {
+                marker.target.logs.iter().any(exists) && marker.sense.accepts(self.count(index))
+            }
+        };
+        let started = printed(Log::Kernel) && self.startup.is_none();
+        self.sent == self.set.sends.len()
+            && (started || !is_connected(&self.tails[Log::Kernel as usize].path))
+            && self.set.assertions.iter().map(|assertion| &assertion.check).enumerate().all(holds)
+    }
+
+    fn seen(&self, index: usize, log: Log) -> Seen {
+        self.progress[index].as_ref().map(|progress| progress.seen[log as usize]).unwrap_or_default()
+    }
+
+    fn count(&self, index: usize) -> u64 {
+        Log::BOTH.iter().map(|&log| self.seen(index, log).count).sum()
+    }
+}
+
+fn complete_lines(text: &[u8]) -> &[u8] {
+    &text[..memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)]
+}
+
+/// The unread end of a growing log.
+struct Tail {
+    path: PathBuf,
+    exists: bool,
+    offset: u64,
+    /// From the start of line `line`.
+    text: Vec<u8>,
+    line: u64,
+    /// Line `line` is too long, and `text` holds only its start.
+    cut: bool,
+    grew: Option<Instant>,
+}
+
+impl Tail {
+    fn new(path: PathBuf) -> Self {
+        Self { path, exists: false, offset: 0, text: Vec::new(), line: 0, cut: false, grew: None }
+    }
+
+    /// Says whether there is new text.
+    fn grow(&mut self) -> io::Result<bool> {
+        let size = match self.path.metadata() {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
+            metadata => metadata?.len(),
+        };
+        self.exists = true;
+        if size <= self.offset {
+            return Ok(false);
+        }
+        let mut piece = vec![0; (size - self.offset).min(READ_BYTES) as usize];
+        let length = File::open(&self.path)?.read_at(&mut piece, self.offset)?;
+        piece.truncate(length);
+        self.offset += length as u64;
+        self.grew = Some(Instant::now());
+        end_lines_at_nul(&mut piece);
+        self.cut = self.text.len() >= LINE_BYTES;
+        let skipped = if self.cut { memchr::memchr(b'\n', &piece).unwrap_or(length) } else { 0 };
+        self.text.extend_from_slice(&piece[skipped..]);
+        Ok(skipped < length)
+    }
+
+    fn is_cut(&self, line: u64) -> bool {
+        self.cut && line == self.line
+    }
+
+    fn drop_complete_lines(&mut self) {
+        self.line += newlines(&self.text);
+        self.text.drain(..complete_lines(&self.text).len());
+    }
+}
