@@ -1,8 +1,64 @@
 //! Reduces verifier cost lines to figures, and gates them.
+//!
+//! `log` reads programs, `growth` fits each shape, and `gates` judges both. The rest shows the result.
 
-use serde::{Deserialize, Serialize};
+mod axiom;
+mod baseline;
+mod budget;
+mod compare;
+mod criterion;
+mod export;
+mod figures;
+mod gates;
+mod growth;
+mod log;
+mod pattern;
+mod plot;
+mod profile;
+mod program;
+mod settings;
+mod table;
+#[cfg(test)]
+mod tests;
 
-/// `[bench]` in `bootproof.toml`.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Settings {}
+use std::path::{Path, PathBuf};
+
+pub(crate) use compare::{Comparison, Round, Standing};
+pub(crate) use figures::Figures;
+pub(crate) use pattern::Pattern;
+pub(crate) use profile::Positive;
+pub(crate) use settings::{Benchmark, Settings};
+
+use crate::error::Result;
+use crate::files;
+
+/// What a reduce edge found.
+pub(crate) struct Reduction {
+    /// The lines of the table.
+    pub(crate) summary: Vec<String>,
+    /// One line for each broken gate. The benchmark passes if there is none.
+    pub(crate) broken: Vec<String>,
+    pub(crate) artifacts: Vec<PathBuf>,
+}
+
+/// Judges the log of the benchmark `name`, and writes its figures and plot under `out`.
+pub(crate) fn reduce_edge(
+    name: &str,
+    log: &Path,
+    settings: &Settings,
+    project_folder: &Path,
+    out: &Path,
+) -> Result<Reduction> {
+    let mut benchmark = settings.benchmark(name);
+    benchmark.baseline = benchmark.baseline.map(|path| project_folder.join(path));
+    let figures = Figures::of(log, &benchmark, settings)?;
+    let mut artifacts = Vec::new();
+    for (file, content) in
+        [("figures.json", figures.json()), ("figures.csv", figures.csv()), ("plot.svg", figures.svg(name))]
+    {
+        let path = out.join(file);
+        files::replace(&path, content.as_bytes())?;
+        artifacts.push(path);
+    }
+    Ok(Reduction { summary: figures.table(), broken: figures.broken(), artifacts })
+}

@@ -1,0 +1,158 @@
+//! The gates on a log's completeness, its state counts and their growth, and what any gate can say.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::growth::{MIN_SPAN, Series};
+use super::log::Log;
+use super::profile::{Limits, Positive};
+use super::program::{Key, Program};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Gate {
+    Log,
+    Loads,
+    SelfTests,
+    Sizes,
+    States,
+    Wcet,
+    Admission,
+    Growth,
+    Baseline,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Verdict {
+    Holds,
+    Broken,
+    NotJudged,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Finding {
+    pub(super) verdict: Verdict,
+    /// What was required, or why nothing was.
+    pub(super) detail: String,
+    /// Each names the program that breaks the gate.
+    pub(super) broken: Vec<String>,
+    /// What the gate had to pass over.
+    pub(super) unjudged: Vec<String>,
+    pub(super) notes: Vec<String>,
+}
+
+impl Finding {
+    pub(super) fn judged(detail: impl Into<String>, broken: impl IntoIterator<Item = String>) -> Self {
+        let broken: Vec<String> = broken.into_iter().collect();
+        let verdict = if broken.is_empty() { Verdict::Holds } else { Verdict::Broken };
+        Self { verdict, detail: detail.into(), broken, unjudged: Vec::new(), notes: Vec::new() }
+    }
+
+    pub(super) fn not_judged(reason: impl Into<String>) -> Self {
+        Self { verdict: Verdict::NotJudged, ..Self::judged(reason, None) }
+    }
+
+    /// Whatever was not judged breaks the gate.
+    pub(super) fn require(&mut self) {
+        if self.verdict == Verdict::NotJudged && self.unjudged.is_empty() {
+            self.unjudged.push(self.detail.clone());
+        }
+        self.broken.extend(self.unjudged.drain(..).map(|reason| format!("required, but {reason}")));
+        if !self.broken.is_empty() {
+            self.verdict = Verdict::Broken;
+        }
+    }
+}
+
+pub(super) fn whole_log(log: &Log) -> Finding {
+    let empty = log.programs.is_empty().then(|| {
+        "the log has no measurement: no cost line, Criterion result or match of a `pattern`".to_owned()
+    });
+    Finding::judged("has measurements, and none is cut off", log.faults.iter().cloned().chain(empty))
+}
+
+pub(super) fn loads(log: &Log) -> Finding {
+    Finding::judged("none failed", log.failed_loads.clone())
+}
+
+pub(super) fn self_tests(log: &Log) -> Finding {
+    if log.self_tests.is_empty() {
+        return Finding::not_judged("the log has no self-test");
+    }
+    let failed = log.self_tests.iter().filter(|(_, passed)| !passed);
+    Finding::judged(format!("{} run", log.self_tests.len()), failed.map(|(name, _)| format!("{name} FAIL")))
+}
+
+pub(super) fn sizes(programs: &[Program], declared: Option<&BTreeMap<String, Vec<u64>>>) -> Finding {
+    let declared: Vec<Key> = (declared.into_iter().flatten())
+        .flat_map(|(shape, sizes)| sizes.iter().map(|&size| Key { shape: shape.clone(), size: Some(size) }))
+        .collect();
+    if declared.is_empty() {
+        return Finding::not_judged("no sizes are declared");
+    }
+    let measured: BTreeSet<Key> = programs.iter().map(Program::key).collect();
+    let missing = declared.iter().filter(|key| !measured.contains(key));
+    Finding::judged(
+        format!("{} declared", declared.len()),
+        missing.map(|key| format!("{key} is declared, but missing from the log")),
+    )
+}
+
+pub(super) fn states(programs: &[Program], limits: &Limits) -> Finding {
+    let mut rules = Vec::new();
+    rules.extend(limits.profile.height.map(|height| format!("states <= ({height} + 1) * insns")));
+    rules.extend(limits.heights.iter().map(|(shape, height)| format!("height {height} for {shape}")));
+    rules.extend(limits.profile.max_states.map(|most| format!("at most {most} states")));
+    if rules.is_empty() {
+        return Finding::not_judged(format!("the {} profile has no bound on states", limits.name));
+    }
+    if programs.iter().all(|program| program.states.is_none()) {
+        return Finding::not_judged("the log has no states");
+    }
+    Finding::judged(rules.join("; "), programs.iter().filter_map(|program| too_many_states(program, limits)))
+}
+
+fn too_many_states(program: &Program, limits: &Limits) -> Option<String> {
+    let (states, insns) = (program.states?, program.insns?);
+    if let Some(height) = limits.height(program.shape()) {
+        let bound = (u128::from(height) + 1) * u128::from(insns);
+        if u128::from(states) > bound {
+            return Some(format!("{program} has {states} states, over ({height} + 1) * {insns} = {bound}"));
+        }
+    }
+    let most = limits.profile.max_states.filter(|&most| states > most)?;
+    Some(format!("{program} has {states} states, over the limit of {most}"))
+}
+
+pub(super) fn growth(series: &[Series], limits: &Limits) -> Finding {
+    let Some(Positive(limit)) = limits.profile.max_exponent else {
+        return Finding::not_judged(format!("the {} profile has no max_exponent", limits.name));
+    };
+    let gated = || series.iter().filter(|series| series.metric.is_verifier_cost() && !series.unrelated);
+    if gated().all(|series| series.fit.is_none()) {
+        return Finding::not_judged(format!("no shape has costs at sizes a factor of {MIN_SPAN} apart"));
+    }
+    let broken = gated().filter_map(|Series { shape, metric, points, fit, .. }| {
+        let exponent =
+            fit.map(|fit| fit.exponent.max(fit.tail_exponent)).filter(|&steepest| steepest > limit)?;
+        let (size, cost) = points.last()?;
+        Some(format!(
+            "{shape}: {metric} grows as size^{exponent:.2}, over {limit}, to {cost:.0} at size {size}"
+        ))
+    });
+    let unfitted: BTreeSet<&str> =
+        gated().filter(|series| series.fit.is_none()).map(|series| series.shape.as_str()).collect();
+    Finding {
+        unjudged: unfitted.iter().map(|shape| format!("{shape} has too few sizes to fit")).collect(),
+        ..Finding::judged(format!("exponent <= {limit}"), broken)
+    }
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}

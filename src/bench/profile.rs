@@ -1,0 +1,83 @@
+//! The constants of the gates: built in from `profiles/verifier.toml`, or the user's own.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+
+use serde::{Deserialize, Serialize};
+
+use super::settings::{Benchmark, Settings};
+use crate::error::{Error, Result};
+
+const BUILT_IN: &str = include_str!("../../profiles/verifier.toml");
+const DEFAULT: &str = "embedded";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Profile {
+    pub(super) height: Option<u64>,
+    pub(super) max_states: Option<u64>,
+    pub(super) max_exponent: Option<Positive>,
+    pub(super) budget: Option<Budget>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Budget {
+    pub(super) ns_per_unit: NonZeroU64,
+    pub(super) period_ns: u64,
+    pub(super) utilisation_ns_per_s: u64,
+    pub(super) hz: NonZeroU64,
+}
+
+/// A limit that can be exceeded: TOML also has `nan` and `inf`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub(crate) struct Positive(pub(super) f64);
+
+impl TryFrom<f64> for Positive {
+    type Error = &'static str;
+
+    fn try_from(value: f64) -> Result<Self, Self::Error> {
+        (value.is_finite() && value > 0.0).then_some(Self(value)).ok_or("expected a finite number above 0")
+    }
+}
+
+impl std::str::FromStr for Positive {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().unwrap_or(f64::NAN).try_into()
+    }
+}
+
+/// A profile with one benchmark's own limits laid over it.
+#[derive(Debug, Serialize)]
+pub(super) struct Limits {
+    pub(super) name: String,
+    #[serde(flatten)]
+    pub(super) profile: Profile,
+    pub(super) heights: BTreeMap<String, u64>,
+}
+
+impl Limits {
+    pub(super) fn height(&self, shape: &str) -> Option<u64> {
+        self.heights.get(shape).copied().or(self.profile.height)
+    }
+}
+
+impl Settings {
+    pub(super) fn profile(&self, benchmark: &Benchmark) -> Result<Limits> {
+        let mut profiles: BTreeMap<String, Profile> =
+            toml::from_str(BUILT_IN).expect("the built-in profiles are valid");
+        profiles.extend(self.profiles.clone());
+        let name = benchmark.profile.as_deref().unwrap_or(DEFAULT);
+        let Some(mut profile) = profiles.remove(name) else {
+            let known = profiles.into_keys().collect::<Vec<_>>().join(", ");
+            return Err(Error::new(format!("there is no verifier profile `{name}`"))
+                .remedy(format!("use one of {known}, or add [bench.profiles.{name}] to bootproof.toml")));
+        };
+        profile.height = benchmark.height.or(profile.height);
+        profile.max_exponent = benchmark.max_exponent.or(profile.max_exponent);
+        Ok(Limits { name: name.to_owned(), profile, heights: benchmark.heights.clone().unwrap_or_default() })
+    }
+}

@@ -1,0 +1,124 @@
+//! `[bench]` in `bootproof.toml`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::gates::Gate;
+use super::pattern::{Pattern, VersionPattern};
+use super::profile::{Positive, Profile};
+use crate::error::{Error, Result, nearest};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    /// For every key that a benchmark does not set itself.
+    #[serde(deserialize_with = "shared_keys")]
+    pub(crate) defaults: Benchmark,
+    /// By Makefile target, or by the name of a host command.
+    pub(crate) targets: BTreeMap<String, Benchmark>,
+    pub(super) profiles: BTreeMap<String, Profile>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Benchmark {
+    /// A shell command to measure in place of a boot.
+    pub(super) command: Option<String>,
+    pub(crate) profile: Option<String>,
+    pub(crate) height: Option<u64>,
+    /// By shape, in place of `height`.
+    pub(crate) heights: Option<BTreeMap<String, u64>>,
+    pub(super) max_exponent: Option<Positive>,
+    pub(crate) pattern: Option<Pattern>,
+    /// By shape: the sizes that the log must hold.
+    pub(super) sizes: Option<BTreeMap<String, Vec<u64>>>,
+    pub(super) attachments: Option<Vec<Attachment>>,
+    pub(crate) baseline: Option<PathBuf>,
+    /// Finds the verifier's version in the log. A baseline binds only the version that it was written for.
+    pub(super) version_pattern: Option<VersionPattern>,
+    /// The gates that break if the log gives them nothing to judge.
+    pub(super) require: Option<Vec<Gate>>,
+}
+
+/// Copies of one program on a periodic hook.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Attachment {
+    pub(super) shape: String,
+    pub(super) n: u64,
+    pub(super) hz: Option<NonZeroU64>,
+    pub(super) count: Option<NonZeroU64>,
+}
+
+fn shared_keys<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Benchmark, D::Error> {
+    let defaults = Benchmark::deserialize(deserializer)?;
+    if defaults.command.is_some() || defaults.baseline.is_some() {
+        return Err(de::Error::custom(
+            "a command or a baseline belongs to one benchmark: move it to [bench.targets.NAME]",
+        ));
+    }
+    Ok(defaults)
+}
+
+impl Settings {
+    /// The host benchmarks: each name with its shell command.
+    pub(crate) fn commands(&self) -> BTreeMap<String, String> {
+        self.targets.iter().filter_map(|(name, own)| Some((name.clone(), own.command.clone()?))).collect()
+    }
+
+    /// The benchmark's own keys over the defaults.
+    pub(crate) fn benchmark(&self, name: &str) -> Benchmark {
+        let own = self.targets.get(name).cloned().unwrap_or_default();
+        let defaults = self.defaults.clone();
+        Benchmark {
+            profile: own.profile.or(defaults.profile),
+            height: own.height.or(defaults.height),
+            heights: own.heights.or(defaults.heights),
+            max_exponent: own.max_exponent.or(defaults.max_exponent),
+            pattern: own.pattern.or(defaults.pattern),
+            sizes: own.sizes.or(defaults.sizes),
+            attachments: own.attachments.or(defaults.attachments),
+            version_pattern: own.version_pattern.or(defaults.version_pattern),
+            require: own.require.or(defaults.require),
+            ..own
+        }
+    }
+
+    /// Refuses settings that would go unused beside the Makefile's benchmarks, `booted`: a misspelt name
+    /// would drop its gates without a word.
+    pub(crate) fn check_against(&self, booted: &[&str]) -> Result<()> {
+        self.profile(&self.defaults)?;
+        for (name, own) in &self.targets {
+            self.profile(own)?;
+            match (booted.contains(&name.as_str()), &own.command) {
+                (true, Some(_)) => {
+                    return Err(Error::new(format!("`{name}` is both a Makefile target and a host command"))
+                        .remedy("rename it under [bench.targets] in bootproof.toml"));
+                }
+                (false, None) => {
+                    let remedy = match nearest(name, booted.iter().copied()) {
+                        Some(meant) => format!("did you mean `{meant}`?"),
+                        None => format!("give it a `command`, or see `bootproof explain {name}`"),
+                    };
+                    return Err(Error::new(format!(
+                        "bootproof.toml has settings for `{name}`, which is not a benchmark"
+                    ))
+                    .remedy(remedy));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Benchmark {
+    /// Sets the baseline aside, for a run that is to replace it.
+    pub(crate) fn take_baseline(&mut self) -> Option<PathBuf> {
+        self.require.iter_mut().for_each(|gates| gates.retain(|gate| *gate != Gate::Baseline));
+        self.baseline.take()
+    }
+}

@@ -1,0 +1,1 @@
+//! Every log here is synthetic.
