@@ -1,23 +1,73 @@
 //! What a QEMU command line reads, writes, binds and logs to.
 
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+mod complaints;
+mod consoles;
+mod images;
+mod network;
+mod properties;
+mod survey;
+mod table;
+#[cfg(test)]
+mod tests;
 
-use crate::error::Result;
+use std::ops::Range;
+
+pub(crate) use complaints::{Complaint, complaints};
+pub(crate) use images::image_references;
+pub(crate) use survey::usage;
+use table::Role;
 
 /// Whether a program is a system emulator: `qemu-system-*`, `qemu-kvm`, `kvm`, `qemu`, with any folder or `.exe`.
 pub(crate) fn is_emulator(program: &str) -> bool {
-    todo!()
+    let name = file_name(program);
+    let name = name.strip_suffix(".exe").unwrap_or(name);
+    name.starts_with("qemu-system-") || matches!(name, "qemu-kvm" | "kvm" | "qemu")
+}
+
+fn file_name(program: &str) -> &str {
+    program.rsplit('/').next().unwrap_or(program)
 }
 
 /// Whether the arguments boot a machine, unlike `-version`, `-machine help` or `dumpdtb`.
 pub(crate) fn boots(arguments: &[String]) -> bool {
-    todo!()
+    !options(arguments).into_iter().any(|group| {
+        let value = arguments[group.clone()].get(1).map_or("", String::as_str);
+        let asks = |item: &str| matches!(item, "help" | "?" | "model=help" | "model=?" | "accel=help");
+        match option_name(&arguments[group.start]) {
+            None | Some("append" | "name") => false,
+            Some("dump-vmstate") => true,
+            Some("machine" | "M") if value.split(',').any(|item| item.starts_with("dumpdtb=")) => true,
+            Some(name) => match table::role(name) {
+                Some(Role::Query) => true,
+                Some(Role::Plain | Role::Folder | Role::Properties(_)) => value.split(',').any(asks),
+                _ => false,
+            },
+        }
+    })
 }
 
 /// Groups the arguments (no binary) into options with their values. A word that is no option stands alone.
 pub(crate) fn options(arguments: &[String]) -> Vec<Range<usize>> {
-    todo!()
+    let mut groups = Vec::new();
+    let mut start = 0;
+    while let Some(word) = arguments.get(start) {
+        let takes_value = option_name(word).zip(arguments.get(start + 1)).is_some_and(|(name, next)| {
+            table::role(name).map_or_else(|| !next.starts_with('-'), Role::takes_value)
+        });
+        let end = start + 1 + usize::from(takes_value);
+        groups.push(start..end);
+        start = end;
+    }
+    groups
+}
+
+fn option_name(word: &str) -> Option<&str> {
+    word.strip_prefix("--").or_else(|| word.strip_prefix('-'))
+}
+
+/// Private-use characters stand for text that only a probe can tell.
+fn is_unknown(character: char) -> bool {
+    character >= '\u{F0000}'
 }
 
 /// Bytes of one argument.
@@ -29,6 +79,25 @@ pub(crate) struct Mention {
     pub(crate) path: String,
     /// A comma in a replacement must be doubled.
     pub(crate) doubles_commas: bool,
+}
+
+impl Mention {
+    fn whole(argument: usize, text: &str) -> Self {
+        Self { argument, bytes: 0..text.len(), path: text.to_owned(), doubles_commas: false }
+    }
+
+    /// The part that these bytes of `path` spell.
+    fn part(&self, bytes: Range<usize>) -> Self {
+        let spelled = |end: usize| {
+            let doubled = if self.doubles_commas { self.path[..end].matches(',').count() } else { 0 };
+            self.bytes.start + end + doubled
+        };
+        Self { bytes: spelled(bytes.start)..spelled(bytes.end), path: self.path[bytes].to_owned(), ..*self }
+    }
+
+    fn after(&self, prefix: &str) -> Option<Self> {
+        self.path.starts_with(prefix).then(|| self.part(prefix.len()..self.path.len()))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -56,6 +125,7 @@ pub(crate) enum Sink {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Usage {
+    /// In the order of the arguments. Nothing under `/dev` is listed.
     pub(crate) files: Vec<(Mention, Access)>,
     /// The boot medium, whichever option names it.
     pub(crate) medium: Option<Mention>,
@@ -71,29 +141,4 @@ pub(crate) struct Usage {
     pub(crate) detaches: bool,
     /// `tcg` unless an option asks for another.
     pub(crate) accelerator: String,
-}
-
-/// Arguments exclude the binary. Text that is not understood lands in `untracked`.
-pub(crate) fn usage(arguments: &[String]) -> Usage {
-    todo!()
-}
-
-/// The files that an image names (backing file, external data file, extents), as it spells them.
-pub(crate) fn image_references(image: &Path) -> Result<Vec<PathBuf>> {
-    todo!()
-}
-
-/// What QEMU's stderr says went wrong, ignoring `warning:`, `info:` and guest text that shares the stream.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Complaint {
-    Error(String),
-    /// `terminating on signal N [from pid P]`
-    Signal {
-        line: String,
-        sender: Option<u32>,
-    },
-}
-
-pub(crate) fn complaints(program: &str, stderr: &[u8]) -> Vec<Complaint> {
-    todo!()
 }

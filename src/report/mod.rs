@@ -1,10 +1,13 @@
 //! Shows a run: on the terminal, as JUnit, JSON, GitHub annotations and a web page.
 
+mod text;
+
 use std::path::PathBuf;
 
 use crate::error::{Exit, Result};
 use crate::event::Event;
 use crate::project::Project;
+pub(crate) use text::printable;
 
 /// The flags that choose where a run is reported.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -39,9 +42,4 @@ impl Reporter {
     pub(crate) fn finish(self) -> Result<Exit> {
         todo!()
     }
-}
-
-/// Text from a log or a Makefile, made harmless on one line of a terminal or a CI log.
-pub(crate) fn printable(text: &str) -> String {
-    todo!()
 }

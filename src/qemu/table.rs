@@ -1,0 +1,98 @@
+//! `profiles/qemu.toml`: the role of each option, and of each key in its value.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+const SOURCE: &str = include_str!("../../profiles/qemu.toml");
+
+static TABLE: LazyLock<Table> =
+    LazyLock::new(|| toml::from_str(SOURCE).expect("the compiled-in table is valid"));
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    options: BTreeMap<Role, Words>,
+    properties: Vec<Family>,
+}
+
+#[derive(Deserialize)]
+struct Words(String);
+
+impl Words {
+    fn has(&self, word: &str) -> bool {
+        self.0.split_ascii_whitespace().any(|listed| listed == word)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Role {
+    Switch,
+    Pause,
+    /// Prints something and exits.
+    Query,
+    UntrackedSwitch,
+    Read,
+    /// Files between colons.
+    ReadEach,
+    /// One file, or multiboot's list of files with their arguments.
+    Modules,
+    Cdrom,
+    Disk,
+    Firmware,
+    Write,
+    Folder,
+    /// A file that holds further options.
+    Configuration,
+    CharacterDevice,
+    Untracked,
+    /// After every other role of a key, so that `*` yields to them.
+    Plain,
+    /// The number of its [`Family`].
+    #[serde(skip)]
+    Properties(usize),
+}
+
+impl Role {
+    pub(super) fn takes_value(self) -> bool {
+        !matches!(self, Self::Switch | Self::Pause | Self::Query | Self::UntrackedSwitch)
+    }
+}
+
+/// Options that take the same keys.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub(super) struct Family {
+    options: Words,
+    #[serde(default)]
+    pub(super) implied: String,
+    kinds: Option<Words>,
+    untracked_kinds: Option<Words>,
+    #[serde(default)]
+    keys: BTreeMap<Role, Words>,
+}
+
+impl Family {
+    pub(super) fn numbered(number: usize) -> &'static Self {
+        &TABLE.properties[number]
+    }
+
+    pub(super) fn role(&self, key: &str) -> Option<Role> {
+        self.keys.iter().find(|(_, keys)| keys.has(key) || keys.0 == "*").map(|(role, _)| *role)
+    }
+
+    pub(super) fn tracks(&self, kind: &str) -> bool {
+        let mut prefixes = self.untracked_kinds.iter().flat_map(|words| words.0.split_ascii_whitespace());
+        self.kinds.as_ref().is_none_or(|kinds| kinds.has(kind))
+            && !prefixes.any(|prefix| kind.starts_with(prefix))
+    }
+}
+
+pub(super) fn role(option: &str) -> Option<Role> {
+    let family = TABLE.properties.iter().position(|family| family.options.has(option));
+    family
+        .map(Role::Properties)
+        .or_else(|| TABLE.options.iter().find(|(_, names)| names.has(option)).map(|(role, _)| *role))
+}
