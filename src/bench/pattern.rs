@@ -20,6 +20,8 @@ pub(crate) struct Pattern {
     whole: Regex,
     /// The pattern as far as its first number. A line that matches no further is cut off.
     opening: Option<Regex>,
+    /// The fixed text that the pattern starts with. It is enough to tell that a log ends inside a cost line.
+    marker: Option<String>,
 }
 
 impl Pattern {
@@ -37,7 +39,11 @@ impl Pattern {
             Some(opening) if opening.find_iter(line.text).count() > matches => {
                 Err("it is cut off or garbled: it matches only the start of the pattern".into())
             }
-            _ => Ok(matches > 0),
+            _ if matches > 0 => Ok(true),
+            _ if !line.ended && self.marker.as_ref().is_some_and(|marker| line.text.contains(marker)) => {
+                Err(UNFINISHED.into())
+            }
+            _ => Ok(false),
         }
     }
 }
@@ -64,8 +70,23 @@ fn program(groups: &Captures<'_>, line: usize) -> Result<Program, String> {
     })
 }
 
-fn opening(pattern: &str) -> Option<Regex> {
-    let HirKind::Concat(mut parts) = regex_syntax::parse(pattern).ok()?.into_kind() else { return None };
+fn parts(pattern: &str) -> Vec<Hir> {
+    match regex_syntax::parse(pattern).map(Hir::into_kind) {
+        Ok(HirKind::Concat(parts)) => parts,
+        _ => Vec::new(),
+    }
+}
+
+fn marker(parts: &[Hir]) -> Option<String> {
+    match parts.iter().map(Hir::kind).find(|part| !matches!(part, HirKind::Look(_)))? {
+        HirKind::Literal(text) if text.0.len() >= TELLING_BYTES => {
+            Some(String::from_utf8_lossy(&text.0).trim_end().to_owned())
+        }
+        _ => None,
+    }
+}
+
+fn opening(parts: &[Hir]) -> Option<Regex> {
     let mut fixed_bytes = 0;
     let first_number = parts.iter().position(|part| match part.kind() {
         HirKind::Literal(text) => {
@@ -77,8 +98,7 @@ fn opening(pattern: &str) -> Option<Regex> {
         }
         _ => false,
     })?;
-    parts.truncate(first_number + 1);
-    Regex::new(&Hir::concat(parts).to_string()).ok()
+    Regex::new(&Hir::concat(parts[..=first_number].to_vec()).to_string()).ok()
 }
 
 impl std::str::FromStr for Pattern {
@@ -97,7 +117,8 @@ impl std::str::FromStr for Pattern {
                 return Err(format!("the pattern has no {what}: name a group {}", names.join(" or ")));
             }
         }
-        Ok(Self { opening: opening(pattern), whole })
+        let parts = parts(pattern);
+        Ok(Self { whole, opening: opening(&parts), marker: marker(&parts) })
     }
 }
 

@@ -45,7 +45,7 @@ impl Figures {
             .set("role", "img")
             .set("font-family", "sans-serif")
             .set("font-size", 12)
-            .add(Title::new(xml_text(&format!("{title}: states and time against program size"))))
+            .add(Title::new(printable(&format!("{title}: states and time against program size"))))
             .add(Rectangle::new().set("width", width).set("height", height).set("fill", "#fff"))
             .add(text(title, (LEFT, 24.0), "start").set("font-size", 15).set("font-weight", "bold"));
         for (index, &metric) in metrics.iter().enumerate() {
@@ -189,10 +189,5 @@ fn line((x1, y1): Point, (x2, y2): Point, colour: &str) -> Line {
 }
 
 fn text(content: &str, (x, y): Point, anchor: &str) -> Text {
-    Text::new(xml_text(content)).set("x", x).set("y", y).set("text-anchor", anchor).set("fill", INK)
-}
-
-/// The library escapes markup. These characters XML cannot hold at all.
-fn xml_text(content: &str) -> String {
-    printable(content).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")
+    Text::new(printable(content)).set("x", x).set("y", y).set("text-anchor", anchor).set("fill", INK)
 }

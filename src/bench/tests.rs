@@ -1,1 +1,0 @@
-//! Every log here is synthetic.
