@@ -30,7 +30,6 @@ pub(crate) enum Standing {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Comparison {
-    schema: u32,
     pub(crate) verdict: Standing,
     max_ratio: Positive,
     rounds: usize,
@@ -88,13 +87,20 @@ impl Comparison {
         let verdicts =
             programs.iter().map(|row| row.verdict).chain(gaps.iter().map(|_| Standing::Inconclusive));
         Self {
-            schema: super::export::SCHEMA,
             verdict: verdicts.max().unwrap_or(Standing::Inconclusive),
             max_ratio,
             rounds: rounds.len(),
             programs,
             gaps: gaps.into_iter().collect(),
         }
+    }
+
+    pub(crate) fn json(&self, [reference, candidate]: [&str; 2]) -> String {
+        let mut document = serde_json::json!(self);
+        document["schema"] = super::export::SCHEMA.into();
+        document["reference"] = reference.into();
+        document["candidate"] = candidate.into();
+        format!("{document:#}")
     }
 
     pub(crate) fn table(&self) -> Vec<String> {

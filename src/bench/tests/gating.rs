@@ -56,7 +56,8 @@ fn attachments_are_admitted_up_to_an_exact_fit() {
     assert_eq!(figures.fits(&figures.log.programs[0]), Some(14));
     attach("{ shape = 'copy', n = 1000, count = 15 }").breaks("15 of copy n=1000").breaks("14 would fit");
     attach("{ shape = 'copy', n = 1000, hz = 15000 }").breaks("at 15000 Hz");
-    attach("{ shape = 'copy', n = 1000, count = 14 }, { shape = 'tiny', n = 2, count = 6 }").breaks("5 would fit");
+    attach("{ shape = 'copy', n = 1000, count = 14 }, { shape = 'tiny', n = 2, count = 6 }")
+        .breaks("5 would fit");
     attach("{ shape = 'copy', n = 500 }").breaks("copy n=500 is attached, but the log has no wcet");
 
     let own = |count: u64| {
@@ -70,8 +71,12 @@ fn attachments_are_admitted_up_to_an_exact_fit() {
 
 #[test]
 fn quadratic_growth_fails_however_it_is_dressed() {
-    let ticks: [fn(u64) -> u64; 4] =
-        [|n| n * n, |n| 1000 + n * n / 10, |n| 700 + 70 * n + n * n / 5, |n| if n < 1000 { 80 * n } else { 400_000 }];
+    let ticks: [fn(u64) -> u64; 4] = [
+        |n| n * n,
+        |n| 1000 + n * n / 10,
+        |n| 700 + 70 * n + n * n / 5,
+        |n| if n < 1000 { 80 * n } else { 400_000 },
+    ];
     for ticks in ticks {
         reduce(published() + &curve("bad", |n| (n, ticks(n))), "").breaks("growth: bad: cycles grows as");
     }
@@ -132,7 +137,8 @@ fn counts_may_not_rise_above_the_baseline() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("baseline.toml");
     let keys = format!("baseline = '{}'\nversion_pattern = 'kernel (\\S+)'", path.display());
-    let log = |version: &str, states, wcet| format!("kernel {version}\n{}", labelled("a", 100, states, 7, wcet));
+    let log =
+        |version: &str, states, wcet| format!("kernel {version}\n{}", labelled("a", 100, states, 7, wcet));
     reduce(log("1", 50, 20), &keys).breaks("does not exist").write_baseline(&path).unwrap();
 
     assert_eq!(reduce(log("1", 50, 20), &keys).passes().verdict(Gate::Baseline), Verdict::Holds);

@@ -3,7 +3,8 @@
 use super::*;
 use crate::bench::Pattern;
 
-const PATTERN: &str = r"pattern = 'cost of (?<shape>\w+): (?<n>\d+) insns, (?<states>\d+) states, us=(?<us>[\d.]+)'";
+const PATTERN: &str =
+    r"pattern = 'cost of (?<shape>\w+): (?<n>\d+) insns, (?<states>\d+) states, us=(?<us>[\d.]+)'";
 
 #[test]
 fn labels_and_executions_join_the_latest_program_with_their_id() {
@@ -24,7 +25,8 @@ fn labels_and_executions_join_the_latest_program_with_their_id() {
 #[test]
 fn line_endings_colours_and_junk_change_nothing() {
     let clean = reduce(published().replace('\r', ""), "").passes().json();
-    let before_markers = |junk: &[u8]| bstr::ByteSlice::replace(published().as_bytes(), "AXIOM", [junk, b"AXIOM"].concat());
+    let before_markers =
+        |junk: &[u8]| bstr::ByteSlice::replace(published().as_bytes(), "AXIOM", [junk, b"AXIOM"].concat());
     for log in [
         published().into_bytes(),
         format!("\u{feff}{}", published()).into_bytes(),
@@ -75,8 +77,14 @@ fn a_damaged_line_among_good_ones_fails() {
         ("AXIOM VERIFIER COST prog_id=7 insns=1 states=18446744073709551616 cycles=7 wcet=1", "64 bits"),
         ("AXIOM VERIFIER COST prog_id=7 insns=0 states=0 cycles=0 wcet=0", "0 instructions"),
         ("AXIOM VERIFIER COST prog_id=7 insns=1 states=1 cycles=7 wcet=1[ 2.0] irq", "cut off or garbled"),
-        ("AXIOM VERIFIER COST prog_id=7 inAXIOM VERIFIER COST prog_id=8 insns=1 states=1 cycles=7", "garbled"),
-        ("AXIOM VERIFIER COAXIOM VERIFIER COST prog_id=8 insns=1 states=1 cycles=7 wcet=1", "by the next line"),
+        (
+            "AXIOM VERIFIER COST prog_id=7 inAXIOM VERIFIER COST prog_id=8 insns=1 states=1 cycles=7",
+            "garbled",
+        ),
+        (
+            "AXIOM VERIFIER COAXIOM VERIFIER COST prog_id=8 insns=1 states=1 cycles=7 wcet=1",
+            "by the next line",
+        ),
         ("AXIOM VERIFIER COST prog_id=7 insAXIOM ADMISSION control rc=0 PASS", "by the next line"),
         ("AXIOM EXEC COST prog_id=10 insns=10 runs=0 cycles=5", "0 runs"),
         ("AXIOM EXEC COST prog_id=3 insns=10 runs=1 cycles=5", "prog_id=3 has no whole cost line"),
@@ -119,8 +127,14 @@ test plain/5 ... bench:       1,234 ns/iter (+/- 56)
 #[test]
 fn criterion_is_read_in_every_unit_and_layout() {
     let figures = reduce(CRITERION, "").passes();
-    let names =
-        ["verify n=10", "a group/with a long name n=100", "older", "name_of_23_bytes_exact_", "slow", "plain n=5"];
+    let names = [
+        "verify n=10",
+        "a group/with a long name n=100",
+        "older",
+        "name_of_23_bytes_exact_",
+        "slow",
+        "plain n=5",
+    ];
     assert_eq!(figures.names(), names);
     let times: Vec<f64> = figures.log.programs.iter().filter_map(|program| program.nanoseconds).collect();
     assert_eq!(times, [0.9505, 1500.0, 2500.0, 12e6, 10002e9, 1234.0]);
