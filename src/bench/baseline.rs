@@ -84,7 +84,9 @@ pub(super) fn gate(log: &Log, benchmark: &Benchmark) -> Result<Finding> {
     if benchmark.version_pattern.is_some() && log.version.is_none() {
         return refused("no line of the log matches version_pattern".into());
     }
-    let Some(path) = &benchmark.baseline else { return Ok(Finding::not_judged("no baseline is named")) };
+    let Some(path) = &benchmark.baseline else {
+        return Ok(Finding::not_judged("there is no baseline to compare with"));
+    };
     if !path.exists() {
         return refused(format!("{} does not exist; write it with --write-baseline", path.display()));
     }

@@ -59,6 +59,8 @@ impl Criterion {
         } else if let Some(test) = BENCHER.captures(text) {
             let time = PER_ITERATION.captures(&test[2]).ok_or("the result is cut off or garbled")?;
             Ok(Some((test[1].into(), duration(&time[1].replace(',', ""), &time[2])?)))
+        } else if text.strip_prefix("bench:").is_some_and(|time| PER_ITERATION.is_match(time)) {
+            Err("the result is cut off from its name".into())
         } else if text.contains(MARKER) && !CHANGE.is_match(text) {
             Err("the result is cut off or garbled".into())
         } else {

@@ -145,7 +145,12 @@ pub(super) fn growth(series: &[Series], limits: &Limits) -> Finding {
     });
     let unfitted: BTreeSet<&str> =
         gated().filter(|series| series.fit.is_none()).map(|series| series.shape.as_str()).collect();
+    let unrelated = series.iter().any(|series| series.unrelated);
     Finding {
+        notes: unrelated
+            .then(|| "unlabelled programs are no shape, and are not fitted".into())
+            .into_iter()
+            .collect(),
         unjudged: unfitted.iter().map(|shape| format!("{shape} has too few sizes to fit")).collect(),
         ..Finding::judged(format!("exponent <= {limit}"), broken)
     }
