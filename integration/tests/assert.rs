@@ -1,1 +1,118 @@
+//! `bootproof assert` on saved logs.
 
+use crate::support::{BOOTPROOF, Output, Project};
+
+const MARKERS: &str = "\
+outcome qemu-proof-outcome.sh
+exit-status 1
+# The kernel came up.
+require kernel-clean regex '^boot [0-9]+$'
+# It stayed up.
+forbid either text-i 'panic'
+";
+
+fn saved(markers: &str, kernel: impl AsRef<[u8]>) -> Project {
+    let project = Project::empty();
+    project.write("a.markers", markers).write("kernel", kernel);
+    project
+}
+
+fn judge(project: &Project, status: &str) -> Output {
+    project.bootproof(&["assert", "a.markers", "kernel", "terminal", status])
+}
+
+/// Puts a `grep` on the PATH that runs `script` and then the real one.
+fn wrap_grep(project: &Project, script: &str) {
+    let grep = which::which("grep").unwrap();
+    project.write_script("bin/grep", &format!("#!/bin/sh\n{script}\nexec '{}' \"$@\"\n", grep.display()));
+}
+
+#[test]
+fn each_verdict_has_its_exit_code() {
+    judge(&saved(MARKERS, "boot 1\r\n"), "1").passes().says("passed, 3 of 3");
+    judge(&saved(MARKERS, "boot 1\r\n"), "124").exits(1).says("timed out");
+    judge(&saved(MARKERS, ""), "124").exits(3).says("stalled");
+    judge(&saved("require kernel regex '('", ""), "124").exits(2).says("a.markers:1:23");
+}
+
+#[test]
+fn every_failed_marker_is_listed_with_its_comment_and_harmless_log_text() {
+    judge(&saved(MARKERS, b"boot x\nPANIC \x1b]0;title\x07\xff\n"), "0")
+        .exits(1)
+        .says("a.markers:2: exit-status 1")
+        .says("# The kernel came up.")
+        .says("# It stayed up.")
+        .says("PANIC")
+        .never_says("\x1b")
+        .never_says("\x07");
+}
+
+#[test]
+fn logs_may_be_pipes_or_the_null_device() {
+    let project = saved(MARKERS, "boot 1\n");
+    let shell = |script: &str| project.tool("bash", &["-c", script]);
+    shell("cat kernel | bootproof assert a.markers /dev/stdin /dev/null 1").passes();
+    shell("bootproof assert <(cat a.markers) <(cat kernel) <(echo panic) 1").exits(1).says("| panic");
+    shell("bootproof assert a.markers /dev/null /dev/null 124").exits(3);
+}
+
+#[test]
+fn bad_arguments_are_errors_and_no_verdict() {
+    let project = saved(MARKERS, "boot 1\n");
+    for status in ["one", "256", "-1", ""] {
+        judge(&project, status).exits(2).says("from 0 to 255");
+    }
+    project.bootproof(&["assert", "a.markers", "kernel", ".", "1"]).exits(2).says("is a folder");
+    project.bootproof(&["assert", "a.markers", "kernel", "/dev/zero", "1"]).exits(2).says("not a log");
+    project
+        .bootproof(&["assert", "b.markers", "kernel", "terminal", "1"])
+        .exits(2)
+        .says("cannot read b.markers");
+    project.tool("ln", &["-s", "terminal", "terminal"]).passes();
+    judge(&project, "1").exits(2).says("cannot read terminal");
+}
+
+#[test]
+fn settings_choose_the_locale_and_the_sign_of_life() {
+    let project = saved("require kernel text-i 'é'", "É\n");
+    judge(&project, "0").passes();
+    judge(project.write("bootproof.toml", "locale = 'C'"), "0").exits(1);
+    judge(project.write("bootproof.toml", "locale = 'xx_YY.UTF-8'"), "0").exits(2).says("no locale");
+    judge(project.write("bootproof.toml", "startup = '^boot'"), "124").exits(3);
+}
+
+#[test]
+fn the_environment_changes_nothing() {
+    let project = saved(
+        "require kernel regex-i '^é$'\nthen kernel regex 'o.'\nforbid kernel regex 'x.y'",
+        b"\xc3\x89\nok\nx\xffy\n",
+    );
+    let mut command = project.command(BOOTPROOF, &["assert", "a.markers", "kernel", "terminal", "0"]);
+    command.envs([
+        ("LC_ALL", "C"),
+        ("GREP_OPTIONS", "-v"),
+        ("GREP_COLORS", "ln=1"),
+        ("POSIXLY_CORRECT", "1"),
+    ]);
+    Output::of(&mut command).passes();
+}
+
+#[test]
+fn a_grep_that_fails_is_never_taken_for_no_match() {
+    let project = saved("forbid kernel regex 'a.c'", "abc\n");
+    for failure in ["echo 0; echo 'grep: memory exhausted' >&2; exit 2", "echo 0; kill -KILL $$", "exit 1"] {
+        wrap_grep(&project, failure);
+        judge(&project, "0").exits(2).says("grep");
+    }
+}
+
+#[test]
+fn grep_runs_only_where_no_shortcut_answers() {
+    let project = saved(
+        &format!("{MARKERS}require kernel text 'boot'\nforbid kernel regex 'fault at [0-9]+'"),
+        "boot 1\r\n",
+    );
+    wrap_grep(&project, "echo \"$*\" >>calls");
+    judge(&project, "1").passes();
+    assert_eq!(project.read("calls"), "-c -E -m1 -e ^boot [0-9]+$\n");
+}

@@ -1,11 +1,205 @@
 //! `bootproof mutate`
 
-use super::Place;
-use crate::error::{Exit, Result};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::{fs, thread};
 
+use super::Place;
+use crate::derive::{self, Derivation};
+use crate::error::{Error, Exit, Result};
+use crate::markers::{Audit, MarkerSet, Matching};
+use crate::output::{note, say};
+use crate::project::Project;
+use crate::registry::{self, Reason};
+use crate::report::printable;
+use crate::shard::Shard;
+
+const EXTENSION: &str = ".markers";
+
+/// Show that every assertion can fail
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// Proofs or marker files [default: every proof], and VAR=value
+    #[arg(value_name = "GLOB|FILE")]
+    arguments: Vec<String>,
+    /// Take only part I of N
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+}
+
+/// What was selected, in an order that every shard agrees on.
+#[derive(Default)]
+struct Selection {
+    /// By file, or by target for a lifted set.
+    sets: BTreeMap<String, Result<MarkerSet>>,
+    /// By target.
+    harnesses: BTreeMap<String, String>,
+    warnings: Vec<String>,
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let (project, words) = place.project_and_words(&args.arguments)?;
+    let Selection { sets, harnesses, warnings } = Selection::of(&project, &words)?;
+    for (target, harness) in &harnesses {
+        say!("{}", printable(&format!("outside the gate: {target} is judged by the hand-written {harness}")));
+    }
+    for warning in &warnings {
+        note!("warning: {}", printable(warning));
+    }
+    if sets.is_empty() {
+        return Err(no_set("there is no marker set to check"));
+    }
+    let sets = args.shard.unwrap_or(Shard { index: 1, count: 1 }).select(sets.into_values());
+    let mut totals = Audit::default();
+    let mut unreadable = 0;
+    for audit in audit_all(&sets, &project.settings.matching()) {
+        match audit {
+            Ok(audit) => report(audit, &mut totals),
+            Err(error) => {
+                note!("{error}");
+                unreadable += 1;
+            }
+        }
+    }
+    let [sets, assertions, mutants, failures, warnings] = [
+        (sets.len(), "set"),
+        (totals.assertions, "assertion"),
+        (totals.mutants, "mutant"),
+        (totals.failures.len() + unreadable, "failure"),
+        (totals.warnings.len() + warnings.len(), "warning"),
+    ]
+    .map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+    say!(
+        "mutate: {sets}, {assertions}, {mutants}; {failures}, {warnings}, {} outside the gate",
+        harnesses.len()
+    );
+    Ok(match (unreadable, totals.failures.len()) {
+        (0, 0) => Exit::Passed,
+        (0, _) => Exit::Failed,
+        _ => Exit::BadInput,
+    })
+}
+
+fn no_set(cause: &str) -> Error {
+    Error::new(cause)
+        .remedy("name marker files, or write proofs/TARGET.markers beside the Makefile")
+        .exiting(Exit::Failed)
+}
+
+fn report(audit: Audit, totals: &mut Audit) {
+    for (level, remarks) in [("error", &audit.failures), ("warning", &audit.warnings)] {
+        for remark in remarks {
+            note!("{level}: {}", printable(&format!("{}: {}", remark.location, remark.message)));
+            remark.remedy.iter().for_each(|remedy| note!("help: {remedy}"));
+        }
+    }
+    totals.assertions += audit.assertions;
+    totals.mutants += audit.mutants;
+    totals.failures.extend(audit.failures);
+    totals.warnings.extend(audit.warnings);
+}
+
+/// On every core, with the results in the order of the sets.
+fn audit_all(sets: &[Result<MarkerSet>], matching: &Matching) -> Vec<Result<Audit>> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let taken = indexes.map_while(|index| Some((index, sets.get(index)?.clone())));
+        Vec::from_iter(taken.map(|(index, set)| (index, set.and_then(|set| set.audit(matching)))))
+    };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let audits: BTreeMap<_, _> = thread::scope(|scope| {
+        let workers = Vec::from_iter((0..cores.min(sets.len())).map(|_| scope.spawn(work)));
+        workers.into_iter().flat_map(|worker| worker.join().expect("the gate does not panic")).collect()
+    });
+    audits.into_values().collect()
+}
+
+impl Selection {
+    fn of(project: &Project, words: &[String]) -> Result<Self> {
+        let (mut files, mut globs): (Vec<_>, Vec<_>) =
+            words.iter().cloned().partition(|word| word.ends_with(EXTENSION));
+        let mut selection = Self::default();
+        match project.makefiles() {
+            _ if globs.is_empty() && !files.is_empty() => {}
+            Err(cause) if words.is_empty() => {
+                return Err(no_set(&format!("there is no marker set to check: {}", cause.message())));
+            }
+            Err(_) => files.append(&mut globs),
+            Ok(_) => {
+                let derivation = derive::current(project)?;
+                let is_file = |word: &mut String| {
+                    Path::new(word).is_file() && !derivation.registry.proofs.contains_key(word)
+                };
+                files.extend(globs.extract_if(.., is_file));
+                if words.is_empty() || !globs.is_empty() {
+                    selection.add_proofs(project, &derivation, &globs)?;
+                }
+            }
+        }
+        for file in files.iter().flat_map(|file| expand(file)) {
+            selection.sets.insert(file.to_string_lossy().into(), MarkerSet::load(&file));
+        }
+        Ok(selection)
+    }
+
+    fn add_proofs(&mut self, project: &Project, derivation: &Derivation, globs: &[String]) -> Result<()> {
+        let registry = &derivation.registry;
+        let proofs = BTreeMap::from_iter(
+            registry.proofs.iter().chain(&registry.benchmarks).map(|(name, proof)| (name.as_str(), proof)),
+        );
+        let names = Vec::from_iter(proofs.keys().copied());
+        for name in registry::select(&names, globs).map_err(|error| error.exiting(Exit::Failed))? {
+            let proof = proofs[name];
+            match (proof.marker_set(name, &project.folder).transpose(), &proof.markers, &proof.harness) {
+                (Some(set), Some(file), _) => drop(self.sets.insert(file.clone(), set)),
+                (Some(set), None, _) => {
+                    self.sets.insert(
+                        name.into(),
+                        set.map(|set| set.lifted_from(derivation.marker_locations(name))),
+                    );
+                }
+                (None, _, harness) => {
+                    self.harnesses.extend(harness.clone().map(|harness| (name.into(), harness)))
+                }
+            }
+        }
+        if globs.is_empty() {
+            let used = BTreeSet::from_iter(
+                proofs.values().filter_map(|proof| proof.markers.as_deref()).map(Path::new),
+            );
+            self.warnings.extend(
+                unused(&used).map(|file| format!("{}: no proof uses this marker file", file.display())),
+            );
+            for (name, skipped) in
+                registry.skipped.iter().filter(|(_, skipped)| skipped.reason == Reason::CannotFail)
+            {
+                let place =
+                    derivation.location(name).map(|location| format!("{location}: ")).unwrap_or_default();
+                self.warnings
+                    .push(format!("{place}{name} is no proof, as it cannot fail: {}", skipped.detail));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A pattern that the shell left alone stands for the files that match it.
+fn expand(word: &str) -> Vec<PathBuf> {
+    let matches = Vec::from_iter(glob::glob(word).into_iter().flatten().flatten());
+    if Path::new(word).exists() || matches.is_empty() { vec![word.into()] } else { matches }
+}
+
+/// The other marker files in `proofs/` and beside the used ones.
+fn unused(used: &BTreeSet<&Path>) -> impl Iterator<Item = PathBuf> {
+    let real = BTreeSet::from_iter(used.iter().flat_map(fs::canonicalize));
+    let folders =
+        BTreeSet::from_iter(used.iter().filter_map(|file| file.parent()).chain([Path::new("proofs")]));
+    let entries = folders.into_iter().flat_map(fs::read_dir).flatten().flatten();
+    let files = BTreeSet::from_iter(entries.map(|entry| entry.path()));
+    files.into_iter().filter(move |file| {
+        file.to_string_lossy().ends_with(EXTENSION)
+            && !fs::canonicalize(file).is_ok_and(|file| real.contains(&file))
+    })
 }

@@ -157,6 +157,7 @@ impl<'a> Explainer<'a> {
             lines.push(format!("the nearest is {log} log line {number}: {}", shown(&likeness.line)));
             lines.extend(nearest::difference(&marker.pattern, &likeness.line, boot.matching)?);
         }
+        lines.extend(marker.pattern.foreign_escape().map(|advice| format!("help: {advice}")));
         if !marker.pattern.survives_growth() && boot.set.sends.iter().any(|input| input.after == index) {
             lines.push(
                 "help: a guest echoes what is typed on the prompt's line; match a prompt with `text`".into(),

@@ -1,6 +1,7 @@
 //! Parses marker sets.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use super::fields::{Fields, OWN_LINE};
@@ -13,6 +14,8 @@ use crate::error::{Error, Location, Result};
 use crate::files;
 
 const MAX_DIRECTIVES: usize = 2000;
+/// grep's time and memory grow much faster than this does.
+const MAX_REGEX_SIZE: u64 = 4096;
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
 const STALL_GUARD: &str = "qemu-startup-stall-guard.sh";
@@ -60,6 +63,7 @@ impl MarkerSet {
         check_characters(text, origin)?;
         let set = Self {
             origin: origin.into(),
+            lifted_from: Vec::new(),
             assertions: Vec::new(),
             sends: Vec::new(),
             witnesses: Vec::new(),
@@ -142,7 +146,7 @@ impl<'a> Parser<'a> {
             "outcome" => self.outcome = Some(fields.choice("outcome", OUTCOMES)?),
             "timeout" => self.set.timeout = Some(timeout(fields)?),
             "stop-after" => self.set.stop_after = Some(fields.seconds()?),
-            "witness" => self.set.witnesses.push(fields.quoted()?.to_owned()),
+            "witness" => self.set.witnesses.push((fields.location.line, fields.quoted()?.to_owned())),
             "send" => {
                 let after = self.last_step(&Log::BOTH).ok_or_else(|| {
                     fields
@@ -169,6 +173,13 @@ impl<'a> Parser<'a> {
         }
         let (kind, fold) = fields.choice("match kind", KINDS)?;
         let pattern = Pattern { kind, fold, text: fields.quoted()?.to_owned() };
+        if pattern.reading().is_some_and(|reading| reading.tree.size() > MAX_REGEX_SIZE) {
+            return Err(fields
+                .error(format!(
+                    "with its intervals written out, this is past the limit of {MAX_REGEX_SIZE} characters"
+                ))
+                .remedy("use smaller intervals, or + in their place"));
+        }
         let source = (fields.line.to_owned(), fields.start + 1);
         Ok(Some(Check::Marker(Marker { sense, target, pattern, follows, source })))
     }
@@ -247,21 +258,24 @@ fn statuses(fields: &mut Fields<'_>) -> Result<Option<Check>> {
     if word == Some("any") {
         return Ok(None);
     }
-    let mut accepted = Vec::new();
+    let mut accepted = BTreeSet::new();
     while word.is_some() || accepted.is_empty() {
-        let status: u8 = word.and_then(|word| word.parse().ok()).ok_or_else(|| {
+        accepted.extend(word.and_then(status_range).ok_or_else(|| {
             let remedy = match word {
                 Some(word) if word.starts_with('#') => OWN_LINE,
-                _ => "write numbers with blanks between them, or `any` alone",
+                _ => "write numbers or ranges such as 0-3 with blanks between them, or `any` alone",
             };
             fields.error("expected an exit status from 0 to 255").remedy(remedy)
-        })?;
-        if !accepted.contains(&status) {
-            accepted.push(status);
-        }
+        })?);
         word = fields.word();
     }
+    let accepted = Vec::from_iter(accepted);
     Ok((accepted.len() <= usize::from(u8::MAX)).then_some(Check::Status { accepted, written: true }))
+}
+
+fn status_range(word: &str) -> Option<RangeInclusive<u8>> {
+    let (low, high) = word.split_once('-').unwrap_or((word, word));
+    Some(low.parse().ok()?..=high.parse().ok()?).filter(|range| !range.is_empty())
 }
 
 fn timeout(fields: &mut Fields<'_>) -> Result<f64> {

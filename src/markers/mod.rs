@@ -2,6 +2,7 @@
 
 mod explain;
 mod fields;
+mod gate;
 mod grammar;
 mod grep;
 mod judge;
@@ -11,10 +12,13 @@ mod pattern;
 mod search;
 mod set;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod verdict;
 mod view;
 mod watch;
 
+pub(crate) use gate::Audit;
 pub(crate) use grep::{Matching, check_regex};
 pub(crate) use judge::{Finding, Judgement, stalled};
 pub(crate) use log::{Log, Logs};

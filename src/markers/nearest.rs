@@ -10,8 +10,9 @@ use similar::{Algorithm, DiffTag};
 use super::log::LogFile;
 use super::pattern::{Kind, Pattern};
 use super::set::Marker;
+use super::syntax::Node;
 use super::view::View;
-use super::{Log, Matching, syntax};
+use super::{Log, Matching};
 use crate::error::Result;
 
 /// How much of each end of a log is looked through.
@@ -164,9 +165,8 @@ fn pairs(text: &[u8]) -> impl Iterator<Item = [u8; 2]> {
 }
 
 fn literal_text(pattern: &Pattern) -> String {
-    let Kind::Regex(dialect) = pattern.kind else { return pattern.text.clone() };
-    match syntax::read(&pattern.text, dialect) {
-        Ok(syntax::Node::Sequence(nodes)) => nodes.iter().map(syntax::Node::needed_text).collect(),
+    match pattern.reading().map(|reading| reading.tree) {
+        Some(Node::Sequence(nodes)) => nodes.iter().map(Node::needed_text).collect(),
         _ => pattern.text.clone(),
     }
 }

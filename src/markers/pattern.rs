@@ -3,7 +3,7 @@
 use memchr::memmem::{self, Finder};
 
 use super::Matching;
-use super::syntax::{self, Dialect};
+use super::syntax::{self, Dialect, Reading};
 use super::view::newlines;
 use crate::error::Result;
 
@@ -30,28 +30,45 @@ impl Pattern {
         Self { kind: Kind::Regex(Dialect::Extended), fold: false, text: text.to_owned() }
     }
 
+    /// `None` for a fixed string.
+    pub(super) fn reading(&self) -> Option<Reading> {
+        let Kind::Regex(dialect) = self.kind else { return None };
+        Some(syntax::read(&self.text, dialect))
+    }
+
     /// The byte at which grep may find fault with it; `None` if it is certainly valid.
     pub(super) fn doubt(&self, matching: &Matching) -> Option<usize> {
-        let Kind::Regex(dialect) = self.kind else { return None };
-        syntax::read(&self.text, dialect).err().or((!matching.is_plain()).then_some(0))
+        self.reading()?.doubt.or((!matching.is_plain()).then_some(0))
+    }
+
+    /// Says so if it has an escape such as `\d`.
+    pub(super) fn foreign_escape(&self) -> Option<String> {
+        let letter = *self.reading()?.foreign_escapes.first()?;
+        let instead = match letter {
+            'd' => "write [0-9]",
+            'D' => "write [^0-9]",
+            't' => "write [[:blank:]]",
+            's' => "between brackets, write [:space:]",
+            'w' => "between brackets, write [:alnum:]_",
+            'r' | 'n' => "a pattern matches within one line, and `kernel-clean` has no carriage returns",
+            _ => "write the character itself",
+        };
+        Some(format!("grep has no `\\{letter}` escape here, so it matches the letter {letter}; {instead}"))
     }
 
     /// Whether a line that matches goes on matching however it continues.
     pub(super) fn survives_growth(&self) -> bool {
-        match self.kind {
-            Kind::Line => false,
-            Kind::Text => true,
-            Kind::Regex(dialect) => syntax::read(&self.text, dialect).is_ok_and(|node| !node.looks_ahead()),
+        match self.reading() {
+            Some(reading) => reading.certain().is_some_and(|tree| !tree.looks_ahead()),
+            None => self.kind == Kind::Text,
         }
     }
 
     /// Text that every match contains. It may be empty.
     fn needed_text(&self) -> String {
-        match self.kind {
-            Kind::Line | Kind::Text => self.text.clone(),
-            Kind::Regex(dialect) => {
-                syntax::read(&self.text, dialect).map(|node| node.needed_text()).unwrap_or_default()
-            }
+        match self.reading() {
+            Some(reading) => reading.certain().map(|tree| tree.needed_text()).unwrap_or_default(),
+            None => self.text.clone(),
         }
     }
 

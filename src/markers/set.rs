@@ -12,10 +12,13 @@ use crate::error::{Error, Location, Result};
 #[derive(Clone, Debug)]
 pub(crate) struct MarkerSet {
     pub(super) origin: Arc<str>,
+    /// For each line of a lifted set, the line that it stands for.
+    pub(super) lifted_from: Vec<Location>,
     /// Never empty.
     pub(super) assertions: Vec<Assertion>,
     pub(super) sends: Vec<Input>,
-    pub(super) witnesses: Vec<String>,
+    /// Each with its line.
+    pub(super) witnesses: Vec<(usize, String)>,
     pub(super) timeout: Option<f64>,
     pub(super) stop_after: Option<f64>,
 }
@@ -140,6 +143,11 @@ impl MarkerSet {
         Ok(())
     }
 
+    /// Has messages name each line of the set by the line that it was lifted from.
+    pub(crate) fn lifted_from(self, locations: &[Location]) -> Self {
+        Self { lifted_from: locations.to_vec(), ..self }
+    }
+
     /// `None` accepts any status.
     pub(crate) fn statuses(&self) -> Option<&[u8]> {
         self.assertions.iter().find_map(|assertion| match &assertion.check {
@@ -197,6 +205,13 @@ impl MarkerSet {
     }
 
     pub(super) fn location(&self, index: usize) -> Location {
-        Location { file: self.origin.clone(), line: self.assertions[index].line }
+        self.location_of_line(self.assertions[index].line)
+    }
+
+    pub(super) fn location_of_line(&self, line: usize) -> Location {
+        self.lifted_from
+            .get(line - 1)
+            .cloned()
+            .unwrap_or_else(|| Location { file: self.origin.clone(), line })
     }
 }

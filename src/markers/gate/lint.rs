@@ -1,0 +1,92 @@
+//! What the pool shows about single markers: that one cannot fail, cannot hold, or adds nothing.
+
+use super::pool::Pool;
+use super::{ASK_FOR_WITNESS, Remark};
+use crate::markers::MarkerSet;
+use crate::markers::set::{Comparison, Marker, Sense};
+
+/// These fail the gate.
+pub(super) fn defects(set: &MarkerSet, pool: &Pool) -> Vec<Remark> {
+    let defect = |(index, marker): (usize, &Marker)| {
+        let matching = pool.lines_matching(index).len();
+        let needs_one_line = marker.sense != Sense::Then && marker.sense.bounds() == (1..=u64::MAX);
+        let (finding, remedy) = match marker.sense {
+            Sense::Count(Comparison::AtLeast, 0) => {
+                ("cannot fail: every count is at least 0", "raise the count, or delete the line")
+            }
+            Sense::Count(Comparison::Below, 0) => {
+                ("cannot hold, so nothing can satisfy the set: no count is below 0", "use `forbid`")
+            }
+            sense if matching == 0 && sense.accepts(0) => {
+                ("cannot fail: no line was found that it matches", ASK_FOR_WITNESS)
+            }
+            _ if matching == 0 => (
+                "cannot hold, so nothing can satisfy the set: no line was found that it matches",
+                ASK_FOR_WITNESS,
+            ),
+            _ if needs_one_line && matching == pool.lines.len() => (
+                "cannot fail: any line satisfies it",
+                "make the pattern need some text, or use `require-file`",
+            ),
+            _ => return None,
+        };
+        Some(Remark::on(set, index, finding, Some(remedy)))
+    };
+    set.markers().filter_map(defect).collect()
+}
+
+/// These are warnings.
+pub(super) fn oddities(set: &MarkerSet, pool: &Pool) -> Vec<Remark> {
+    let mut remarks = Vec::new();
+    for (index, marker) in set.markers() {
+        let implier =
+            implier(set, pool, index, marker).map(|other| format!("is implied by {}", set.location(other)));
+        let escape =
+            marker.pattern.foreign_escape().map(|advice| format!("may not mean what it says: {advice}"));
+        let commented = (marker.pattern.text.contains("' #"))
+            .then(|| "seems to end in a comment, but all up to the last quote is the pattern".to_owned());
+        remarks.extend(
+            [implier, escape, commented]
+                .into_iter()
+                .flatten()
+                .map(|finding| Remark::on(set, index, finding, None)),
+        );
+    }
+    for (line, witness) in &set.witnesses {
+        let known = pool.lines.iter().position(|known| known == witness);
+        if !known.is_some_and(|known| set.markers().any(|(index, _)| pool.matches(known, index))) {
+            let message = "no marker matches this witness".to_owned();
+            remarks.push(Remark { location: set.location_of_line(*line), message, remedy: None });
+        }
+    }
+    remarks.sort_by_key(|remark| remark.location.line);
+    remarks
+}
+
+/// Another marker that, on every line that was tried, holds only where this one does. Of two equals, the earlier
+/// implies the later.
+fn implier(set: &MarkerSet, pool: &Pool, index: usize, marker: &Marker) -> Option<usize> {
+    let is_awaited = |index: usize| {
+        set.sends.iter().any(|input| input.after == index)
+            || set.markers().any(|(_, then)| then.follows.iter().any(|step| step.1 == index))
+    };
+    let found = set.markers().find(|&(other, stronger)| {
+        let equal = || implies(pool, (index, marker), (other, stronger)) && !is_awaited(other);
+        other != index && implies(pool, (other, stronger), (index, marker)) && (other < index || !equal())
+    });
+    found.map(|(other, _)| other).filter(|_| !is_awaited(index))
+}
+
+fn implies(pool: &Pool, (strong, stronger): (usize, &Marker), (weak, weaker): (usize, &Marker)) -> bool {
+    let (given, needed) = (stronger.sense.bounds(), weaker.sense.bounds());
+    if weaker.sense == Sense::Then || needed == (0..=u64::MAX) {
+        return false;
+    }
+    let covers =
+        |wide: &Marker, narrow: &Marker| narrow.target.logs.iter().all(|log| wide.target.logs.contains(log));
+    let floor = *needed.start() == 0
+        || (given.start() >= needed.start() && covers(weaker, stronger) && pool.includes(weak, strong));
+    let ceiling = *needed.end() == u64::MAX
+        || (given.end() <= needed.end() && covers(stronger, weaker) && pool.includes(strong, weak));
+    floor && ceiling
+}

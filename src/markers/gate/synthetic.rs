@@ -1,0 +1,122 @@
+//! A made-up boot. Its logs are runs of the pool's lines, so a billion lines take no more room than one.
+
+use std::ops::Range;
+
+use super::pool::Pool;
+use crate::error::Result;
+use crate::markers::Log;
+use crate::markers::set::Sense;
+use crate::markers::verdict::Boot;
+
+#[derive(Clone, Debug)]
+pub(super) struct Synthetic {
+    /// `None` where the log does not exist.
+    pub(super) logs: [Option<Vec<Run>>; 2],
+    pub(super) status: u8,
+}
+
+/// One of the pool's lines, `times` times over.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Run {
+    pub(super) line: usize,
+    pub(super) times: u64,
+}
+
+impl Synthetic {
+    pub(super) fn runs(&mut self, log: Log) -> &mut Vec<Run> {
+        self.logs[log as usize].get_or_insert_default()
+    }
+
+    /// Makes a run start at this line of the log, and returns its index. Past the end, it is the number of runs.
+    pub(super) fn split_at(&mut self, log: Log, mut position: u64) -> usize {
+        let runs = self.runs(log);
+        for index in 0..runs.len() {
+            let Run { line, times } = runs[index];
+            if position == 0 {
+                return index;
+            }
+            if position < times {
+                runs[index].times = position;
+                runs.insert(index + 1, Run { line, times: times - position });
+                return index + 1;
+            }
+            position -= times;
+        }
+        runs.len()
+    }
+
+    pub(super) fn insert(&mut self, log: Log, position: u64, run: Run) {
+        let index = self.split_at(log, position);
+        self.runs(log).insert(index, run);
+    }
+
+    pub(super) fn observe<'a>(&'a self, pool: &'a Pool) -> Observed<'a> {
+        let mut matches = vec![[Vec::new(), Vec::new()]; pool.goals.len()];
+        for log in Log::BOTH {
+            let mut start = 0;
+            for run in self.logs[log as usize].iter().flatten().filter(|run| run.times > 0) {
+                for (goal, _) in pool.goals_fed(run.line, log) {
+                    matches[goal][log as usize].push(start..start + run.times);
+                }
+                start += run.times;
+            }
+        }
+        Observed { boot: self, pool, matches }
+    }
+}
+
+/// A synthetic boot, with the lines that match each goal on each log.
+pub(super) struct Observed<'a> {
+    boot: &'a Synthetic,
+    pool: &'a Pool,
+    matches: Vec<[Vec<Range<u64>>; 2]>,
+}
+
+impl Observed<'_> {
+    pub(super) fn total(&self, goal: usize) -> u64 {
+        Log::BOTH.iter().map(|&log| self.on(goal, log)).sum()
+    }
+
+    /// The line that satisfies each `require` and `then` on each log. The asserter has no part in working it out.
+    pub(super) fn steps(&self) -> Vec<[Option<u64>; 2]> {
+        let mut steps = vec![[None; 2]; self.pool.goals.len()];
+        for (goal, marker) in self.pool.markers() {
+            steps[goal] = Log::BOTH.map(|log| match marker.sense {
+                Sense::Then => self.first(goal, log, steps[marker.predecessor(log)?][log as usize]? + 1),
+                _ => self.first(goal, log, 0),
+            });
+        }
+        steps
+    }
+
+    fn on(&self, goal: usize, log: Log) -> u64 {
+        self.matches[goal][log as usize].iter().map(|lines| lines.end - lines.start).sum()
+    }
+
+    fn first(&self, goal: usize, log: Log, from: u64) -> Option<u64> {
+        let matches = &self.matches[goal][log as usize];
+        matches.get(matches.partition_point(|lines| lines.end <= from)).map(|lines| lines.start.max(from))
+    }
+}
+
+impl Boot for Observed<'_> {
+    fn status(&self) -> u8 {
+        self.boot.status
+    }
+
+    fn is_empty(&self, log: Log) -> Option<bool> {
+        self.boot.logs[log as usize].as_ref().map(|runs| runs.iter().all(|run| run.times == 0))
+    }
+
+    fn started(&self) -> Result<bool> {
+        Ok(self.total(self.pool.sign_of_life()) > 0)
+    }
+
+    fn count(&self, marker: usize, log: Log) -> Result<u64> {
+        Ok(self.on(marker, log))
+    }
+
+    fn find(&self, marker: usize, log: Log, from: u64) -> Result<Option<u64>> {
+        Ok(self.first(marker, log, from))
+    }
+}

@@ -1,0 +1,61 @@
+//! Tests of the grammar, the asserter and the watcher, and what they share.
+
+mod agreement;
+mod explanations;
+mod grammar;
+mod verdicts;
+mod watching;
+
+use std::fs;
+
+use super::{Judgement, Logs, MarkerSet, Matching};
+
+#[track_caller]
+pub(super) fn set(text: &str) -> MarkerSet {
+    MarkerSet::parse(text, "set").unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Two logs in a temporary folder. Neither exists at first.
+pub(super) struct Saved {
+    pub(super) logs: Logs,
+    _folder: tempfile::TempDir,
+}
+
+impl Saved {
+    pub(super) fn none() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self {
+            logs: Logs { kernel: folder.path().join("kernel"), terminal: folder.path().join("terminal") },
+            _folder: folder,
+        }
+    }
+
+    pub(super) fn kernel(text: impl AsRef<[u8]>) -> Self {
+        let saved = Self::none();
+        fs::write(&saved.logs.kernel, text).unwrap();
+        saved
+    }
+
+    pub(super) fn and_terminal(self, text: impl AsRef<[u8]>) -> Self {
+        fs::write(&self.logs.terminal, text).unwrap();
+        self
+    }
+
+    pub(super) fn judge(&self, markers: &str, status: u8) -> Judgement {
+        set(markers).judge(&self.logs, status, &Matching::default()).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    pub(super) fn passes(&self, markers: &str) -> bool {
+        self.judge(markers, 0).passed()
+    }
+}
+
+/// Up to `most` of the pieces, joined.
+pub(super) fn jumble<T: AsRef<[u8]>>(random: &mut fastrand::Rng, pieces: &[T], most: usize) -> Vec<u8> {
+    bstr::concat(Vec::from_iter((0..random.usize(..=most)).map(|_| &pieces[random.usize(..pieces.len())])))
+}
+
+/// How many cases a seeded test tries. `BOOTPROOF_TEST_SCALE` multiplies it for a longer search.
+pub(super) fn cases(usual: u64) -> std::ops::Range<u64> {
+    0..usual * std::env::var("BOOTPROOF_TEST_SCALE").map_or(1, |scale| scale.parse().unwrap())
+}
