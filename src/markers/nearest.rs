@@ -207,15 +207,20 @@ fn marked(pattern: &Pattern, line: &str) -> String {
     let changes = similar::capture_diff_slices(Algorithm::Myers, &keys(&expected), &keys(&found));
     let parts = changes.iter().enumerate().map(|(index, change)| {
         let (tag, old, new) = change.as_tag_tuple();
-        let (old, new) = (expected[old].concat(), found[new].concat());
-        let outside = pattern.kind == Kind::Text && (index == 0 || index == changes.len() - 1);
-        match tag {
-            DiffTag::Equal => new,
-            DiffTag::Insert if outside => new,
-            DiffTag::Insert => format!("{{+{new}+}}"),
-            DiffTag::Delete => format!("[-{old}-]"),
-            DiffTag::Replace => format!("[-{old}-]{{+{new}+}}"),
-        }
+        // What surrounds a substring is no difference.
+        let surplus = if pattern.kind == Kind::Text { new.len().saturating_sub(old.len()) } else { 0 };
+        let (start, end) = match index {
+            _ if tag == DiffTag::Equal => return found[new].concat(),
+            _ if index == changes.len() - 1 => (new.start, new.end - surplus),
+            0 => (new.start + surplus, new.end),
+            _ => (new.start, new.end),
+        };
+        let mark = |open: &str, words: &[&str], close: &str| match words {
+            [] => String::new(),
+            _ => format!("{open}{}{close}", words.concat()),
+        };
+        let (removed, added) = (mark("[-", &expected[old], "-]"), mark("{+", &found[start..end], "+}"));
+        [found[new.start..start].concat(), removed, added, found[end..new.end].concat()].concat()
     });
     parts.collect()
 }
