@@ -1,13 +1,28 @@
 //! Shows a run: on the terminal, as JUnit, JSON, GitHub annotations and a web page.
 
+mod annotations;
+mod diagnosis;
+mod json;
+mod junit;
+mod page;
+mod progress;
+mod summary;
+#[cfg(test)]
+mod tests;
 mod text;
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use crate::error::{Exit, Result};
-use crate::event::Event;
-use crate::project::Project;
+use progress::{Progress, Stream};
 pub(crate) use text::printable;
+
+use crate::error::{Context, Error, Exit, Result};
+use crate::event::{Cause, Edge, Event, Fault, Kind, Outcome, Verdict};
+use crate::evidence::{Recorder, Seal};
+use crate::output::say;
+use crate::project::Project;
 
 /// The flags that choose where a run is reported.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -24,22 +39,156 @@ pub(crate) struct Outputs {
     /// Print the results as one JSON document, and everything else on stderr
     #[arg(long)]
     pub(crate) json: bool,
+    /// A run that passes prints nothing.
+    #[arg(skip)]
+    pub(crate) quiet: bool,
+}
+
+impl Outputs {
+    fn stream(&self, all_is_well: bool) -> Stream {
+        match self {
+            Self { quiet: true, .. } if all_is_well => Stream::Nowhere,
+            Self { json: true, .. } => Stream::Stderr,
+            _ => Stream::Stdout,
+        }
+    }
+}
+
+/// A finished run, as every report sees it.
+struct Run {
+    project_folder: PathBuf,
+    seal: Seal,
+    /// In the order of their targets. Their paths lead into the evidence folder.
+    outcomes: Vec<Outcome>,
+    edges: Vec<Edge>,
+}
+
+impl Run {
+    /// Relative to the project, where it lies inside.
+    fn shown(&self, path: &Path) -> String {
+        path.strip_prefix(&self.project_folder).unwrap_or(path).display().to_string()
+    }
+
+    /// Why a run in which nothing failed does not pass.
+    fn emptiness(&self) -> Option<&'static str> {
+        (self.outcomes.is_empty() && self.seal.exit != Exit::Passed).then_some(
+            "nothing ran, so nothing is proved: the selection holds no proof and no delegated target",
+        )
+    }
 }
 
 /// Takes a run's events, records them as evidence and shows them.
-pub(crate) struct Reporter {}
+pub(crate) struct Reporter {
+    project_folder: PathBuf,
+    outputs: Outputs,
+    recorder: Recorder,
+    progress: Progress,
+    unjudged: BTreeMap<String, Kind>,
+    outcomes: Vec<Outcome>,
+    edges: Vec<Edge>,
+}
 
 impl Reporter {
+    /// Empties the report files: a bad path fails now, and an interrupted run leaves no earlier pass in them.
     pub(crate) fn new(project: &Project, outputs: &Outputs) -> Result<Self> {
-        todo!()
+        let recorder = Recorder::create(project, outputs.evidence.as_deref())?;
+        if outputs.junit.is_some() && outputs.junit == outputs.html {
+            return Err(Error::new("--junit and --html name the same file").remedy("give each its own"));
+        }
+        for report in outputs.junit.iter().chain(&outputs.html) {
+            let path = project.folder.join(report);
+            if path.starts_with(recorder.folder()) {
+                return Err(Error::new(format!("{} lies in the evidence folder", report.display()))
+                    .remedy("put it elsewhere: evidence with a further file in it does not verify"));
+            }
+            write(&path, "")?;
+        }
+        Ok(Self {
+            project_folder: project.folder.clone(),
+            outputs: outputs.clone(),
+            recorder,
+            progress: Progress::new(outputs.stream(true)),
+            unjudged: BTreeMap::new(),
+            outcomes: Vec::new(),
+            edges: Vec::new(),
+        })
     }
 
     pub(crate) fn event(&mut self, event: Event) -> Result<()> {
-        todo!()
+        let event = self.recorder.record(event)?;
+        self.progress.show(&event);
+        match event {
+            Event::Planned(plan) => self.unjudged = plan.targets,
+            Event::Edge(edge) => self.edges.push(edge),
+            Event::Judged(outcome) => {
+                self.unjudged.remove(&outcome.target);
+                self.outcomes.push(*outcome);
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Ends with the failures and the counts. A planned target that was never judged fails, as does an empty plan.
-    pub(crate) fn finish(self) -> Result<Exit> {
-        todo!()
+    pub(crate) fn finish(mut self) -> Result<Exit> {
+        for (target, kind) in std::mem::take(&mut self.unjudged) {
+            self.event(Event::Judged(Box::new(unfinished(target, kind))))?;
+        }
+        let Self { project_folder, outputs, recorder, progress, mut outcomes, edges, .. } = self;
+        drop(progress);
+        outcomes.sort_by(|one, other| one.target.cmp(&other.target));
+        let run = Run { project_folder, seal: recorder.finish()?, outcomes, edges };
+        let stream = outputs.stream(run.seal.qualification.passed);
+        if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
+            let workspace =
+                std::env::var_os("GITHUB_WORKSPACE").and_then(|folder| fs::canonicalize(folder).ok());
+            annotations::render(&run, workspace.as_deref()).iter().for_each(|line| stream.print(line));
+        }
+        let written = write_reports(&run, &outputs);
+        stream.print(&summary::render(&run));
+        written.map_err(|error| error.exiting(Exit::EvidenceUnwritable))?;
+        if outputs.json {
+            say!("{}", json::render(&run)?);
+        }
+        Ok(run.seal.exit)
+    }
+}
+
+fn write_reports(run: &Run, outputs: &Outputs) -> Result<()> {
+    if let Some(path) = &outputs.junit {
+        write(&run.project_folder.join(path), &junit::render(run)?)?;
+    }
+    if let Some(path) = &outputs.html {
+        write(&run.project_folder.join(path), &page::render(run)?)?;
+    }
+    Ok(())
+}
+
+/// In place, so that the path may be a device such as `/dev/stdout`.
+fn write(path: &Path, content: &str) -> Result<()> {
+    fs::create_dir_all(path.parent().unwrap_or(path))
+        .and_then(|()| fs::write(path, content))
+        .cannot("write", path)
+}
+
+fn unfinished(target: String, kind: Kind) -> Outcome {
+    let summary = "the run ended before it was judged".into();
+    Outcome {
+        target,
+        kind,
+        verdict: Verdict::Failed,
+        fault: Some(Fault { cause: Cause::Unfinished, summary, detail: Vec::new() }),
+        build_log: None,
+        attempts: Vec::new(),
+        reused: false,
+        markers: None,
+        harness: None,
+        qemu: None,
+        argv: Vec::new(),
+        accelerator: None,
+        inputs: BTreeMap::new(),
+        probed: BTreeMap::new(),
+        artifacts: Vec::new(),
+        notes: Vec::new(),
     }
 }

@@ -1,6 +1,13 @@
 //! Keeps the text of logs and Makefiles from acting on whatever shows it.
 
 use std::fmt::Write;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+const TAIL_BYTES: u64 = 16 << 10;
 
 /// Text from a log or a Makefile, made harmless on one line of a terminal or a CI log.
 pub(crate) fn printable(text: &str) -> String {
@@ -33,4 +40,39 @@ pub(super) fn visible(text: &str) -> String {
         };
     }
     shown
+}
+
+/// At most `limit` characters, and a mark where more were.
+pub(super) fn clipped(text: &str, limit: usize) -> String {
+    text.char_indices().nth(limit).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// The last lines of a file of any size. They only illustrate a verdict, so a file that cannot be read has none.
+pub(super) fn tail(path: &Path, lines: usize) -> Vec<String> {
+    let read = || -> io::Result<Vec<u8>> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(TAIL_BYTES)))?;
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    let bytes = read().unwrap_or_default();
+    let all: Vec<&[u8]> = bytes.lines().collect();
+    all[all.len().saturating_sub(lines)..].iter().map(|line| line.to_str_lossy().into()).collect()
+}
+
+/// JSON that is also inert in a `<script>` element, on a terminal and in a CI log.
+pub(super) fn inert_json(json: &str) -> String {
+    let mut inert = String::with_capacity(json.len());
+    // All of these can only stand inside a string, where an escape means the same.
+    for character in json.chars() {
+        let _ = match character {
+            '<' | '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => {
+                write!(inert, "\\u{:04x}", u32::from(character))
+            }
+            '#' if inert.ends_with('#') => inert.write_str("\\u0023"),
+            _ => inert.write_char(character),
+        };
+    }
+    inert
 }
