@@ -90,7 +90,7 @@ impl<'a> Explainer<'a> {
                     0 => (1, CONTEXT_LINES),
                     _ => (MATCHES_SHOWN.min(count), 0),
                 };
-                quote(log, search.log, &search.find(&marker.pattern, 0, limit)?, around, finding)?;
+                quote(log, search.log, &self.boot.matches(index, log, 0, limit)?, around, finding)?;
             }
         }
         if count < *marker.sense.bounds().start() {
@@ -113,7 +113,7 @@ impl<'a> Explainer<'a> {
         finding
             .explanation
             .push(format!("no line matches after {log} log line {shown_line}, which satisfied {before}"));
-        let earlier = search.find(&marker.pattern, 0, 1)?;
+        let earlier = self.boot.matches(index, log, 0, 1)?;
         if !earlier.is_empty() {
             finding.explanation.push("it matches too early".to_owned());
             quote(log, search.log, &earlier, 0, finding)?;

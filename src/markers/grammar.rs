@@ -14,8 +14,8 @@ use crate::error::{Error, Location, Result};
 use crate::files;
 
 const MAX_DIRECTIVES: usize = 2000;
-/// grep's time and memory grow much faster than this does.
-const MAX_REGEX_SIZE: u64 = 4096;
+/// The characters that writing out a pattern's intervals may add. grep's time grows with the cube of them.
+const MAX_EXPANSION: u64 = 1024;
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
 const STALL_GUARD: &str = "qemu-startup-stall-guard.sh";
@@ -173,11 +173,12 @@ impl<'a> Parser<'a> {
         }
         let (kind, fold) = fields.choice("match kind", KINDS)?;
         let pattern = Pattern { kind, fold, text: fields.quoted()?.to_owned() };
-        if pattern.reading().is_some_and(|reading| reading.tree.size() > MAX_REGEX_SIZE) {
+        if pattern
+            .reading()
+            .is_some_and(|reading| reading.tree.size() > pattern.text.len() as u64 + MAX_EXPANSION)
+        {
             return Err(fields
-                .error(format!(
-                    "with its intervals written out, this is past the limit of {MAX_REGEX_SIZE} characters"
-                ))
+                .error(format!("the intervals are past the limit of {MAX_EXPANSION} repeated characters"))
                 .remedy("use smaller intervals, or + in their place"));
         }
         let source = (fields.line.to_owned(), fields.start + 1);

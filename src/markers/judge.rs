@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::explain::Explainer;
 use super::log::{LogFile, is_connected};
 use super::pattern::Pattern;
-use super::search::Search;
+use super::search::{Count, Search};
 use super::set::{Marker, Sense};
 use super::verdict::{self, Boot, Verdict};
 use super::view::View;
@@ -118,7 +118,7 @@ pub(crate) fn stalled(kernel_log: &Path, status: u8, matching: &Matching) -> Res
 fn started(kernel_log: Option<&LogFile>, matching: &Matching) -> Result<bool> {
     let Some(log) = kernel_log.filter(|log| log.size > 0) else { return Ok(false) };
     let Some(startup) = &matching.startup else { return Ok(true) };
-    Ok(Search { log, view: View::Raw, matching }.count(&[(&Pattern::extended(startup), 1)])? == [1])
+    Ok(Search { log, view: View::Raw, matching }.count(&[(&Pattern::extended(startup), 1)])?[0].lines > 0)
 }
 
 pub(super) struct SavedBoot<'a> {
@@ -128,7 +128,7 @@ pub(super) struct SavedBoot<'a> {
     can_stall: bool,
     files: [Option<LogFile>; 2],
     /// By assertion and log. All are counted together, when the first is asked for.
-    counts: OnceCell<Result<Vec<[u64; 2]>>>,
+    counts: OnceCell<Result<Vec<[Count; 2]>>>,
 }
 
 impl<'a> SavedBoot<'a> {
@@ -159,8 +159,20 @@ impl<'a> SavedBoot<'a> {
             .collect()
     }
 
-    fn count_all(&self) -> Result<Vec<[u64; 2]>> {
-        let mut counts = vec![[0; 2]; self.set.assertions.len()];
+    /// The first `limit` lines that a marker matches, from line `from` on.
+    pub(super) fn matches(&self, index: usize, log: Log, from: u64, limit: u64) -> Result<Vec<u64>> {
+        let Some(marker) = self.set.marker(index) else { return Ok(Vec::new()) };
+        let Some(search) = self.search(log, marker.target.view) else { return Ok(Vec::new()) };
+        search.find(&marker.pattern, from.max(self.counted(index, log)?.earliest), limit)
+    }
+
+    fn counted(&self, index: usize, log: Log) -> Result<Count> {
+        let counts = self.counts.get_or_init(|| self.count_all()).as_ref().map_err(Clone::clone)?;
+        Ok(counts[index][log as usize])
+    }
+
+    fn count_all(&self) -> Result<Vec<[Count; 2]>> {
+        let mut counts = vec![[Count::default(); 2]; self.set.assertions.len()];
         for (log, view) in Log::BOTH.into_iter().flat_map(|log| View::ALL.map(|view| (log, view))) {
             let Some(search) = self.search(log, view) else { continue };
             let (indexes, queries): (Vec<_>, Vec<_>) = self
@@ -195,13 +207,10 @@ impl Boot for SavedBoot<'_> {
     }
 
     fn count(&self, marker: usize, log: Log) -> Result<u64> {
-        let counts = self.counts.get_or_init(|| self.count_all()).as_ref().map_err(Clone::clone)?;
-        Ok(counts[marker][log as usize])
+        Ok(self.counted(marker, log)?.lines)
     }
 
     fn find(&self, marker: usize, log: Log, from: u64) -> Result<Option<u64>> {
-        let Some(marker) = self.set.marker(marker) else { return Ok(None) };
-        let Some(search) = self.search(log, marker.target.view) else { return Ok(None) };
-        Ok(search.find(&marker.pattern, from, 1)?.pop())
+        Ok(self.matches(marker, log, from, 1)?.pop())
     }
 }

@@ -17,11 +17,19 @@ pub(super) struct Search<'a> {
     pub(super) matching: &'a Matching,
 }
 
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Count {
+    pub(super) lines: u64,
+    /// No line before this one matches, so a later search can start here.
+    pub(super) earliest: u64,
+}
+
 /// One pattern's progress through the log.
 struct Tally {
     matcher: Matcher,
     enough: u64,
     count: u64,
+    first: Option<u64>,
     /// The matching lines, where they are wanted.
     lines: Option<Vec<u64>>,
     /// The first line that is not yet counted.
@@ -32,11 +40,15 @@ struct Tally {
 
 impl Search<'_> {
     /// For each pattern, how many lines match, up to the number that is enough for it.
-    pub(super) fn count(self, queries: &[(&Pattern, u64)]) -> Result<Vec<u64>> {
+    pub(super) fn count(self, queries: &[(&Pattern, u64)]) -> Result<Vec<Count>> {
         let mut tallies =
             Vec::from_iter(queries.iter().map(|&(pattern, enough)| self.tally(pattern, enough, 0)));
         self.scan(&mut tallies, 0).cannot("read", &self.log.path)?;
-        tallies.iter().map(|tally| Ok(tally.count + self.count_rest(tally)?)).collect()
+        let count = |tally: &Tally| {
+            let earliest = tally.first.unwrap_or(tally.next_line);
+            Ok(Count { lines: tally.count + self.count_rest(tally)?, earliest })
+        };
+        tallies.iter().map(count).collect()
     }
 
     /// The first `limit` matching lines from line `from` on.
@@ -56,7 +68,7 @@ impl Search<'_> {
 
     fn tally(self, pattern: &Pattern, enough: u64, next_line: u64) -> Tally {
         let matcher = pattern.matcher(self.matching);
-        Tally { matcher, enough, count: 0, lines: None, next_line, handed_over: false }
+        Tally { matcher, enough, count: 0, first: None, lines: None, next_line, handed_over: false }
     }
 
     fn scan(self, tallies: &mut [Tally], from: u64) -> io::Result<()> {
@@ -123,6 +135,7 @@ impl Tally {
             // A long line is seen in several blocks, and counts once.
             if line >= self.next_line && self.count < self.enough {
                 self.count += 1;
+                self.first.get_or_insert(line);
                 self.next_line = line + 1;
                 self.lines.iter_mut().for_each(|lines| lines.push(line));
             }

@@ -178,6 +178,7 @@ impl Watcher {
             let from = self.first_line_to_search(index, marker, log);
             let tail = &mut self.tails[log as usize];
             if from.is_some_and(|from| from <= tail.line)
+                && tail.text.len() < LINE_BYTES
                 && tail.grew.take_if(|grew| grew.elapsed() >= PROMPT_REST).is_some()
                 && !progress.matcher.lines(&marker.target.view.of(&tail.text), &self.matching)?.is_empty()
             {

@@ -130,9 +130,8 @@ impl Mutator<'_> {
     fn with_count(self, goal: usize, log: Log, count: u64) -> Synthetic {
         let mut boot = self.accepted.clone();
         let mut missing = count;
-        for searched in Log::BOTH {
-            let counts = |line: usize| self.pool.goals_fed(line, searched).any(|fed| fed.0 == goal);
-            for run in boot.runs(searched).iter_mut().filter(|run| counts(run.line)) {
+        for &searched in self.pool.goals[goal].iter().flat_map(|marker| marker.target.logs) {
+            for run in boot.runs(searched).iter_mut().filter(|run| self.pool.matches(run.line, goal)) {
                 run.times = run.times.min(missing);
                 missing -= run.times;
             }

@@ -54,11 +54,13 @@ impl Synthetic {
         let mut matches = vec![[Vec::new(), Vec::new()]; pool.goals.len()];
         for log in Log::BOTH {
             let mut start = 0;
-            for run in self.logs[log as usize].iter().flatten().filter(|run| run.times > 0) {
-                for (goal, _) in pool.goals_fed(run.line, log) {
-                    matches[goal][log as usize].push(start..start + run.times);
+            let runs = self.logs[log as usize].as_deref().unwrap_or_default();
+            for alike in runs.chunk_by(|left, right| left.line == right.line) {
+                let lines = start..start + alike.iter().map(|run| run.times).sum::<u64>();
+                for (goal, _) in pool.goals_fed(alike[0].line, log).filter(|_| !lines.is_empty()) {
+                    matches[goal][log as usize].push(lines.clone());
                 }
-                start += run.times;
+                start = lines.end;
             }
         }
         Observed { boot: self, pool, matches }

@@ -124,8 +124,9 @@ fn agrees(pattern: &Pattern, random: &mut fastrand::Rng, seed: u64) {
     };
     let log = LogFile::open(&saved.logs.kernel).unwrap().unwrap();
     let search = Search { log: &log, view, matching: &matching };
-    assert_eq!(search.count(&[(pattern, u64::MAX)]).unwrap(), [expected], "{case}");
-    assert_eq!(search.find(pattern, 0, u64::MAX).unwrap().len() as u64, expected, "{case}");
+    let count = search.count(&[(pattern, u64::MAX)]).unwrap()[0];
+    assert_eq!(count.lines, expected, "{case}");
+    assert_eq!(search.find(pattern, count.earliest, u64::MAX).unwrap().len() as u64, expected, "{case}");
 }
 
 #[test]
