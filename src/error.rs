@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use annotate_snippets::{Level, Renderer, Snippet};
 
+/// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How the process ends.

@@ -1,4 +1,23 @@
 //! Derives a registry of QEMU boot tests from a Makefile, checks it against make, and runs it with Ninja.
+//!
+//! The library has two uses: [`main`] is the whole command, and [`Registry`] lets another runner read the proofs.
+//!
+//! ```
+//! # fn main() -> bootproof::Result<()> {
+//! let folder = tempfile::tempdir().unwrap();
+//! let path = folder.path().join("proof-registry.toml");
+//! let proof = "schema = 1\n[proofs.test]\nqemu = 'qemu-system-arm'\nargs = ['-M virt']";
+//! std::fs::write(&path, proof).unwrap();
+//!
+//! let registry = bootproof::Registry::load(&path)?;
+//! for name in registry.proof_names() {
+//!     assert_eq!(registry.command(name, folder.path())?, ["qemu-system-arm", "-M", "virt"]);
+//! }
+//! # Ok(())
+//! # }
+//! ```
+
+#![warn(missing_docs)]
 
 mod bench;
 mod cli;
@@ -26,6 +45,8 @@ mod shard;
 mod template;
 
 pub use cli::main;
+pub use error::{Error, Result};
+pub use registry::Registry;
 
 /// The stack of the thread that does the work.
 const STACK_BYTES: usize = 64 << 20;

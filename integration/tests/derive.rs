@@ -1,1 +1,253 @@
+//! `refresh`, `list` and `explain`: what goes into the registry.
 
+use toml::{Table, Value};
+
+use crate::support::{BOOTPROOF, Output, Project};
+
+const CHECKED: &str = "timeout 5 qemu-system-x86_64 -kernel k -serial file:log; grep -q ok log";
+
+fn registry(project: &Project) -> Value {
+    project.bootproof(&["refresh"]).passes();
+    Value::Table(project.read("proof-registry.toml").parse::<Table>().unwrap())
+}
+
+fn names(table: &Value) -> Vec<&str> {
+    table.as_table().unwrap().keys().map(String::as_str).collect()
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+#[test]
+fn the_suite_gives_every_field() {
+    let registry = registry(&Project::suite(8));
+    assert_eq!(names(&registry["proofs"]).len(), 8);
+    let net = &registry["proofs"]["test-net-001"];
+    let fields = ["manifest", "iso", "profile", "timeout", "harness", "markers", "statuses"]
+        .map(|key| text(&net[key]));
+    assert_eq!(
+        fields.join(" "),
+        "manifests/net-001.manifest build/net-001.iso common-net 20 tools/qemu-net-001-smoke.sh \
+         tools/proofs/qemu-net-001-smoke.markers [1]"
+    );
+    assert!(text(&registry["profiles"]["common-net"]).contains(r#""-m $(QEMU_MEM)", "$(QEMU_ACCEL)""#));
+    assert_eq!(text(&registry["variables"]["QEMU_MEM"]), "64M");
+    assert_eq!(names(&registry["host_probed"]), ["HAVE_KVM", "QEMU_ACCEL"]);
+    assert_eq!(text(&registry["proofs"]["test-memory-002"]["overrides"]), r#"{ QEMU_MEM = "160M" }"#);
+    for shape in ["shared-iso-003", "submake-006"] {
+        assert_eq!(
+            text(&registry["proofs"][&format!("test-{shape}")]["manifest"]),
+            format!("manifests/{shape}.manifest")
+        );
+    }
+    assert!(registry["proofs"]["test-script-007"].get("markers").is_none());
+    let skipped =
+        names(&registry["skipped"]).into_iter().map(|name| text(&registry["skipped"][name]["reason"]));
+    assert_eq!(skipped.collect::<Vec<_>>(), ["no-assertion", "custom-assertion", "multi-boot"]);
+}
+
+#[test]
+fn the_registry_is_the_same_bytes_whatever_the_host() {
+    let refreshed = |project: &Project, arguments: &[&str]| {
+        let mut command = project.command(BOOTPROOF, arguments);
+        Output::of(command.env("QEMU_MEM", arguments.len().to_string())).passes();
+        project.read("proof-registry.toml")
+    };
+    let (project, elsewhere) = (Project::suite(8), Project::suite(8));
+    let first = refreshed(&project, &["refresh"]);
+    elsewhere.write("kvm", "").edit("Makefile", "BUILD        :=", "# A new comment.\nBUILD :=");
+    elsewhere.tool("make", &["build/net-001.iso", "build/system.iso"]).passes();
+    assert_eq!(refreshed(&elsewhere, &["refresh", "QEMU_TIMEOUT=1"]), first);
+}
+
+#[test]
+fn absolute_paths_do_not_tie_the_registry_to_its_folder() {
+    let makefile = "TOP := $(shell pwd)\nOUT := $(CURDIR)/out\n$(OUT)/k $(TOP)/disk: ; touch $@\n\
+                    test: $(OUT)/k $(TOP)/disk\n\ttimeout 5 qemu-system-arm -kernel $< -hda $(word 2,$^) -dtb $(abspath x)\n";
+    let (one, other) = (Project::new(makefile), Project::new(makefile));
+    assert_eq!(registry(&one), registry(&other));
+    one.bootproof(&["check"]).passes();
+}
+
+#[test]
+fn adding_a_proof_renames_no_profile() {
+    let rule = |name: &str, option: &str| {
+        format!("{name}:\n\ttimeout 5 qemu-system-arm $(COMMON) {option} -kernel k\n")
+    };
+    let project = Project::new(&format!("COMMON = -M virt -m 1G\n{}", rule("test-z", "-smp 2")));
+    let before = registry(&project)["proofs"]["test-z"]["profile"].clone();
+    project.write("Makefile", project.read("Makefile") + &rule("test-a", "-smp 4"));
+    let after = registry(&project);
+    assert_eq!(after["proofs"]["test-z"]["profile"], before);
+    assert_ne!(after["proofs"]["test-a"]["profile"], before);
+}
+
+#[test]
+fn a_probe_that_no_proof_needs_never_runs_and_is_not_recorded() {
+    let project = Project::new(&format!("CC := $(shell touch ran)\nk: ; $(CC) k.c\ntest: k\n\t{CHECKED}\n"));
+    assert!(names(&registry(&project)["host_probed"]).is_empty());
+    assert!(!project.path("ran").exists());
+}
+
+#[test]
+fn a_probe_that_decides_structure_is_recorded_as_assumed() {
+    let project =
+        Project::new("include $(shell cat board).mk\ntest:\n\ttimeout 5 qemu-system-arm -M $(MACHINE)\n");
+    project.write("board", "a").write("a.mk", "MACHINE = virt\n").write("b.mk", "MACHINE = raspi2b\n");
+    assert_eq!(names(&registry(&project)["assumed"]).len(), 1);
+    project.write("board", "b");
+    project.bootproof(&["check"]).exits(1).says("cat board").says("answers differently on this host");
+}
+
+#[test]
+fn a_missing_cross_compiler_does_not_hide_the_registry() {
+    let guard = "ifeq ($(shell which no-such-gcc),)\n$(error install no-such-gcc)\nendif\n";
+    let project = Project::new(&format!("{guard}test:\n\t{CHECKED}\n"));
+    assert_eq!(names(&registry(&project)["proofs"]), ["test"]);
+    project.bootproof(&["check"]).exits(1).says("not attempted: test:").says("install no-such-gcc");
+}
+
+#[test]
+fn what_cannot_be_evaluated_skips_only_the_targets_that_need_it() {
+    let project = Project::new(&format!("test-a:\n\tqemu-system-arm $(guile 1)\ntest-b:\n\t{CHECKED}\n"));
+    let registry = registry(&project);
+    assert_eq!((names(&registry["proofs"]), names(&registry["skipped"])), (vec!["test-b"], vec!["test-a"]));
+}
+
+#[test]
+fn every_launch_is_listed_and_nothing_else_is() {
+    let project = Project::new(&format!(
+        "version:\n\tqemu-system-arm -version\n\t@echo run qemu-system-arm -M virt\n\
+         dtb:\n\tqemu-system-arm -M virt,dumpdtb=x.dtb\n\
+         debug:\n\tqemu-system-arm -M virt -s -S\n\
+         test-background:\n\tqemu-system-arm -M virt & sleep 1\n\
+         test-one:\n\t{CHECKED}\n\
+         test-after: test-one\n\t{CHECKED}\n\
+         boot.log:\n\tqemu-system-arm -M virt -nographic > $@\n\
+         test-log: boot.log\n\tgrep -q ok $<\n\
+         run-%:\n\tqemu-system-arm -kernel $*\n\
+         test-modes:\n\t$(MAKE) test-one A=1\n\t$(MAKE) test-one A=2\n\
+         test: test-one test-after\n"
+    ));
+    let registry = registry(&project);
+    assert_eq!(names(&registry["proofs"]), ["test-one"]);
+    let skipped = registry["skipped"].as_table().unwrap().iter().map(|(name, skip)| {
+        assert!(!text(&skip["remedy"]).is_empty());
+        format!("{name} {}{}", text(&skip["reason"]), skip.get("delegated").map_or("", |_| " delegated"))
+    });
+    assert_eq!(
+        skipped.collect::<Vec<_>>(),
+        [
+            "boot.log no-assertion",
+            "debug no-assertion",
+            "run-% unsupported",
+            "test-after multi-boot delegated",
+            "test-background background delegated",
+            "test-log custom-assertion delegated",
+            "test-modes multi-boot delegated",
+        ]
+    );
+}
+
+#[test]
+fn a_pattern_rule_gives_a_proof_for_each_target_that_is_named() {
+    let project = Project::new(
+        "all: test-a $(patsubst %.k,test-%,b.k)\ntest-%: %.k\n\ttimeout 5 qemu-system-arm -kernel $< -nographic\n",
+    );
+    project
+        .write("a.k", "")
+        .write("b.k", "")
+        .write("c.k", "")
+        .write("proofs/test-c.markers", "exit-status 3\n");
+    assert_eq!(names(&registry(&project)["proofs"]), ["test-a", "test-b", "test-c"]);
+    project.bootproof(&["check"]).passes().says("launch: 3 holds");
+}
+
+#[test]
+fn a_marker_file_replaces_the_recipes_checks_and_timeout() {
+    let project = Project::new(&format!("test:\n\t{CHECKED}\nqemu:\n\tqemu-system-arm -M virt -nographic\n"));
+    project
+        .write("proofs/test.markers", "exit-status 1\ntimeout 7\n")
+        .write("proofs/qemu.markers", "exit-status 0\n");
+    let proofs = &registry(&project)["proofs"];
+    assert_eq!(
+        [&proofs["test"]["timeout"], &proofs["test"]["recipe_timeout"], &proofs["qemu"]["timeout"]].map(text),
+        ["7", "5", "60"]
+    );
+    project.bootproof(&["explain", "test"]).passes().says("Makefile:1").says("replaces").says("'ok'");
+    project.bootproof(&["check"]).passes();
+}
+
+#[test]
+fn a_bad_marker_set_stops_refresh_and_keeps_the_old_registry() {
+    let project = Project::new(&format!("test:\n\t{CHECKED}\n"));
+    let before = registry(&project);
+    project.write("proofs/test.markers", "exit-status 1\nrequier kernel text 'x'\n");
+    project.bootproof(&["refresh"]).exits(2).says("proofs/test.markers:2");
+    assert_eq!(Value::Table(project.read("proof-registry.toml").parse().unwrap()), before);
+}
+
+#[test]
+fn refresh_overwrites_nothing_but_a_registry_that_it_can_read() {
+    let project = Project::new(&format!("test:\n\t{CHECKED}\n"));
+    project.bootproof(&["refresh", "--registry", "Makefile"]).exits(2).says("is not a registry");
+    project.write("proof-registry.toml", "schema = 2\n");
+    project.bootproof(&["refresh"]).exits(2).says("has schema 2");
+    project.write("proof-registry.toml", "<<<<<<< ours\n");
+    project.bootproof(&["refresh"]).passes().says("1 proof, 0 skipped");
+}
+
+#[test]
+fn settings_choose_benchmarks_and_permanent_variables() {
+    let project = Project::new("M = 1G\nbench-a speed:\n\tqemu-system-arm -m $(M) -nographic\n");
+    assert_eq!(names(&registry(&project)["benchmarks"]), ["bench-a"]);
+    project.write("bootproof.toml", "benchmarks = ['speed']\n[variables]\nM = '2G'\n");
+    let registry = registry(&project);
+    assert_eq!(
+        (names(&registry["benchmarks"]), text(&registry["variables"]["M"])),
+        (vec!["speed"], "2G".into())
+    );
+    project.bootproof(&["check"]).passes().says("launch: 1 holds");
+}
+
+#[test]
+fn a_mistyped_target_or_setting_gets_a_suggestion() {
+    let project = Project::new(&format!("test-boot:\n\t{CHECKED}\n"));
+    project.bootproof(&["explain", "test-bot"]).exits(2).says("did you mean `test-boot`?");
+    project.write("bootproof.toml", "\nmin_hold = 1\n");
+    project.bootproof(&["list"]).exits(2).says("bootproof.toml:2").says("did you mean `min_holds`?");
+}
+
+#[test]
+fn list_names_each_target_with_what_judges_it() {
+    let project = Project::suite(2);
+    let listed = project.bootproof(&["list"]).passes().says("tools/proofs/qemu-net-001-smoke.markers");
+    listed.says("delegated  test-reboot-persistence  multi-boot").says("2 proofs, 3 skipped");
+    let json = project.bootproof(&["list", "--json", "*net*"]).passes().json();
+    assert_eq!(json["proofs"].as_object().unwrap().keys().collect::<Vec<_>>(), ["test-net-001"]);
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let project = Project::suite(2);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(Output::of(project.command(BOOTPROOF, &["list"]).stdout(writer)).passes().stderr, "");
+}
+
+#[test]
+fn input_past_a_limit_is_refused_under_a_memory_cap() {
+    let doubling: String = (0..40).map(|n| format!("V{} = $(V{n})$(V{n})\n", n + 1)).collect();
+    let nested =
+        format!("{}qemu-system-arm -M virt{}", "if true; then ".repeat(10_000), "; fi".repeat(10_000));
+    for (makefile, status) in [
+        ("include Makefile\n".to_owned(), 2),
+        (format!("V0 = x\n{doubling}test:\n\tqemu-system-arm $(V40)\n"), 0),
+        (format!("test:\n\t{nested}\n"), 0),
+        (format!("{}{}", "ifeq (a,a)\n".repeat(10_000), "endif\n".repeat(10_000)), 2),
+    ] {
+        let capped = Project::new(&makefile).tool("sh", &["-c", "ulimit -v 1000000; exec bootproof list"]);
+        capped.exits(status).says("limit").never_says("panicked").never_says("1 proof");
+    }
+}

@@ -1,1 +1,100 @@
+//! Checks written in the recipe: lifted into markers, and giving make's verdict on real boots.
 
+use crate::support::Project;
+
+const RECIPES: [(&str, &str); 7] = [
+    (
+        "file",
+        "timeout 60 $(BOOT) -cdrom $< -serial file:log; test $$? -eq 1\n\t@grep -q 'boot ok' log && ! grep -qi panic log",
+    ),
+    ("tee", "timeout 60 $(BOOT) -cdrom $< -serial stdio | tee out\n\ttest $$(grep -c 'ok' out) -eq 2"),
+    ("pipe", "timeout 60 $(BOOT) -cdrom $< -serial stdio 2>&1 | tr -d '\\r' | grep -x 'boot ok'"),
+    (
+        "captured",
+        "out=$$(timeout 60 $(BOOT) -cdrom $< -serial stdio); echo \"$$out\" | grep -qE '^boot (ok|fine)'",
+    ),
+    (
+        "second",
+        "-timeout 60 $(BOOT) -cdrom $< -serial file:a -serial file:b\n\tgrep -F ready b\n\tgrep 'boot ok' a",
+    ),
+    (
+        "folder",
+        "cd build && timeout 60 $(BOOT) -cdrom guest.iso -serial file:c || true\n\tgrep -q 'boot ok' build/c",
+    ),
+    (
+        "case",
+        "timeout 60 $(BOOT) -cdrom $< -serial null; case $$? in 1|33) echo PASS;; *) echo FAIL; exit 1;; esac",
+    ),
+];
+
+#[test]
+fn lifted_checks_give_makes_verdict_on_a_good_and_a_bad_guest() {
+    let rules: String =
+        RECIPES.iter().map(|(name, recipe)| format!("test-{name}: build/guest.iso\n\t{recipe}\n")).collect();
+    let project = Project::with_guest(&rules);
+    for (manifest, make_status, summary) in [
+        ("kernel boot ok\nkernel map ok\nterminal ready\nexit 0\n", 0, "7 passed, 0 failed, 0 delegated"),
+        ("kernel PANIC\nterminal ready\nexit 3\n", 2, "0 passed, 7 failed, 0 delegated"),
+    ] {
+        project.write("manifests/guest.manifest", manifest);
+        project.bootproof(&["run"]).exits(make_status / 2).says(summary);
+        for (name, _) in RECIPES {
+            project.tool("make", &[&format!("test-{name}")]).exits(make_status);
+        }
+    }
+}
+
+#[test]
+fn the_printed_markers_can_be_saved_as_a_file() {
+    let project = Project::with_guest(&format!("test: build/guest.iso\n\t{}\n", RECIPES[0].1));
+    project.write("manifests/guest.manifest", "kernel boot ok\nexit 0\n");
+    let markers = project.bootproof(&["explain", "test", "--markers"]).passes().stdout;
+    assert_eq!(markers, "exit-status 1\nrequire kernel basic 'boot ok'\nforbid kernel basic-i 'panic'\n");
+    project.write("proofs/test.markers", markers).bootproof(&["run"]).passes().says("1 passed");
+}
+
+#[test]
+fn a_recipe_with_no_timeout_never_accepts_ours() {
+    let project = Project::new("test:\n\t-qemu-system-arm -M virt -serial file:log\n\tgrep -q ok log\n");
+    project.bootproof(&["explain", "test", "--markers"]).passes().says("exit-status 0-123 125-255\n");
+}
+
+#[test]
+fn a_check_of_a_file_that_the_launch_does_not_write_is_not_lifted() {
+    let project =
+        Project::new("test:\n\ttimeout 5 qemu-system-arm -M virt -serial file:log; grep -q ok old.log\n");
+    project.bootproof(&["explain", "test"]).passes().says("custom-assertion").says("old.log");
+}
+
+#[test]
+fn a_target_that_cannot_fail_is_reported_with_its_line_and_never_passes() {
+    let project = Project::with_guest(
+        "test: build/guest.iso\n\t-timeout 60 $(BOOT) -cdrom $< -serial file:log\n\
+         \t@echo checking; \\\n\tif grep -q ok log; then echo PASS; else echo FAIL; fi\n",
+    );
+    project.write("manifests/guest.manifest", "kernel ok\nexit 0\n");
+    project.bootproof(&["refresh"]).passes().says("warning: Makefile:5:").says("0 proofs, 1 skipped");
+    let run = project.bootproof(&["run", "test"]).says("cannot fail").never_says("1 passed");
+    assert_ne!(run.status, 0);
+}
+
+#[test]
+fn a_dropped_check_is_reported_and_not_strengthened() {
+    let project = Project::new(
+        "test:\n\ttimeout 5 qemu-system-arm -serial file:log\n\tgrep -q one log; grep -q two log\n",
+    );
+    project.bootproof(&["explain", "test"]).passes().says("warning       Makefile:3:");
+    project.bootproof(&["explain", "test", "--markers"]).passes().says("'two'").never_says("'one'");
+}
+
+#[test]
+fn proofs_whose_image_rules_share_a_staging_folder_boot_their_own_images() {
+    let project = Project::with_guest(
+        "staged-%.iso: manifests/%.manifest build/guest.bin\n\tcp $< stage\n\tsleep 0.3\n\t$(call pack-iso,stage)\n\
+         test-a: staged-a.iso\ntest-b: staged-b.iso\n\
+         test-a test-b:\n\ttimeout 60 $(BOOT) -cdrom $< -serial stdio | grep 'I am $@'\n",
+    );
+    project.write("manifests/a.manifest", "kernel I am test-a\nexit 0\n");
+    project.write("manifests/b.manifest", "kernel I am test-b\nexit 0\n");
+    project.bootproof(&["run", "-j", "2"]).passes().says("2 passed");
+}

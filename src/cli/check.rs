@@ -1,11 +1,97 @@
 //! `bootproof check`
 
-use super::Place;
-use crate::error::{Exit, Result};
+use std::collections::BTreeMap;
 
+use super::Place;
+use crate::derive::{self, Applied};
+use crate::drift::{self, Database, Standing};
+use crate::error::{Exit, Result};
+use crate::output::say;
+use crate::project::Project;
+use crate::registry::Registry;
+use crate::report::printable;
+
+/// Fail if the registry is stale, or a launch differs from `make --dry-run`
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// Compare only this many launches, spread over the registry
+    #[arg(long, value_name = "N")]
+    verify_launch: Option<usize>,
+    /// Fail unless at least this many launches hold
+    #[arg(long, value_name = "N")]
+    min_holds: Option<usize>,
+    /// Given to both sides of the launch check
+    #[arg(value_name = "VAR=value")]
+    variables: Vec<String>,
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let project = place.project(&args.variables)?;
+    project.makefiles()?;
+    if !project.settings.registry.exists() {
+        return Registry::load(&project.settings.registry)
+            .map(|_| Exit::Failed)
+            .map_err(|e| e.exiting(Exit::Failed));
+    }
+    // Make's side needs nothing from our evaluator, so the two work side by side.
+    let (fresh, standings, floor) = std::thread::scope(|scope| {
+        let stored =
+            scope.spawn(|| Ok((Registry::load(&project.settings.registry)?, Database::ask(&project)?)));
+        let fresh = derive::committed(&project)?;
+        let stored: Result<_> = stored.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let (stored, database) = stored?;
+        fresh.check_patterns(&project.settings.matching())?;
+        super::refresh::warn(&fresh);
+        let is_fresh = report_staleness(&project, &stored, &fresh.registry);
+        let applied = Applied::new(&project, stored)?;
+        // The launches that a sample leaves out count towards the project's floor.
+        let unsampled =
+            applied.registry.boots().count().saturating_sub(args.verify_launch.unwrap_or(usize::MAX));
+        let floor = args.min_holds.unwrap_or(project.settings.min_holds.saturating_sub(unsampled));
+        Ok((is_fresh, drift::verify(&project, &applied, &database, args.verify_launch)?, floor))
+    })?;
+    let launches_hold = report_launches(&standings, floor);
+    Ok(if fresh && launches_hold { Exit::Passed } else { Exit::Failed })
+}
+
+fn report_staleness(project: &Project, stored: &Registry, fresh: &Registry) -> bool {
+    let path = project.settings.registry.display();
+    let differences = drift::differences(stored, fresh);
+    if differences.is_empty() {
+        say!("registry: {path} matches the Makefile ({})", fresh.census());
+        return true;
+    }
+    say!("registry: {path} is stale (- registry, + Makefile)");
+    differences.iter().for_each(|line| say!("{}", printable(line)));
+    if stored.assumed != fresh.assumed {
+        say!(
+            "note: a probe under [assumed] decides part of the registry, and answers differently on this host"
+        );
+    }
+    say!("help: run `{}` and commit the result", drift::refresh_command(project));
+    false
+}
+
+fn report_launches(standings: &BTreeMap<String, Standing>, floor: usize) -> bool {
+    let (mut holds, mut not_attempted, mut violated) = (0, 0, 0);
+    for (name, standing) in standings {
+        let (count, line) = match standing {
+            Standing::Holds => (&mut holds, None),
+            Standing::NotAttempted(why) => {
+                (&mut not_attempted, Some(format!("not attempted: {name}: {why}")))
+            }
+            Standing::Violated(how) => (&mut violated, Some(format!("violated: {name}: {how}"))),
+        };
+        *count += 1;
+        line.inspect(|line| say!("{}", printable(line)));
+    }
+    if holds < floor {
+        say!("failed: {holds} launches hold, and the floor is {floor}");
+    } else if holds == 0 {
+        say!(
+            "failed: no launch holds, so nothing was checked; `bootproof list` says what would make a proof"
+        );
+    }
+    say!("launch: {holds} holds, {not_attempted} not attempted, {violated} violated");
+    violated == 0 && holds >= floor.max(1)
 }

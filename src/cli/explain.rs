@@ -1,11 +1,138 @@
 //! `bootproof explain`
 
 use super::Place;
-use crate::error::{Exit, Result};
+use super::launch::command_line;
+use crate::derive::{self, Notes};
+use crate::error::{Error, Exit, Result};
+use crate::output::say;
+use crate::probe::Prober;
+use crate::project::{Overrides, Project};
+use crate::qemu;
+use crate::registry::{self, LogSource, Proof, Registry};
+use crate::report::printable;
 
+/// Show what was understood about one target, or why it is skipped
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// Print only its marker set, ready to save as a file
+    #[arg(long)]
+    markers: bool,
+    /// One target, and any VAR=value
+    #[arg(value_name = "TARGET", required = true)]
+    words: Vec<String>,
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let (project, target) = place.project_and_target(&args.words)?;
+    let derivation = derive::current(&project)?;
+    let registry = &derivation.registry;
+    let notes =
+        derivation.notes(&target).ok_or_else(|| registry::unknown_target(&target, registry.targets()))?;
+    if args.markers {
+        print_markers(&project, registry, &target)?;
+        return Ok(Exit::Passed);
+    }
+    match (registry.boot(&target), registry.skipped.get(&target)) {
+        (Some(proof), _) => {
+            say!(
+                "{}: {}",
+                printable(&target),
+                if registry.proofs.contains_key(&target) { "proof" } else { "benchmark" }
+            );
+            print_lines(notes);
+            print_build(proof);
+            print_launch(&project, registry, &target)?;
+            print_verdict(proof, notes);
+        }
+        (None, Some(skip)) => {
+            say!("{}: skipped ({})", printable(&target), skip.reason);
+            print_lines(notes);
+            field("why", [&skip.detail]);
+            field("remedy", [&skip.remedy]);
+            field("delegated", skip.delegated.then_some("`bootproof run` has make run it, alone"));
+        }
+        (None, None) => {}
+    }
+    field("warning", &notes.weaknesses);
+    Ok(Exit::Passed)
+}
+
+fn print_markers(project: &Project, registry: &Registry, target: &str) -> Result<()> {
+    let (none, host) = (Overrides::new(), Prober::new(&project.folder));
+    let proof = registry.resolver(target, &none, &host)?.proof;
+    let (text, _) = proof.marker_source(target, &project.folder)?.ok_or_else(|| {
+        Error::new(format!("{target} has no marker set: it is judged by {}", super::list::judge(proof)))
+    })?;
+    say!("{}", text.trim_end_matches('\n'));
+    Ok(())
+}
+
+/// One line for each value; nothing if there is none.
+fn field(label: &str, values: impl IntoIterator<Item = impl ToString>) {
+    let values: Vec<String> = values.into_iter().map(|value| value.to_string()).collect();
+    for (index, line) in values.iter().flat_map(|value| value.lines()).enumerate() {
+        say!("  {:13} {}", if index == 0 { label } else { "" }, printable(line));
+    }
+}
+
+fn print_lines(notes: &Notes) {
+    field("rule", &notes.rule);
+    field("launch line", &notes.launch);
+}
+
+fn print_build(proof: &Proof) {
+    let assignment = |(name, value): (&String, &String)| format!("{name}={value}");
+    field("manifest", &proof.manifest);
+    field("iso", &proof.iso);
+    field("overrides", proof.overrides.iter().map(assignment));
+    field("prerequisites", &proof.prerequisites);
+    field("set-up", &proof.setup);
+    for step in &proof.reenters {
+        let variables: Vec<String> = step.variables.iter().map(assignment).collect();
+        field("re-enters", [format!("make {} {}", step.target, variables.join(" "))]);
+        field("prerequisites", &step.prerequisites);
+        field("set-up", &step.setup);
+    }
+    field("profile", &proof.profile);
+}
+
+fn print_launch(project: &Project, registry: &Registry, target: &str) -> Result<()> {
+    let (none, host) = (Overrides::new(), Prober::new(&project.folder));
+    let launch = registry.resolver(target, &none, &host)?.launch()?;
+    let place = |log: &LogSource| match log {
+        LogSource::Stdout => "standard output".to_owned(),
+        LogSource::Stderr => "standard error".to_owned(),
+        LogSource::StdoutAndStderr => "standard output and standard error".to_owned(),
+        LogSource::File(path) => path.clone(),
+    };
+    field("command", [command_line(&launch.argv)]);
+    field("in folder", &launch.directory);
+    field("environment", launch.env.iter().map(|(name, value)| format!("{name}={value}")));
+    field("input", &launch.stdin);
+    field("probed here", launch.probed.iter().map(|(name, value)| format!("{name}={value}")));
+    field("timeout", [format!("{} s", launch.timeout)]);
+    field("kernel log", [launch.kernel_log.as_ref().map_or("none".into(), place)]);
+    field("terminal log", launch.terminal_log.as_ref().map(place));
+    let usage = qemu::usage(&launch.argv[1..]);
+    for (label, access) in
+        [("reads", qemu::Access::Read), ("disks", qemu::Access::ReadWrite), ("writes", qemu::Access::Write)]
+    {
+        field(label, usage.files.iter().filter(|(_, used)| *used == access).map(|(file, _)| &file.path));
+    }
+    field("binds", &usage.locks);
+    field("never reused", &usage.untracked);
+    Ok(())
+}
+
+fn print_verdict(proof: &Proof, notes: &Notes) {
+    field("judged by", [super::list::judge(proof)]);
+    field(
+        "",
+        proof.inline_markers.iter().zip(&notes.markers).map(|(marker, line)| format!("{line}: {marker}")),
+    );
+    field(
+        "statuses",
+        proof.statuses.as_deref().filter(|_| proof.markers.is_some()).map(derive::spell_statuses),
+    );
+    field("replaces", &notes.replaced);
 }

@@ -1,11 +1,73 @@
 //! `bootproof list`
 
 use super::Place;
-use crate::error::{Exit, Result};
+use crate::derive;
+use crate::error::{Context, Exit, Result};
+use crate::output::say;
+use crate::registry::{self, Proof, Registry};
+use crate::report::printable;
 
+/// List the proofs, the benchmarks and the skipped targets
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// Print them as the registry's tables, in JSON
+    #[arg(long)]
+    json: bool,
+    /// Globs that select targets, and any VAR=value
+    #[arg(value_name = "GLOB")]
+    words: Vec<String>,
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let (project, globs) = place.project_and_words(&args.words)?;
+    let mut registry = if project.makefiles().is_err() && project.settings.registry.exists() {
+        Registry::load(&project.settings.registry)?
+    } else {
+        let derivation = derive::current(&project)?;
+        super::refresh::warn(&derivation);
+        derivation.registry
+    };
+    retain_selected(&mut registry, &globs)?;
+    if args.json {
+        let Registry { proofs, benchmarks, skipped, .. } = registry;
+        let tables = serde_json::json!({ "proofs": proofs, "benchmarks": benchmarks, "skipped": skipped });
+        say!("{}", serde_json::to_string_pretty(&tables).context(|| "cannot write JSON".into())?);
+        return Ok(Exit::Passed);
+    }
+    let proofs = registry.proofs.iter().map(|(name, proof)| ("proof", name, judge(proof).to_owned()));
+    let benchmarks = registry.benchmarks.keys().map(|name| ("benchmark", name, "cost gates".to_owned()));
+    let skipped = registry.skipped.iter().map(|(name, skip)| {
+        (
+            if skip.delegated { "delegated" } else { "skipped" },
+            name,
+            format!("{}: {}", skip.reason, skip.detail),
+        )
+    });
+    let rows: Vec<_> = proofs.chain(benchmarks).chain(skipped).collect();
+    let width = rows.iter().map(|(_, name, _)| name.chars().count()).max().unwrap_or(0);
+    for (kind, name, detail) in rows {
+        say!("{}", printable(&format!("{kind:9}  {name:width$}  {detail}")));
+    }
+    say!("{}", registry.census());
+    if !registry.skipped.is_empty() {
+        say!("`bootproof explain TARGET` says what would turn a skipped target into a proof.");
+    }
+    Ok(Exit::Passed)
+}
+
+fn retain_selected(registry: &mut Registry, globs: &[String]) -> Result<()> {
+    let names: Vec<&str> = registry.targets().collect();
+    let selected: std::collections::HashSet<String> =
+        registry::select(&names, globs)?.into_iter().map(Into::into).collect();
+    registry.proofs.retain(|name, _| selected.contains(name));
+    registry.benchmarks.retain(|name, _| selected.contains(name));
+    registry.skipped.retain(|name, _| selected.contains(name));
+    Ok(())
+}
+
+/// What decides the proof's verdict.
+pub(super) fn judge(proof: &Proof) -> &str {
+    let lifted =
+        if proof.inline_markers.is_empty() { "its cost gates alone" } else { "the recipe's own checks" };
+    proof.markers.as_deref().or(proof.harness.as_deref()).unwrap_or(lifted)
 }

@@ -94,6 +94,13 @@ impl Place {
         Ok((project, words))
     }
 
+    /// For a command that takes one target among its `VAR=value`s.
+    fn project_and_target(&self, arguments: &[String]) -> Result<(Project, String)> {
+        let (project, words) = self.project_and_words(arguments)?;
+        let [target] = words.try_into().map_err(|_| Error::new("name exactly one target"))?;
+        Ok((project, target))
+    }
+
     /// For a command whose positional arguments are all `VAR=value`s.
     fn project(&self, arguments: &[String]) -> Result<Project> {
         match self.project_and_words(arguments)? {

@@ -1,11 +1,40 @@
 //! `bootproof refresh`
 
 use super::Place;
+use crate::derive::{self, Derivation};
 use crate::error::{Exit, Result};
+use crate::files;
+use crate::output::{note, say};
+use crate::registry::Registry;
+use crate::report::printable;
 
+/// Write the registry of proofs from the Makefile
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// Accepted as make would, and left out of the registry
+    #[arg(value_name = "VAR=value")]
+    variables: Vec<String>,
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let project = place.project(&args.variables)?;
+    let path = &project.settings.registry;
+    let derivation = derive::committed(&project)?;
+    let text = derivation.registry.to_toml();
+    if let Some(old) = files::read_text(path).ok().filter(|old| *old != text) {
+        Registry::check_replaceable(path, &old)?;
+    }
+    files::replace(path, text.as_bytes())?;
+    warn(&derivation);
+    if !args.variables.is_empty() {
+        note!(
+            "note: VAR=value does not reach the registry; set it under [variables] in bootproof.toml for that"
+        );
+    }
+    say!("{}: {}", path.display(), derivation.registry.census());
+    Ok(Exit::Passed)
+}
+
+pub(super) fn warn(derivation: &Derivation) {
+    derivation.warnings().iter().for_each(|warning| note!("warning: {}", printable(warning)));
 }

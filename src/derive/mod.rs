@@ -1,31 +1,162 @@
 //! Makefile + recipes + marker sets → registry.
 
-use crate::error::{Location, Result};
+mod arguments;
+mod builds;
+mod candidates;
+mod deriver;
+mod effects;
+mod flat;
+mod lift;
+mod logs;
+mod manifest;
+mod notes;
+mod proof;
+mod reach;
+mod skip;
+mod symbols;
+mod tables;
+mod target;
+mod verdict;
+mod writer;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use deriver::Deriver;
+pub(crate) use lift::spell_statuses;
+pub(crate) use notes::Notes;
+
+use crate::error::{Error, Location, Result};
+use crate::make::{Invocation, Makefile};
+use crate::markers::{MarkerSet, Matching};
 use crate::plan::Plan;
-use crate::project::Project;
-use crate::registry::Registry;
+use crate::probe::Prober;
+use crate::project::{Overrides, Project};
+use crate::registry::{Launch, Registry};
+use crate::template::Host;
 
 pub(crate) struct Derivation {
     pub(crate) registry: Registry,
+    notes: BTreeMap<String, Notes>,
+    marker_sets: Vec<MarkerSet>,
+    /// Where a marker file adopts a target.
+    proofs_folder: PathBuf,
+    calls: BTreeMap<String, builds::Calls>,
+    makefile: Rc<Makefile>,
+    host: Rc<dyn Host>,
+}
+
+/// What is committed: the command's overrides and environment play no part.
+pub(crate) fn committed(project: &Project) -> Result<Derivation> {
+    Deriver::derive(project, invocation(project, project.settings.variables.clone(), Overrides::new())?)
 }
 
 /// With the command's overrides and environment: what make would do now.
 pub(crate) fn current(project: &Project) -> Result<Derivation> {
-    todo!()
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        name.into_string().ok().zip(value.into_string().ok())
+    };
+    let environment = std::env::vars_os().filter_map(text).collect();
+    Deriver::derive(project, invocation(project, project.make_variables(), environment)?)
+}
+
+fn invocation(project: &Project, overrides: Overrides, environment: Overrides) -> Result<Invocation> {
+    Ok(Invocation {
+        folder: project.folder.clone(),
+        makefiles: project.makefiles()?,
+        overrides,
+        environment,
+        goals: Vec::new(),
+        host: Rc::new(Prober::new(&project.folder)),
+    })
 }
 
 impl Derivation {
+    pub(crate) fn notes(&self, target: &str) -> Option<&Notes> {
+        self.notes.get(target)
+    }
+
     /// Where the target's rule is.
     pub(crate) fn location(&self, target: &str) -> Option<&Location> {
-        todo!()
+        self.notes(target)?.rule.as_ref()
     }
 
     /// For each line of a proof's `inline_markers`, the Makefile line that it was lifted from.
     pub(crate) fn marker_locations(&self, target: &str) -> &[Location] {
-        todo!()
+        self.notes(target).map_or(&[], |notes| &notes.markers)
+    }
+
+    /// What the evaluator passed over, then the checks that cannot fail: one line each.
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        let problem = |error: &Error| match error.location() {
+            Some(location) => format!("{location}: {}", error.message()),
+            None => error.message().to_owned(),
+        };
+        let weaknesses = (self.notes.iter()).flat_map(|(target, notes)| {
+            notes.weaknesses.iter().map(move |weakness| format!("{weakness} (in {target})"))
+        });
+        self.makefile.problems().iter().map(problem).chain(weaknesses).collect()
+    }
+
+    /// Has grep confirm every pattern, which parsing alone does not.
+    pub(crate) fn check_patterns(&self, matching: &Matching) -> Result<()> {
+        MarkerSet::check_patterns(&self.marker_sets.iter().collect::<Vec<_>>(), matching)
     }
 
     pub(crate) fn into_plan(self) -> Result<Plan> {
-        todo!()
+        let builds = builds::plan(&self.makefile, &*self.host, &self.registry, &self.calls)?;
+        let markers =
+            self.registry.boots().filter_map(|(_, proof)| proof.markers.as_ref()).map(PathBuf::from);
+        let sources =
+            self.makefile.files().iter().cloned().chain(markers).chain([self.proofs_folder]).collect();
+        let weak = self.notes.into_iter().filter(|(_, notes)| !notes.weaknesses.is_empty());
+        let weaknesses = weak.map(|(target, notes)| (target, notes.weaknesses)).collect();
+        Ok(Plan { registry: self.registry, builds, sources, weaknesses })
+    }
+}
+
+/// A stored registry together with the command's overrides and environment.
+pub(crate) struct Applied {
+    pub(crate) registry: Registry,
+    overrides: Overrides,
+    environment: Overrides,
+    host: Prober,
+}
+
+impl Applied {
+    /// Reads the Makefile only if a variable changes what was derived.
+    pub(crate) fn new(project: &Project, registry: Registry) -> Result<Self> {
+        let host = Prober::new(&project.folder);
+        let mut environment = registry.honoured_environment();
+        environment.retain(|name, _| !project.overrides.contains_key(name));
+        let outdated = registry.outdated_by(&project.overrides).or(registry.outdated_by(&environment));
+        let has_makefile = project.makefiles().is_ok_and(|files| files.iter().all(|file| file.exists()));
+        if let Some(name) = outdated.filter(|_| !has_makefile) {
+            return Err(Error::new(format!(
+                "setting {name} changes what was derived, and the Makefile is missing"
+            ))
+            .remedy(format!("restore the Makefile, or leave {name} unset")));
+        }
+        // A variable that no proof names may still bring new targets with it.
+        if outdated.is_some()
+            || (has_makefile && project.overrides.keys().any(|name| !registry.defines(name)))
+        {
+            let (overrides, environment) = Default::default();
+            return Ok(Self { registry: current(project)?.registry, overrides, environment, host });
+        }
+        Ok(Self { registry, overrides: project.overrides.clone(), environment, host })
+    }
+
+    pub(crate) fn launch(&self, target: &str) -> Result<Launch> {
+        self.registry
+            .resolver(target, &self.overrides, &self.host)?
+            .with_environment(&self.environment)
+            .launch()
+    }
+
+    pub(crate) fn text(&self, target: &str, expression: &str) -> Result<String> {
+        let resolver = self.registry.resolver(target, &self.overrides, &self.host)?;
+        resolver.with_environment(&self.environment).text(expression)
     }
 }

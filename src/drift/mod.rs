@@ -1,9 +1,38 @@
 //! The registry against the Makefile, and each launch against `make --dry-run`.
 
+mod compare;
+mod database;
+mod dry_run;
+mod launch;
+mod shell_words;
+mod sighting;
+mod stale;
+
+pub(crate) use database::Database;
+pub(crate) use launch::{Standing, verify};
+pub(crate) use stale::{differences, refresh_command};
+
+use crate::derive;
 use crate::error::Result;
 use crate::project::Project;
+use crate::registry::Registry;
 
 /// A sentence for the user if a committed registry exists and is stale or unreadable.
 pub(crate) fn staleness_notice(project: &Project) -> Result<Option<String>> {
-    todo!()
+    let path = &project.settings.registry;
+    if !path.exists() {
+        return Ok(None);
+    }
+    let fault = match Registry::load(path) {
+        Ok(stored) if derive::committed(project).is_ok_and(|fresh| fresh.registry == stored) => {
+            return Ok(None);
+        }
+        Ok(_) => "is stale".to_owned(),
+        Err(error) => format!("cannot be read ({})", error.message()),
+    };
+    let mend = refresh_command(project);
+    Ok(Some(format!(
+        "{} {fault}; this run follows the Makefile, and `{mend}` mends the registry",
+        path.display()
+    )))
 }

@@ -36,8 +36,18 @@ impl Registry {
         parsed.map_err(|error| error.remedy(REMEDY))
     }
 
-    /// Fails if a later release wrote the text, whatever else it holds.
-    pub(crate) fn refuse_newer(path: &Path, text: &str) -> Result<()> {
+    /// Fails where writing over the file would lose something: a later release's registry, or another file altogether.
+    pub(crate) fn check_replaceable(path: &Path, text: &str) -> Result<()> {
+        Self::refuse_newer(path, text)?;
+        let is_ours = path.file_name() == crate::settings::Settings::default().registry.file_name();
+        if is_ours || text.trim().is_empty() || text.contains("schema = ") {
+            return Ok(());
+        }
+        Err(Error::new(format!("{} exists and is not a registry", path.display()))
+            .remedy("name another path, or remove it"))
+    }
+
+    fn refuse_newer(path: &Path, text: &str) -> Result<()> {
         #[derive(Deserialize)]
         struct Versioned {
             schema: toml::Spanned<u32>,
@@ -51,6 +61,27 @@ impl Registry {
             .remedy("upgrade bootproof")),
             _ => Ok(()),
         }
+    }
+
+    /// Writes `$(CURDIR)` where evaluation had to spell out the project's folder, as in a target's name.
+    pub(crate) fn without_folder(self, folder: &Path) -> Self {
+        let folder = crate::template::escape(&folder.to_string_lossy());
+        let names_it = |proof: &super::Proof| proof.expressions().any(|text| text.contains(&folder));
+        let mut shared =
+            self.variables.values().chain(self.host_probed.values()).chain(self.profiles.values().flatten());
+        let is_named = !self.assumed.is_empty()
+            || shared.any(|text| text.contains(&folder))
+            || self.boots().any(|(_, proof)| names_it(proof));
+        if folder == "/" || !is_named {
+            return self;
+        }
+        let mut table = Value::Table(self.to_table());
+        let replaced = replace_folder(&mut table, &folder);
+        let mut registry: Self = table.try_into().unwrap_or(self);
+        if replaced {
+            registry.host_probed.insert("CURDIR".into(), "$(abspath .)".into());
+        }
+        registry
     }
 
     pub(crate) fn to_table(&self) -> Table {
@@ -74,6 +105,27 @@ impl Registry {
             }
         }
         text
+    }
+}
+
+fn replace_folder(value: &mut Value, folder: &str) -> bool {
+    match value {
+        Value::String(text) => {
+            let is_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
+            let whole = text.match_indices(folder).map(|(at, _)| at).filter(|at| {
+                !text[..*at].ends_with(is_name) && !text[at + folder.len()..].starts_with(is_name)
+            });
+            let starts: Vec<usize> = whole.collect();
+            starts.iter().rev().for_each(|at| text.replace_range(*at..at + folder.len(), "$(CURDIR)"));
+            !starts.is_empty()
+        }
+        Value::Array(items) => {
+            items.iter_mut().filter_map(|item| replace_folder(item, folder).then_some(())).count() > 0
+        }
+        Value::Table(entries) => {
+            entries.iter_mut().filter_map(|(_, item)| replace_folder(item, folder).then_some(())).count() > 0
+        }
+        _ => false,
     }
 }
 

@@ -18,11 +18,29 @@ pub(crate) use types::{Expression, LogSource, Proof, Reason, Reentry, Skipped, T
 use crate::error::Result;
 use crate::files;
 use crate::markers::MarkerSet;
+use crate::probe::Prober;
+use crate::project::Overrides;
 
 impl Registry {
+    /// The targets under `[proofs]`, sorted.
+    pub fn proof_names(&self) -> impl Iterator<Item = &str> {
+        self.proofs.keys().map(String::as_str)
+    }
+
+    /// A proof's QEMU command on this host, binary first. This runs the registry's probes in `folder`, the
+    /// Makefile's. A log that the recipe makes with `mktemp` reads `{kernel_log}` or `{terminal_log}`.
+    pub fn command(&self, proof: &str, folder: &Path) -> Result<Vec<String>> {
+        Ok(self.resolver(proof, &Overrides::new(), &Prober::new(folder))?.launch()?.argv)
+    }
+
     /// The proofs, then the benchmarks.
     pub(crate) fn boots(&self) -> impl Iterator<Item = (&String, &Proof)> {
         self.proofs.iter().chain(&self.benchmarks)
+    }
+
+    /// The proofs, the benchmarks, then the skipped targets.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
+        self.boots().map(|(name, _)| name).chain(self.skipped.keys()).map(String::as_str)
     }
 
     /// A proof or a benchmark.
@@ -32,7 +50,8 @@ impl Registry {
 
     /// `3 proofs, 1 benchmark, 2 skipped`
     pub(crate) fn census(&self) -> String {
-        let counted = |count: usize, noun: &str| format!("{count} {noun}{}, ", if count == 1 { "" } else { "s" });
+        let counted =
+            |count: usize, noun: &str| format!("{count} {noun}{}, ", if count == 1 { "" } else { "s" });
         let benchmarks = match self.benchmarks.len() {
             0 => String::new(),
             count => counted(count, "benchmark"),

@@ -82,7 +82,9 @@ impl Registry {
         let is_syntax = |character| "$`;&|<>()*?~#\n".contains(character);
         variables
             .iter()
-            .find(|(name, value)| self.folded.contains(name) || (self.defines(name) && value.contains(is_syntax)))
+            .find(|(name, value)| {
+                self.folded.contains(name) || (self.defines(name) && value.contains(is_syntax))
+            })
             .map(|(name, _)| name.as_str())
     }
 
@@ -95,7 +97,10 @@ impl Registry {
     /// One proof or benchmark, with only the profile and variables that it reaches: what a job file holds.
     pub(crate) fn subset(&self, name: &str) -> Self {
         fn only<T: Clone>(table: &BTreeMap<String, T>, key: Option<&str>) -> BTreeMap<String, T> {
-            key.and_then(|key| table.get_key_value(key)).into_iter().map(|(k, v)| (k.clone(), v.clone())).collect()
+            key.and_then(|key| table.get_key_value(key))
+                .into_iter()
+                .map(|(k, v)| (k.clone(), v.clone()))
+                .collect()
         }
         let mut subset = Self {
             schema: self.schema,
@@ -105,8 +110,10 @@ impl Registry {
             ..Self::default()
         };
         let expressions = self.boot(name).into_iter().flat_map(Proof::expressions);
-        let mut pending: Vec<String> =
-            expressions.chain(subset.profiles.values().flatten()).flat_map(|e| template::references(e)).collect();
+        let mut pending: Vec<String> = expressions
+            .chain(subset.profiles.values().flatten())
+            .flat_map(|e| template::references(e))
+            .collect();
         while let Some(variable) = pending.pop() {
             for (all, reached) in
                 [(&self.variables, &mut subset.variables), (&self.host_probed, &mut subset.host_probed)]
@@ -123,11 +130,12 @@ impl Registry {
 }
 
 impl Proof {
-    fn expressions(&self) -> impl Iterator<Item = &Expression> {
-        let timeouts = [Some(&self.timeout), self.recipe_timeout.as_ref()].into_iter().filter_map(|t| match t {
-            Some(Timeout::Probed(expression)) => Some(expression),
-            _ => None,
-        });
+    pub(super) fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        let timeouts =
+            [Some(&self.timeout), self.recipe_timeout.as_ref()].into_iter().filter_map(|t| match t {
+                Some(Timeout::Probed(expression)) => Some(expression),
+                _ => None,
+            });
         let logs = [&self.kernel_log, &self.terminal_log].into_iter().filter_map(|log| match log {
             Some(LogSource::File(path)) => Some(path),
             _ => None,
@@ -170,7 +178,8 @@ impl<'a> Resolver<'a> {
 
     pub(crate) fn launch(&self) -> Result<Launch> {
         let proof = self.proof;
-        let optional = |expression: &Option<Expression>| expression.as_ref().map(|e| self.text(e)).transpose();
+        let optional =
+            |expression: &Option<Expression>| expression.as_ref().map(|e| self.text(e)).transpose();
         let env = proof.env.iter().map(|(name, value)| Ok((name.clone(), self.text(value)?)));
         let mut launch = Launch {
             argv: self.argv()?,
@@ -193,7 +202,8 @@ impl<'a> Resolver<'a> {
     fn argv(&self) -> Result<Vec<String>> {
         let mut argv = self.words(&self.proof.qemu)?;
         if argv.is_empty() {
-            return Err(self.error(format!("`{}` names no program on this host", self.proof.qemu))
+            return Err(self
+                .error(format!("`{}` names no program on this host", self.proof.qemu))
                 .remedy("install QEMU, or name it with VAR=value"));
         }
         for entry in &self.proof.args {
@@ -249,7 +259,11 @@ pub(crate) fn seconds(duration: &str) -> Option<f64> {
         .into_iter()
         .find_map(|(suffix, unit)| Some((duration.strip_suffix(suffix)?, unit)))
         .unwrap_or((duration, 1.0));
-    number.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0).map(|number| number * unit)
+    number
+        .parse::<f64>()
+        .ok()
+        .filter(|number| number.is_finite() && *number >= 0.0)
+        .map(|number| number * unit)
 }
 
 impl From<f64> for Timeout {

@@ -79,7 +79,9 @@ fn a_variable_that_was_folded_or_holds_syntax_outdates_the_registry() {
 fn selection_keeps_order_and_suggests_a_name() {
     let names = ["a[1]", "test-disk", "test-net"];
     assert_eq!(select(&names, &["*net".into(), "a[1]".into()]).unwrap(), ["a[1]", "test-net"]);
-    assert!(select(&names, &["test-nte".into()]).unwrap_err().to_string().contains("did you mean `test-net`?"));
+    assert!(
+        select(&names, &["test-nte".into()]).unwrap_err().to_string().contains("did you mean `test-net`?")
+    );
 }
 
 #[test]

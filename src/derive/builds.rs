@@ -1,0 +1,179 @@
+//! Works out which proofs can share one make, and which files depend on the proof that asks for them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::flat::{Unknowns, inlined};
+use crate::error::Result;
+use crate::files;
+use crate::make::{Makefile, Rule, Scope};
+use crate::plan::{Build, ScopedFile};
+use crate::project::Overrides;
+use crate::registry::{Proof, Registry};
+use crate::template::Host;
+
+/// Goals with the `VAR=value`s that make is called with.
+pub(super) type Calls = Vec<(Vec<String>, Overrides)>;
+
+/// One target on the way to a proof, as one scope builds it.
+struct Step {
+    name: String,
+    prerequisites: Vec<String>,
+    phony: bool,
+    /// A digest of the expanded recipe, if there is one.
+    recipe: Option<String>,
+    /// It runs a script or another make, so it may write anywhere.
+    is_opaque: bool,
+    /// The paths that its recipe visibly writes.
+    writes: Vec<String>,
+}
+
+struct Walker<'a> {
+    root: &'a Rc<Makefile>,
+    host: &'a dyn Host,
+    /// The steps in the Makefile's global scope; `None` for a source file.
+    global: HashMap<String, Option<Rc<Step>>>,
+}
+
+/// `calls` holds each proof's calls of make in its recipe.
+pub(super) fn plan(
+    makefile: &Rc<Makefile>,
+    host: &dyn Host,
+    registry: &Registry,
+    calls: &BTreeMap<String, Calls>,
+) -> Result<BTreeMap<String, Build>> {
+    let mut walker = Walker { root: makefile, host, global: HashMap::new() };
+    let mut walks = Vec::new();
+    for (name, proof) in registry.boots() {
+        walks.push((name, proof, walker.walk_proof(name, calls.get(name).map_or(&[], Vec::as_slice))?));
+    }
+    let steps = || walks.iter().flat_map(|(_, _, steps)| steps);
+    let mut writers: HashMap<&str, BTreeSet<&str>> = HashMap::new();
+    let mut scoped = BTreeSet::new();
+    for step in steps() {
+        step.writes.iter().for_each(|path| drop(writers.entry(path).or_default().insert(&step.name)));
+        if walker.global_step(&step.name).is_some_and(|global| global.recipe != step.recipe) {
+            scoped.insert(&*step.name);
+        }
+    }
+    // Two proofs are built at once only where neither can disturb the other: they agree on all such steps.
+    let can_disturb = |step: &&Rc<Step>| {
+        let shares_a_path = step.writes.iter().any(|path| writers[&**path].len() > 1);
+        step.recipe.is_some()
+            && (step.phony || step.is_opaque || shares_a_path || scoped.contains(&*step.name))
+    };
+    let signature = |proof: &Proof, steps: &[Rc<Step>]| {
+        let disturbing =
+            steps.iter().filter(can_disturb).map(|step| (step.name.clone(), step.recipe.clone()));
+        (proof.setup.is_empty() && proof.reenters.is_empty()).then(|| disturbing.collect::<BTreeSet<_>>())
+    };
+    let signatures: Vec<_> = walks.iter().map(|(_, proof, steps)| signature(proof, steps)).collect();
+    let mut tally = BTreeMap::new();
+    signatures.iter().flatten().for_each(|signature| *tally.entry(signature).or_insert(0) += 1);
+    let commonest = tally.into_iter().max_by_key(|(_, count)| *count).map(|(signature, _)| signature);
+
+    let builds = walks.iter().zip(&signatures).map(|((name, _, steps), signature)| {
+        let scoped_files =
+            steps.iter().filter(|step| !step.phony && scoped.contains(&*step.name)).map(|step| ScopedFile {
+                path: step.name.clone(),
+                recipe: step.recipe.clone().unwrap_or_default(),
+                has_prerequisites: !step.prerequisites.is_empty(),
+            });
+        let build = Build {
+            shared: signature.is_some() && signature.as_ref() == commonest,
+            double_colon: makefile.rule(name)?.is_some_and(|rule| rule.double_colon),
+            scoped_files: scoped_files.collect(),
+        };
+        Ok(((*name).clone(), build))
+    });
+    builds.collect()
+}
+
+impl Walker<'_> {
+    fn walk_proof(&mut self, name: &str, calls: &[(Vec<String>, Overrides)]) -> Result<Vec<Rc<Step>>> {
+        let mut steps = Vec::new();
+        let makefile = self.root.with_goal(name)?;
+        let is_alone = !Rc::ptr_eq(&makefile, self.root);
+        self.walk(&makefile, &[name.to_owned()], &mut steps);
+        // The proof's own recipe is replaced.
+        steps.retain(|step| step.name != name);
+        for (goals, overrides) in calls {
+            self.walk(&makefile.with_overrides(overrides)?, goals, &mut steps);
+        }
+        if is_alone
+            && steps.iter().any(|step| {
+                self.global_step(&step.name).is_none_or(|g| g.prerequisites != step.prerequisites)
+            })
+        {
+            // What it builds depends on `MAKECMDGOALS`, so it must be make's only goal.
+            let (name, recipe) = (name.to_owned(), Some(String::new()));
+            steps.push(Rc::new(Step {
+                name,
+                prerequisites: Vec::new(),
+                phony: true,
+                recipe,
+                is_opaque: true,
+                writes: Vec::new(),
+            }));
+        }
+        Ok(steps)
+    }
+
+    /// In make's order, in which a target is built once, in the scope of the first to ask for it.
+    fn walk(&mut self, makefile: &Rc<Makefile>, goals: &[String], steps: &mut Vec<Rc<Step>>) {
+        let mut seen = BTreeSet::new();
+        let mut pending: Vec<(String, Scope)> =
+            goals.iter().rev().map(|goal| (goal.clone(), Scope::default())).collect();
+        while let Some((name, parent)) = pending.pop() {
+            if !seen.insert(name.clone()) {
+                continue;
+            }
+            let scope = makefile.scope(&name, &parent);
+            let step = match parent.is_global() && Rc::ptr_eq(makefile, self.root) {
+                true => self.global_step(&name),
+                false => self.step(makefile, &name, &scope),
+            };
+            if let Some(step) = step {
+                pending.extend(step.prerequisites.iter().rev().map(|name| (name.clone(), scope.clone())));
+                steps.push(step);
+            }
+        }
+    }
+
+    fn global_step(&mut self, name: &str) -> Option<Rc<Step>> {
+        if !self.global.contains_key(name) {
+            let step = self.step(self.root, name, &self.root.scope(name, &Scope::default()));
+            self.global.insert(name.to_owned(), step);
+        }
+        self.global[name].clone()
+    }
+
+    fn step(&self, makefile: &Makefile, name: &str, scope: &Scope) -> Option<Rc<Step>> {
+        let rule: Rule = makefile.rule(name).ok()??;
+        let lists = rule.prerequisites.iter().filter_map(|list| list.force(self.host).ok());
+        let prerequisites =
+            lists.flat_map(|list| list.split_whitespace().map(str::to_owned).collect::<Vec<_>>());
+        let mut step = Step {
+            name: name.to_owned(),
+            prerequisites: prerequisites.collect(),
+            phony: rule.phony,
+            recipe: None,
+            is_opaque: false,
+            writes: Vec::new(),
+        };
+        match makefile.recipe(&rule, scope) {
+            _ if !rule.has_recipe => {}
+            Ok(recipe) => {
+                let lines: Vec<String> = recipe.lines.iter().map(|line| inlined(&line.text)).collect();
+                step.recipe = Some(files::sha256(lines.join("\n")));
+                for line in &recipe.lines {
+                    let effects = super::effects::of(&Unknowns::default().flatten(&line.text).text);
+                    step.is_opaque |= effects.is_opaque;
+                    step.writes.extend(effects.writes);
+                }
+            }
+            Err(_) => (step.recipe, step.is_opaque) = (Some(String::new()), true),
+        }
+        Some(Rc::new(step))
+    }
+}

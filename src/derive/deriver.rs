@@ -1,0 +1,196 @@
+//! Goes through the targets, and makes each one that starts QEMU a proof, a benchmark or a skip.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::builds::Calls;
+use super::notes::{Notes, locate};
+use super::reach::{Caller, Found};
+use super::skip::Skip;
+use super::symbols::{Symbols, Variables};
+use super::tables::Tables;
+use super::target::Target;
+use super::{Derivation, candidates, proof};
+use crate::error::Result;
+use crate::make::{Invocation, Makefile, Rule, Scope};
+use crate::markers::MarkerSet;
+use crate::project::Project;
+use crate::qemu;
+use crate::recipe::Boot;
+use crate::template::{Folded, Host};
+
+pub(super) struct Deriver<'a> {
+    pub(super) project: &'a Project,
+    pub(super) inputs: Invocation,
+    pub(super) makefile: Rc<Makefile>,
+    pub(super) host: Rc<dyn Host>,
+    /// Marker files, by the target that each adopts.
+    pub(super) adopted: BTreeMap<String, String>,
+    /// By target: the target whose recipe boots when make builds it.
+    pub(super) booting: RefCell<HashMap<String, Option<String>>>,
+    proofs_folder: PathBuf,
+}
+
+#[derive(Default)]
+struct Findings {
+    tables: Tables,
+    notes: BTreeMap<String, Notes>,
+    marker_sets: Vec<MarkerSet>,
+    calls: BTreeMap<String, Calls>,
+}
+
+impl<'a> Deriver<'a> {
+    pub(super) fn derive(project: &'a Project, inputs: Invocation) -> Result<Derivation> {
+        let proofs_folder = inputs.makefiles[0].parent().unwrap_or(Path::new("")).join("proofs");
+        let proofs_folder = proofs_folder
+            .strip_prefix(&project.folder)
+            .or(proofs_folder.strip_prefix("."))
+            .unwrap_or(&proofs_folder)
+            .to_owned();
+        let deriver = Self {
+            project,
+            makefile: Makefile::load(&inputs)?,
+            host: inputs.host.clone(),
+            inputs,
+            adopted: candidates::adopted(&project.folder, &proofs_folder),
+            booting: RefCell::default(),
+            proofs_folder,
+        };
+        let Findings { tables, notes, marker_sets, calls } = deriver.examine_all()?;
+        let Self { makefile, host, proofs_folder, .. } = deriver;
+        let registry = tables.finish().without_folder(&project.folder);
+        Ok(Derivation { registry, notes, marker_sets, proofs_folder, calls, makefile, host })
+    }
+
+    fn examine_all(&self) -> Result<Findings> {
+        let mut findings = Findings::default();
+        let mut folded = Folded::default();
+        let mut other_tests = Vec::new();
+        for name in self.candidates(&mut folded) {
+            let Ok(Some(rule)) = self.makefile.rule(&name) else { continue };
+            if !self.examine(&rule, &mut findings)? && self.project.settings.tests.matches(&name) {
+                other_tests.push(rule);
+            }
+        }
+        for rule in other_tests {
+            let is_run = |name: &str| findings.tables.registry.boot(name).is_some();
+            if let Some(skip) = self.boots_through_prerequisites(&rule, &is_run) {
+                findings
+                    .notes
+                    .insert(rule.target.clone(), Notes { rule: Some(rule.location), ..Notes::default() });
+                self.skip(&rule.target, skip, true, &mut findings);
+            }
+        }
+        let (scope, fixed, mut variables) = (Scope::default(), BTreeSet::new(), Variables::default());
+        Symbols::new(&self.makefile, &scope, &fixed, &mut variables).absorb(&folded);
+        findings.tables.absorb(variables);
+        Ok(findings)
+    }
+
+    /// Whether the target's recipe boots.
+    fn examine(&self, rule: &Rule, findings: &mut Findings) -> Result<bool> {
+        let name = &rule.target;
+        let mut notes = Notes { rule: Some(rule.location.clone()), ..Notes::default() };
+        match self.find(&self.makefile, rule, 0) {
+            Found::Nothing => return Ok(false),
+            _ if name.contains('%') && !self.adopted.contains_key(name) => {
+                self.skip(name, Skip::Pattern, false, findings);
+            }
+            Found::Skip { skip, cannot_fail } => {
+                if cannot_fail && self.project.settings.tests.matches(name) {
+                    notes.weaknesses.push(format!("{}: the recipe cannot fail", rule.location));
+                }
+                self.skip(name, skip, !cannot_fail, findings);
+            }
+            Found::Boot { callers, target, boot } => {
+                if let Some(skip) = self.admit(name, &callers, &target, &boot, &mut notes, findings)? {
+                    self.skip(name, skip, true, findings);
+                }
+            }
+        }
+        findings.notes.insert(name.clone(), notes);
+        Ok(true)
+    }
+
+    /// Adds a single boot to the registry, unless there is a reason to skip it.
+    fn admit(
+        &self,
+        name: &str,
+        callers: &[Caller],
+        target: &Target,
+        boot: &Boot,
+        notes: &mut Notes,
+        findings: &mut Findings,
+    ) -> Result<Option<Skip>> {
+        let folder = &self.project.folder;
+        let settings = &self.project.settings;
+        notes.launch = Some(target.location(boot.launch.span.line).clone());
+        for weakness in &boot.weaknesses {
+            let (location, detail) =
+                (locate(folder, target, &weakness.span), target.unknowns.show(&weakness.detail));
+            notes.weaknesses.push(format!("{location}: {detail}"));
+        }
+        if let Some(earlier) = self.earlier_boot(callers, target, boot) {
+            return Ok(Some(Skip::MultiBoot(format!("`{earlier}` boots QEMU before this target does"))));
+        }
+        let arguments: Vec<String> = boot.launch.words[1..].iter().map(|word| word.text.clone()).collect();
+        let usage = qemu::usage(&arguments);
+        let verdict = match self.verdict(name, boot, &usage) {
+            Ok(verdict) => verdict,
+            Err(Skip::CustomAssertion(detail)) => {
+                return Ok(Some(Skip::CustomAssertion(target.unknowns.show(&detail))));
+            }
+            Err(Skip::CannotFail) if notes.weaknesses.is_empty() && !settings.tests.matches(name) => {
+                return Ok(Some(Skip::NoAssertion));
+            }
+            Err(skip) => {
+                if matches!(skip, Skip::CannotFail) && notes.weaknesses.is_empty() {
+                    notes.weaknesses.push(format!(
+                        "{}: the recipe cannot fail",
+                        locate(folder, target, &boot.launch.span)
+                    ));
+                }
+                return Ok(Some(skip));
+            }
+        };
+        let mut draft = match proof::draft(callers, target, boot, &usage, &verdict) {
+            Ok(draft) => draft,
+            Err(error) => return Ok(Some(Skip::Unsupported(error.message().into()))),
+        };
+        let set = match draft.proof.marker_set(name, folder) {
+            Err(error) if verdict.markers.is_none() => {
+                return Ok(Some(Skip::CustomAssertion(error.message().into())));
+            }
+            Err(error) if error.location().is_none() => {
+                return Err(error
+                    .at(&target.rule.location)
+                    .remedy(format!("write the marker set of {name} there")));
+            }
+            set => set?,
+        };
+        draft.proof.apply(set.as_ref());
+        draft.proof.manifest =
+            usage.medium.as_ref().and_then(|image| self.manifest(target, boot, &image.path));
+        notes.markers = verdict.lifted.iter().map(|(_, line)| target.location(*line).clone()).collect();
+        notes.replaced = verdict.replaced.iter().map(|check| target.unknowns.show(check)).collect();
+        findings.marker_sets.extend(set);
+        findings.calls.insert(name.to_owned(), self.calls_of_make(callers, target, boot));
+
+        let proof = findings.tables.admit(&self.makefile, draft);
+        let registry = &mut findings.tables.registry;
+        let table =
+            if settings.benchmarks.matches(name) { &mut registry.benchmarks } else { &mut registry.proofs };
+        table.insert(name.to_owned(), proof);
+        Ok(None)
+    }
+
+    fn skip(&self, name: &str, skip: Skip, can_fail: bool, findings: &mut Findings) {
+        let markers = format!("{}/{name}.markers", self.proofs_folder.display());
+        let is_for_a_person =
+            name.split(['-', '_']).any(|word| ["debug", "gdb", "interactive"].contains(&word));
+        let is_test = can_fail && !is_for_a_person && self.project.settings.tests.matches(name);
+        findings.tables.registry.skipped.insert(name.to_owned(), skip.record(&markers, is_test));
+    }
+}

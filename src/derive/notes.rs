@@ -1,0 +1,34 @@
+//! Where in the Makefile each part of a target was found. The registry has no line numbers, so this stays beside it.
+
+use std::path::Path;
+
+use super::target::Target;
+use crate::error::Location;
+use crate::files;
+use crate::recipe::Span;
+
+#[derive(Clone, Default)]
+pub(crate) struct Notes {
+    pub(crate) rule: Option<Location>,
+    pub(crate) launch: Option<Location>,
+    /// For each line of `inline_markers`.
+    pub(crate) markers: Vec<Location>,
+    /// The checks that cannot fail, each as `FILE:LINE: what`.
+    pub(crate) weaknesses: Vec<String>,
+    /// The recipe's own checks, where a marker file takes their place.
+    pub(crate) replaced: Vec<String>,
+}
+
+/// The physical line on which a span begins. Text from a macro is placed at the line that calls the macro.
+pub(super) fn locate(folder: &Path, target: &Target, span: &Span) -> Location {
+    let mut location = target.location(span.line).clone();
+    let before =
+        target.lines.get(span.line).and_then(|line| line.text.get(..span.bytes.start)).unwrap_or_default();
+    let newlines = before.matches('\n').count();
+    if newlines > 0 {
+        let source = files::read_bytes(&folder.join(&*location.file)).unwrap_or_default();
+        let lines = bstr::ByteSlice::lines(&source[..]).skip(location.line.saturating_sub(1));
+        location.line += lines.take(newlines).take_while(|line| line.ends_with(b"\\")).count();
+    }
+    location
+}

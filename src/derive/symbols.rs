@@ -1,0 +1,176 @@
+//! Writes parts of a recipe as registry expressions, keeping variable names where an override can rely on them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::flat::{Node, Origin, value_of};
+use super::target::Target;
+use crate::make::{Makefile, Scope, Settable};
+use crate::registry::Expression;
+use crate::template::{Binding, Folded, Piece, Value};
+
+/// Which variables are written as `$(NAME)`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Keep {
+    All,
+    /// Only those that depend on the host, for fields that people read as plain values.
+    Probed,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Definition {
+    pub(super) expression: Expression,
+    pub(super) is_probed: bool,
+}
+
+/// The variables that one proof's expressions name or have used up.
+#[derive(Default)]
+pub(super) struct Variables {
+    pub(super) definitions: BTreeMap<Rc<str>, Definition>,
+    pub(super) folded: Folded,
+    /// Those of both kinds that the environment can set.
+    pub(super) environment: BTreeSet<Rc<str>>,
+}
+
+/// The variables of one scope.
+pub(super) struct Symbols<'a> {
+    pub(super) makefile: &'a Makefile,
+    pub(super) scope: &'a Scope,
+    /// Given as arguments to a sub-make, so out of the user's reach.
+    pub(super) fixed: &'a BTreeSet<String>,
+    pub(super) variables: &'a mut Variables,
+    /// The definitions being written. `X := $(X) more` cannot name itself.
+    open: Vec<Rc<str>>,
+}
+
+impl<'a> Symbols<'a> {
+    pub(super) fn new(
+        makefile: &'a Makefile,
+        scope: &'a Scope,
+        fixed: &'a BTreeSet<String>,
+        variables: &'a mut Variables,
+    ) -> Self {
+        Self { makefile, scope, fixed, variables, open: Vec::new() }
+    }
+
+    pub(super) fn settable(&self, name: &str) -> Settable {
+        if self.fixed.contains(name) { Settable::Never } else { self.makefile.settable(name, self.scope) }
+    }
+
+    pub(super) fn expression(&mut self, value: &Value, keep: Keep) -> Expression {
+        self.absorb(&value.all_folded());
+        value.expression(&mut |binding| self.keeps(binding, keep))
+    }
+
+    pub(super) fn definition(&mut self, name: &Rc<str>, value: &Value) -> Definition {
+        self.open.push(name.clone());
+        let expression = self.expression(value, Keep::All);
+        self.open.pop();
+        Definition { expression, is_probed: value.known().is_none() }
+    }
+
+    /// Whether the binding is written as its name. If not, it counts as used up.
+    fn keeps(&mut self, binding: &Rc<Binding>, keep: Keep) -> bool {
+        let name = &binding.name;
+        if &**name == "MAKE" {
+            return true;
+        }
+        let is_probed = binding.value.known().is_none();
+        let is_plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+        let settable = self.settable(name);
+        let is_wanted = match settable {
+            Settable::Never => &**name == "CURDIR",
+            _ => keep == Keep::All || is_probed,
+        };
+        if is_wanted && is_plain && !self.open.contains(name) {
+            let definition = self.definition(name, &binding.value);
+            if *self.variables.definitions.entry(name.clone()).or_insert_with(|| definition.clone())
+                == definition
+            {
+                if settable == Settable::Environment {
+                    self.variables.environment.insert(name.clone());
+                }
+                return true;
+            }
+        }
+        self.fold(name);
+        false
+    }
+
+    pub(super) fn fold(&mut self, name: &Rc<str>) {
+        let settable = self.settable(name);
+        if settable != Settable::Never && &**name != "MAKE" {
+            self.variables.folded.variables.insert(name.clone());
+            if settable == Settable::Environment {
+                self.variables.environment.insert(name.clone());
+            }
+        }
+    }
+
+    pub(super) fn absorb(&mut self, folded: &Folded) {
+        folded.variables.iter().for_each(|name| self.fold(name));
+        self.variables.folded.assumed.extend(folded.assumed.iter().cloned());
+    }
+
+    /// The source of some bytes of a recipe line.
+    pub(super) fn source(
+        &mut self,
+        target: &Target,
+        line: usize,
+        bytes: &Range<usize>,
+        keep: Keep,
+    ) -> Expression {
+        let flat = &target.lines[line];
+        let mut expression = String::new();
+        self.write(&flat.nodes, &flat.text, bytes, keep, &mut expression);
+        expression
+    }
+
+    fn write(&mut self, nodes: &[Node], text: &str, bytes: &Range<usize>, keep: Keep, out: &mut Expression) {
+        for node in nodes.iter().filter(|node| node.bytes.start <= bytes.end && bytes.start <= node.bytes.end)
+        {
+            let is_inside = bytes.start <= node.bytes.start && node.bytes.end <= bytes.end;
+            match &node.origin {
+                Origin::Text => {
+                    let overlap = node.bytes.start.max(bytes.start)..node.bytes.end.min(bytes.end);
+                    out.push_str(&crate::template::escape(&text[overlap]));
+                }
+                Origin::Probe(call) if is_inside => {
+                    out.push_str(&self.expression(&value_of(Piece::Probe(call.clone())), Keep::All));
+                }
+                Origin::Probe(_) => {}
+                Origin::Variable { binding, children, kept } => {
+                    if is_inside && !text[node.bytes.clone()].contains('\n') && self.keeps(binding, keep) {
+                        kept.set(true);
+                        out.push_str(&format!("$({})", binding.name));
+                    } else {
+                        self.write(children, text, bytes, keep, out);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Everything in the recipe that no expression names has gone into the other fields as plain text.
+    pub(super) fn fold_the_rest(&mut self, target: &Target) {
+        self.absorb(&target.folded);
+        self.absorb(&target.recipe.folded);
+        for (line, flat) in target.recipe.lines.iter().zip(&target.lines) {
+            self.absorb(&line.text.folded);
+            self.fold_unkept(&flat.nodes);
+        }
+    }
+
+    fn fold_unkept(&mut self, nodes: &[Node]) {
+        for node in nodes {
+            if let Origin::Variable { binding, children, kept } = &node.origin
+                && !kept.get()
+            {
+                self.fold(&binding.name);
+                self.absorb(&binding.value.folded);
+                self.fold_unkept(children);
+            }
+        }
+    }
+}

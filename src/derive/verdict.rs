@@ -1,0 +1,98 @@
+//! Decides where a single boot's verdict comes from: the first of these that fits.
+
+use std::fs;
+use std::path::Path;
+
+use super::Deriver;
+use super::flat::is_known;
+use super::lift::{Lifted, lift};
+use super::logs::Logs;
+use super::skip::Skip;
+use crate::qemu::{self, Usage};
+use crate::recipe::{Boot, Checks, Conjunction};
+
+const SHIM: &str = "qemu-marker-proof.sh";
+
+#[derive(Default)]
+pub(super) struct Verdict {
+    pub(super) logs: Logs,
+    pub(super) harness: Option<String>,
+    pub(super) markers: Option<String>,
+    pub(super) lifted: Vec<Lifted>,
+    /// The recipe's own checks, where a marker file takes their place.
+    pub(super) replaced: Vec<String>,
+}
+
+impl Deriver<'_> {
+    pub(super) fn verdict(&self, name: &str, boot: &Boot, usage: &Usage) -> Result<Verdict, Skip> {
+        if usage.detaches {
+            return Err(Skip::Background("QEMU detaches with -daemonize".into()));
+        }
+        let own = self.verdict_of_recipe(name, boot, usage);
+        if let Some(markers) = self.adopted.get(name) {
+            let (logs, replaced) = match own {
+                Ok(own) => {
+                    let harness = own.harness.map(|harness| format!("{harness} assert"));
+                    (own.logs, own.lifted.into_iter().map(|(line, _)| line).chain(harness).collect())
+                }
+                Err(Skip::CustomAssertion(detail)) => (Logs::of_consoles(usage), vec![detail]),
+                Err(_) => (Logs::of_consoles(usage), Vec::new()),
+            };
+            return Ok(Verdict { logs, markers: Some(markers.clone()), replaced, ..Verdict::default() });
+        }
+        match own {
+            _ if usage.waits_for_client => Err(Skip::Debugger),
+            // A benchmark is judged by its gates.
+            Err(_) if self.project.settings.benchmarks.matches(name) => {
+                Ok(Verdict { logs: Logs::of_consoles(usage), ..Verdict::default() })
+            }
+            own => own,
+        }
+    }
+
+    fn verdict_of_recipe(&self, name: &str, boot: &Boot, usage: &Usage) -> Result<Verdict, Skip> {
+        let logs = Logs::of_checks(&boot.checks, usage).map_err(Skip::CustomAssertion)?;
+        let clean_exit = Conjunction { statuses: Some(vec![0]), tests: Vec::new() };
+        let conjunction = match &boot.checks {
+            Checks::Harness { program, .. } if is_known(program) && boot.launch.directory.is_empty() => {
+                let markers = shim_markers(&self.project.folder, program);
+                return Ok(Verdict { logs, harness: Some(program.clone()), markers, ..Verdict::default() });
+            }
+            Checks::Harness { program, .. } => {
+                return Err(Skip::CustomAssertion(format!(
+                    "the place of {program} depends on a `cd` or a probe"
+                )));
+            }
+            Checks::Inline(conjunction) => conjunction,
+            Checks::Unchecked if self.project.settings.tests.matches(name) && is_meant_to_end(boot) => {
+                &clean_exit
+            }
+            Checks::Unchecked => return Err(Skip::NoAssertion),
+            Checks::CannotFail => return Err(Skip::CannotFail),
+            Checks::Custom { detail, .. } => return Err(Skip::CustomAssertion(detail.clone())),
+        };
+        let lifted = lift(conjunction, &logs, boot.launch.timeout.is_some(), boot.launch.span.line)
+            .map_err(Skip::CustomAssertion)?;
+        Ok(Verdict { logs, lifted, ..Verdict::default() })
+    }
+}
+
+/// Whether an unchecked launch is one whose exit status is the test, and no interactive session.
+fn is_meant_to_end(boot: &Boot) -> bool {
+    let words: Vec<String> = boot.launch.words[1..].iter().map(|word| word.text.clone()).collect();
+    let has_semihosting =
+        qemu::options(&words).iter().any(|option| words[option.start].contains("-semihosting"));
+    boot.launch.timeout.is_some() || has_semihosting
+}
+
+/// `DIR/proofs/NAME.markers`, if `DIR/NAME.sh` is a link to the shim.
+fn shim_markers(folder: &Path, harness: &str) -> Option<String> {
+    let is_shim = |path: &Path| path.file_name().is_some_and(|name| name == SHIM);
+    let link = folder.join(harness);
+    if !is_shim(&fs::read_link(&link).ok()?) && !is_shim(&fs::canonicalize(&link).ok()?) {
+        return None;
+    }
+    let (directory, file) = harness.rsplit_once('/')?;
+    let markers = format!("{directory}/proofs/{}.markers", file.strip_suffix(".sh").unwrap_or(file));
+    Some(markers.strip_prefix("./").unwrap_or(&markers).to_owned())
+}

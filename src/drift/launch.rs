@@ -1,0 +1,180 @@
+//! The launch check: each launch rebuilt from the registry, against what make would run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::database::Database;
+use super::dry_run::{Answer, Goal, Inputs, dry_run};
+use super::{compare, shell_words, sighting};
+use crate::derive::Applied;
+use crate::error::Result;
+use crate::project::Project;
+use crate::recipe::{Checks, Stream, Word};
+use crate::registry::{Launch, Proof};
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Standing {
+    Holds,
+    NotAttempted(String),
+    Violated(String),
+}
+
+/// A launch that waits for the shell to split make's side of it.
+struct Pending {
+    name: String,
+    launch: Launch,
+    printer: String,
+    kernel_temp: Option<String>,
+}
+
+struct Checker<'a> {
+    project: &'a Project,
+    applied: &'a Applied,
+    database: &'a Database,
+}
+
+/// Checks `sample` proofs spread evenly over the registry, or all, and every target that the registry lacks.
+pub(crate) fn verify(
+    project: &Project,
+    applied: &Applied,
+    database: &Database,
+    sample: Option<usize>,
+) -> Result<BTreeMap<String, Standing>> {
+    let registry = &applied.registry;
+    let all: Vec<(&String, &Proof)> = registry.boots().collect();
+    let count = sample.unwrap_or(all.len()).min(all.len());
+    let proofs: Vec<_> = (0..count).map(|index| all[index * all.len() / count]).collect();
+    if let Some(failure) = &database.failure {
+        return Ok(proofs
+            .iter()
+            .map(|(name, _)| (name.to_string(), Standing::NotAttempted(failure.clone())))
+            .collect());
+    }
+    let checker = Checker { project, applied, database };
+    let suspects =
+        database.suspects(|name| registry.boot(name).is_some() || registry.skipped.contains_key(name));
+    let goals = proofs.iter().map(|(name, proof)| checker.goal(name, name, &proof.prerequisites));
+    let goals = goals.chain(suspects.iter().map(|name| checker.goal(name, name, &[])));
+    let mut answers = checker.ask(&Inputs::default(), goals.collect())?;
+
+    let mut standings = BTreeMap::new();
+    for name in suspects {
+        if answers[name]
+            .as_ref()
+            .is_ok_and(|printed| checker.scripts(printed).into_iter().any(sighting::boots))
+        {
+            let lacking =
+                Standing::Violated("make's recipe starts QEMU, and the registry lacks the target".into());
+            standings.insert(name.to_owned(), lacking);
+        }
+    }
+    let mut by_shell: BTreeMap<&str, Vec<Pending>> = BTreeMap::new();
+    for (name, proof) in proofs {
+        let answer =
+            checker.follow(name, proof, answers.remove(name).unwrap_or_else(|| Ok(String::new())))?;
+        match answer.and_then(|printed| checker.sight(name, proof, &printed)) {
+            Ok(pending) => by_shell.entry(splitting_shell(proof)).or_default().push(pending),
+            Err(standing) => drop(standings.insert(name.clone(), standing)),
+        }
+    }
+    for (shell, pending) in by_shell {
+        let printers: Vec<&str> = pending.iter().map(|pending| pending.printer.as_str()).collect();
+        let mut splits = shell_words::split(project, shell, &printers)?.into_iter();
+        for Pending { name, launch, kernel_temp, .. } in pending {
+            let standing = match splits.next() {
+                Some(split) => compare::difference(&split, &launch, kernel_temp.as_deref())
+                    .map_or(Standing::Holds, Standing::Violated),
+                None => Standing::NotAttempted(format!("{shell} could not split make's words")),
+            };
+            standings.insert(name, standing);
+        }
+    }
+    Ok(standings)
+}
+
+fn splitting_shell(proof: &Proof) -> &'static str {
+    if proof.shell.iter().any(|word| word.ends_with("bash")) { "bash" } else { "/bin/sh" }
+}
+
+impl Checker<'_> {
+    /// Make lists no prerequisites for what a pattern rule builds, so the registry's `hints` stand in.
+    fn goal(&self, proof: &str, target: &str, hints: &[String]) -> Goal {
+        let rule = self.database.rules.get(target);
+        let mut prerequisites = rule.map(|rule| rule.prerequisites.clone()).unwrap_or_default();
+        if rule.is_none_or(|rule| rule.recipe.is_empty()) {
+            let lists = hints.iter().filter_map(|hint| self.applied.text(proof, hint).ok());
+            lists.for_each(|list| prerequisites.extend(list.split_whitespace().map(str::to_owned)));
+        }
+        Goal { name: target.to_owned(), prerequisites }
+    }
+
+    /// As few runs of make as give each goal the answer that it would get alone.
+    fn ask(&self, inputs: &Inputs, goals: Vec<Goal>) -> Result<BTreeMap<String, Answer>> {
+        let names: BTreeSet<String> = goals.iter().map(|goal| goal.name.clone()).collect();
+        let needs_another = |goal: &Goal| goal.prerequisites.iter().any(|name| names.contains(name));
+        let (alone, together): (Vec<_>, Vec<_>) =
+            goals.into_iter().partition(|goal| self.database.reads_goals || needs_another(goal));
+        let mut answers = dry_run(self.project, inputs, &together)?;
+        for goal in alone {
+            let mut inputs = inputs.clone();
+            inputs.variables.insert("MAKECMDGOALS".into(), goal.name.clone());
+            answers.extend(dry_run(self.project, &inputs, &[goal])?);
+        }
+        Ok(answers)
+    }
+
+    fn scripts<'a>(&self, printed: &'a str) -> Vec<&'a str> {
+        sighting::scripts(printed, self.database.rules.contains_key(".ONESHELL"))
+    }
+
+    /// Repeats each call of make that leads to the boot, with the arguments that make itself printed.
+    fn follow(&self, name: &str, proof: &Proof, mut answer: Answer) -> Result<Result<String, Standing>> {
+        let mut inputs = Inputs::default();
+        for step in &proof.reenters {
+            let Ok(printed) = &answer else { break };
+            let Some(call) = sighting::call_of_make(&self.scripts(printed), &proof.shell, &step.target)
+            else {
+                return Ok(Err(Standing::Violated(format!(
+                    "make's recipe does not call `make {}`",
+                    step.target
+                ))));
+            };
+            let texts = |words: Vec<(String, Word)>| words.into_iter().map(|(name, word)| (name, word.text));
+            inputs.variables.extend(texts(call.variables));
+            inputs.environment.extend(texts(call.environment));
+            let database = Database::ask_with(self.project, &inputs)?;
+            let inner = Checker { database: &database, ..*self };
+            let mut answers =
+                inner.ask(&inputs, vec![inner.goal(name, &step.target, &step.prerequisites)])?;
+            answer = answers.remove(&step.target).unwrap_or_else(|| Ok(String::new()));
+        }
+        let target = proof.reenters.last().map_or(name, |step| &step.target);
+        Ok(answer.map_err(|reason| match reason.contains(&format!("No rule to make target '{target}'.")) {
+            true => Standing::Violated("make has no such target".into()),
+            false => Standing::NotAttempted(reason),
+        }))
+    }
+
+    fn sight(&self, name: &str, proof: &Proof, printed: &str) -> Result<Pending, Standing> {
+        let launch =
+            self.applied.launch(name).map_err(|error| match self.applied.text(name, &proof.qemu) {
+                Ok(binary) if binary.trim().is_empty() && !proof.qemu.is_empty() => {
+                    Standing::NotAttempted("the Makefile finds no QEMU on this host".into())
+                }
+                _ => Standing::Violated(error.message().into()),
+            })?;
+        let (script, boot) = sighting::launch(&self.scripts(printed), &proof.shell, &launch.argv[0])
+            .map_err(Standing::Violated)?;
+        let kernel_temp = match &boot.checks {
+            Checks::Harness { kernel_log: Stream::File(path), .. } if path.ends_with('}') => {
+                Some(path.clone())
+            }
+            _ => None,
+        };
+        Ok(Pending {
+            name: name.to_owned(),
+            launch,
+            printer: shell_words::printer(script, &boot.launch),
+            kernel_temp,
+        })
+    }
+}
