@@ -164,3 +164,28 @@ fn the_regex_reader_survives_anything() {
         }
     }
 }
+
+/// In a long log the needed text is nearly always somewhere, so this asks about single lines.
+#[test]
+fn no_line_that_a_shortcut_rules_out_matches() {
+    let matching = Matching::default();
+    let pieces =
+        ["s", "k", "S", "é", " ", "d", "{", "}", "(", ")", "|", "+", "?", "*", "^", "$", "]", "2", "\\"];
+    for seed in cases(400) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let text = String::from_utf8(jumble(&mut random, REGEX_PIECES, 6)).unwrap();
+        let kind = Kind::Regex(if random.bool() { Dialect::Extended } else { Dialect::Basic });
+        let pattern = Pattern { kind, fold: random.u8(..4) == 0, text };
+        let matcher = pattern.matcher(&matching);
+        let lines = (0..200).map(|_| jumble(&mut random, &pieces, 5));
+        let ruled_out = Vec::from_iter(lines.filter(|line| matcher.shortcut(line).is_some()));
+        if !ruled_out.is_empty() {
+            let saved = Saved::kernel(bstr::join("\n", ruled_out));
+            assert_eq!(
+                grep_count(&pattern, &saved, View::Raw, &matching.locale),
+                Some(0),
+                "seed {seed}: {pattern:?}"
+            );
+        }
+    }
+}
