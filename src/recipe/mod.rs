@@ -1,235 +1,40 @@
 //! Splits shell text into what runs before a launch, the launch, and the checks after it.
+//!
+//! Each line is parsed into a small tree and then run symbolically. A `State` is one way through the shell,
+//! guarded by the set of outcomes (QEMU's status, grep counts, statuses of unknown commands) that lead to it.
+//! States that differ only in their guards are merged, which keeps long chains of checks linear. The guards of
+//! the states that end with status 0 are the recipe's passing set, and `verdict` reads the checks off that.
 
-use std::collections::BTreeMap;
-use std::ops::{Range, RangeInclusive};
+mod builtins;
+mod command;
+mod condition;
+mod control;
+mod diagram;
+mod expand;
+mod grep;
+mod launch;
+mod limits;
+mod machine;
+mod parse;
+mod pattern;
+mod pipeline;
+mod redirect;
+mod setup;
+mod state;
+mod sub_make;
+mod syntax;
+mod token;
+mod tools;
+mod types;
+mod verdict;
+mod weakness;
+mod wrappers;
 
-/// Each of these characters stands for text that is not known yet. In a word it is ordinary text; where its
-/// value would decide the structure, the analysis stops with [`Analysis::Needs`].
-pub(crate) const UNKNOWN: RangeInclusive<char> = '\u{F0000}'..='\u{FFFFD}';
-
-/// The text given to one shell.
-pub(crate) struct Line<'a> {
-    pub(crate) text: &'a str,
-    /// Its status does not stop the recipe.
-    pub(crate) ignore_errors: bool,
-}
-
-pub(crate) struct Dialect<'a> {
-    /// The shell and its flags, such as `["bash", "-eo", "pipefail", "-c"]`.
-    pub(crate) shell: &'a [String],
-    /// Whether a command's name (unquoted; it may hold [`UNKNOWN`]s) is a system emulator.
-    pub(crate) is_qemu: &'a dyn Fn(&str) -> bool,
-    /// Whether these arguments boot a machine, unlike `-version`.
-    pub(crate) boots: &'a dyn Fn(&[String]) -> bool,
-}
-
-/// Bytes of one line.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Span {
-    pub(crate) line: usize,
-    pub(crate) bytes: Range<usize>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Word {
-    /// Its source, quotes included. The words that one unquoted shell variable splits into share a span.
-    pub(crate) span: Span,
-    /// Without quotes. A file that `mktemp` made reads `{temp_1}`, `{temp_2}` and so on, in order of creation.
-    pub(crate) text: String,
-    pub(crate) kind: WordKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum WordKind {
-    /// The source holds no shell expansion: removing its quotes gives `text`.
-    Verbatim,
-    /// `text` has the recipe's own shell variables filled in.
-    Substituted,
-    /// Only a shell on the host can expand it (`$HOME`, `$(nproc)`, `~`, a glob). `text` is shell source that
-    /// needs nothing from the recipe.
-    Dynamic,
-}
-
-/// Where output can be read.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Stream {
-    Stdout,
-    Stderr,
-    /// QEMU's stdout and stderr together.
-    Both,
-    /// A path as the launch would spell it (so relative to its `directory`), which the shell does not write itself.
-    File(String),
-}
-
-#[derive(Debug)]
-pub(crate) enum Analysis {
-    /// Nothing boots. These are the recipe's calls of `make`.
-    NoLaunch(Vec<SubMake>),
-    Single(Box<Boot>),
-    Refused(Refusal),
-    /// Replace this [`UNKNOWN`] with its text and ask again.
-    Needs(char),
-}
-
-#[derive(Debug)]
-pub(crate) struct Refusal {
-    pub(crate) kind: RefusalKind,
-    /// A clause such as "the recipe starts QEMU twice", with no line number.
-    pub(crate) detail: String,
-    pub(crate) line: usize,
-    /// No status or output of QEMU can make the recipe fail, as far as that can be shown.
-    pub(crate) cannot_fail: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum RefusalKind {
-    MultiBoot,
-    Background,
-    Unsupported,
-}
-
-#[derive(Debug)]
-pub(crate) struct Boot {
-    pub(crate) setup: Vec<Setup>,
-    /// The calls of `make` in the set-up.
-    pub(crate) sub_makes: Vec<SubMake>,
-    pub(crate) launch: Launch,
-    pub(crate) checks: Checks,
-    pub(crate) weaknesses: Vec<Weakness>,
-}
-
-/// A complete script that does what one line does before the launch. Its `mktemp`s and traps are left out, and
-/// a use of a temporary file reads `{temp_N}`. It fails where the recipe would not have reached the launch.
-#[derive(Debug)]
-pub(crate) struct Setup {
-    pub(crate) parts: Vec<Part>,
-    pub(crate) ignore_errors: bool,
-}
-
-#[derive(Debug)]
-pub(crate) enum Part {
-    Source(Span),
-    /// Shell text that is not in the recipe, such as a separator.
-    Glue(String),
-}
-
-#[derive(Debug)]
-pub(crate) struct Launch {
-    /// The binary, then its arguments; no wrappers and no redirections.
-    pub(crate) words: Vec<Word>,
-    /// Seconds, with the unit applied. A duration that is one whole [`UNKNOWN`] stays symbolic.
-    pub(crate) timeout: Option<Duration>,
-    /// From prefixes, `env` and earlier `export`s on the line.
-    pub(crate) environment: Vec<(String, Word)>,
-    /// The `cd`s that lead to it, in order.
-    pub(crate) directory: Vec<Word>,
-    /// A script whose output is piped in; `< FILE` becomes `cat FILE`, and `< /dev/null` nothing.
-    pub(crate) stdin: Option<Vec<Part>>,
-    /// The `{temp_N}` names that are folders (`mktemp -d`).
-    pub(crate) temporary_folders: Vec<String>,
-    /// The wrappers (`timeout 5`, `env`, …) and the launch, with their redirections.
-    pub(crate) span: Span,
-    /// The recipe's shell variables at the launch whose values are known.
-    pub(crate) variables: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Duration {
-    Seconds(f64),
-    Unknown(char),
-}
-
-/// What decides the recipe's exit status once QEMU has ended.
-#[derive(Debug)]
-pub(crate) enum Checks {
-    /// `PROGRAM assert KERNEL_LOG TERMINAL_LOG STATUS` does, and nothing else.
-    Harness { program: String, kernel_log: Stream, terminal_log: Option<Stream> },
-    /// A conjunction that can fail.
-    Inline(Conjunction),
-    /// Nothing is inspected: the recipe passes exactly when QEMU exits 0.
-    Unchecked,
-    /// The recipe passes whatever QEMU prints or returns.
-    CannotFail,
-    /// Anything else; the clause says what is in the way.
-    Custom { detail: String, line: usize },
-}
-
-#[derive(Debug)]
-pub(crate) struct Conjunction {
-    /// Ascending, with 124 for "the timeout ended it" whatever `timeout` itself returns. `None` accepts any.
-    pub(crate) statuses: Option<Vec<u8>>,
-    pub(crate) tests: Vec<LogTest>,
-}
-
-#[derive(Debug)]
-pub(crate) struct LogTest {
-    /// With several, the lines of all of them are counted together.
-    pub(crate) logs: Vec<Stream>,
-    pub(crate) test: Test,
-    pub(crate) line: usize,
-}
-
-#[derive(Debug)]
-pub(crate) enum Test {
-    Exists,
-    NonEmpty,
-    /// The number of matching lines is in `count`: `1..=u64::MAX` requires and `0..=0` forbids.
-    Count {
-        grep: Grep,
-        count: RangeInclusive<u64>,
-    },
-    /// The number of matching lines is anything but `count`.
-    CountIsNot {
-        grep: Grep,
-        count: u64,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Grep {
-    /// One line; `-x` on a regular expression and several `-e`s are folded into it.
-    pub(crate) pattern: String,
-    pub(crate) syntax: Syntax,
-    pub(crate) ignore_case: bool,
-    /// The log went through `tr -d '\r'`.
-    pub(crate) without_carriage_returns: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Syntax {
-    FixedLine,
-    Fixed,
-    Basic,
-    Extended,
-}
-
-/// A check whose result never reaches the recipe's status.
-#[derive(Debug)]
-pub(crate) struct Weakness {
-    /// A clause such as "the recipe prints FAIL and exits 0".
-    pub(crate) detail: String,
-    pub(crate) span: Span,
-}
-
-/// One call of `make`.
-#[derive(Debug)]
-pub(crate) struct SubMake {
-    pub(crate) goals: Vec<String>,
-    /// `VAR=value` arguments, then environment prefixes.
-    pub(crate) variables: Vec<(String, Word)>,
-    pub(crate) environment: Vec<(String, Word)>,
-    /// From `-C` and `cd`.
-    pub(crate) directory: Option<String>,
-    pub(crate) makefile: Option<String>,
-    /// Present when the call runs exactly once and its status alone decides the recipe from there on: what runs
-    /// before it.
-    pub(crate) tail_call: Option<Vec<Setup>>,
-    /// Its status is inspected or its output is searched, so the caller adds a check of its own.
-    pub(crate) is_checked: bool,
-    pub(crate) span: Span,
-}
+pub(crate) use types::*;
 
 /// Never panics, and never runs anything.
 pub(crate) fn analyse(lines: &[Line<'_>], dialect: &Dialect<'_>) -> Analysis {
-    todo!()
+    let mut machine = machine::Machine::new(lines, dialect);
+    let passing = machine.run_recipe();
+    machine.conclude(&passing)
 }

@@ -1,0 +1,237 @@
+//! Runs one command: expands it, applies its redirections, and hands it to whatever models it.
+
+use std::rc::Rc;
+
+use super::expand::{Captures, Field, is_name};
+use super::machine::Machine;
+use super::parse::{self, Place};
+use super::state::{Flow, Shell, State, Status, Variable};
+use super::syntax::{Bytes, Command, Kind, Operator, PieceKind, Token};
+use super::wrappers::{Invocation, base_name};
+
+const CALL_NESTING: usize = 8;
+
+impl Machine<'_> {
+    pub(super) fn run_command(&mut self, command: &Command, state: State) -> Vec<State> {
+        if !self.spend() {
+            return Vec::new();
+        }
+        let (assignments, words): (&[_], &[_]) = match &command.kind {
+            Kind::Simple { assignments, words } => (assignments, words),
+            Kind::Test { operands, .. } => (&[], operands),
+            _ => (&[], &[]),
+        };
+        let targets = command.redirects.iter().map(|redirect| &redirect.target);
+        let tokens = words.iter().chain(targets).chain(assignments.iter().map(|(_, value)| value));
+        let mut done = Vec::new();
+        for (mut state, captures) in self.capture(tokens, state) {
+            let before = state.shell.clone();
+            let is_simple = matches!(command.kind, Kind::Simple { .. });
+            let fields = if is_simple { self.arguments(words, &state, &captures) } else { Vec::new() };
+            self.redirect(&command.redirects, &mut state, &captures);
+            let keeps_redirects = matches!(&fields[..], [only] if only.text == "exec");
+            let had_launched = state.has_launched();
+            let mut ended = if is_simple {
+                self.run_simple(assignments, fields, &command.bytes, state, &captures)
+            } else {
+                self.within(|_| {}, |machine| machine.run_compound(command, state, &captures))
+            };
+            if !command.redirects.is_empty() && !keeps_redirects {
+                ended
+                    .iter_mut()
+                    .for_each(|state| state.shell_mut().descriptors.clone_from(&before.descriptors));
+            }
+            let needs_bash =
+                command.redirects.iter().any(|redirect| matches!(redirect.operator, Operator::Both { .. }));
+            if needs_bash && !before.is_bash && !had_launched && ended.iter().any(State::has_launched) {
+                self.lose_track("`&>`, which needs `SHELL := bash`");
+            }
+            done.extend(ended);
+        }
+        done
+    }
+
+    fn run_compound(&mut self, command: &Command, mut state: State, captures: &Captures) -> Vec<State> {
+        match &command.kind {
+            Kind::Group(list) => self.run_list(list, vec![state]),
+            Kind::Subshell(list) => {
+                self.subshell(state, |machine, state| machine.run_list(list, vec![state]))
+            }
+            Kind::If { branches, otherwise } => self.run_if(branches, otherwise, state),
+            Kind::Case { subject, arms } => self.run_case(subject, arms, state),
+            Kind::For { name, values, body } => self.run_for(name, values, body, state),
+            Kind::Loop(list) => self.run_unknown_loop(list, state),
+            Kind::Test { operator, operands } => {
+                self.extended_test(operator, operands, &command.bytes, state, captures)
+            }
+            Kind::Function { name, body } => {
+                let known = self.functions.iter().position(|known| Rc::ptr_eq(known, body));
+                let index = known.unwrap_or(self.functions.len());
+                self.functions.extend(known.is_none().then(|| body.clone()));
+                state.shell_mut().functions.insert(name.clone(), index);
+                vec![state.with_status(0)]
+            }
+            Kind::Arithmetic | Kind::Simple { .. } => {
+                self.lose_track("`(( ))`");
+                vec![self.unknown_status(state, "`(( ))` decides the verdict".into())]
+            }
+        }
+    }
+
+    /// The arguments of `export` and `local` are assignments, which are not split.
+    fn arguments(&mut self, words: &[Token], state: &State, captures: &Captures) -> Vec<Field> {
+        let name = words.first().and_then(|word| word.pieces.first()).map(|piece| &piece.kind);
+        if matches!(name, Some(PieceKind::Text(name)) if ["export", "local", "readonly"].contains(&name.as_str()))
+        {
+            return words.iter().map(|word| self.whole_field(word, state, captures)).collect();
+        }
+        self.fields(words, state, captures)
+    }
+
+    fn run_simple(
+        &mut self,
+        assignments: &[(String, Token)],
+        fields: Vec<Field>,
+        bytes: &Bytes,
+        mut state: State,
+        captures: &Captures,
+    ) -> Vec<State> {
+        if fields.is_empty() {
+            for (name, token) in assignments {
+                let value = self.value(token, &state, captures);
+                state.assign(name, value);
+                if is_always_exported(name) {
+                    state.export(name, &token.bytes);
+                }
+            }
+            return vec![State { status: captures.status.unwrap_or(Status::Known(0)), ..state }];
+        }
+        let prefixes =
+            assignments.iter().map(|(name, token)| (name.clone(), self.whole_field(token, &state, captures)));
+        let call = Invocation::unwrap(prefixes.collect(), fields, bytes.clone());
+        let mut ended = self.dispatch(&call, state);
+        if call.replaces_shell {
+            for state in &mut ended {
+                state.flow = Flow::Exit;
+                state.shell_mut().exit_trap = None;
+            }
+        }
+        ended
+    }
+
+    fn dispatch(&mut self, call: &Invocation, state: State) -> Vec<State> {
+        let name = call.name();
+        if let Some(&function) = state.shell.functions.get(name) {
+            return self.call_function(function, call, state);
+        }
+        if self.is_launch(call) {
+            return self.run_launch(call, state);
+        }
+        match base_name(name) {
+            "make" | "gmake" => self.run_make(call, state),
+            "sh" | "bash" | "dash" => self.run_shell(call, state),
+            _ if call.timeout.is_some() || call.obstacle.is_some() => self.run_unknown(call, state),
+            _ => self.run_builtin(call, state),
+        }
+    }
+
+    /// Whether another function or script may be entered.
+    pub(super) fn may_nest(&mut self) -> bool {
+        if self.context.depth >= CALL_NESTING {
+            self.exhaust();
+        }
+        !self.is_exhausted()
+    }
+
+    fn enter<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
+        let call = (self.trail.steps.len(), self.trail.effects);
+        self.within(
+            |context| {
+                context.call.get_or_insert(call);
+                context.depth += 1;
+            },
+            run,
+        )
+    }
+
+    fn call_function(&mut self, function: usize, call: &Invocation, mut state: State) -> Vec<State> {
+        if !self.may_nest() {
+            return Vec::new();
+        }
+        if !call.environment.is_empty() {
+            self.lose_track("an assignment before a function call");
+        }
+        let body = self.functions[function].clone();
+        let outer = state.shell_mut().arguments.replace(call.arguments().map(String::from).collect());
+        let mut ended = self.enter(|machine| machine.run_command(&body, state));
+        for state in &mut ended {
+            state.shell_mut().arguments.clone_from(&outer);
+            if state.flow == Flow::Return {
+                state.flow = Flow::Running;
+            }
+        }
+        ended
+    }
+
+    /// Runs `sh -c SCRIPT`, where the script is spelled out between one pair of quotes.
+    fn run_shell(&mut self, call: &Invocation, state: State) -> Vec<State> {
+        let [options @ .., last, script] = &call.words[..] else { return self.run_unknown(call, state) };
+        let inside = script.bytes.start + 1..script.bytes.end.saturating_sub(1);
+        let source = self.source(&inside);
+        let is_spelled_out = !self.context.is_detached
+            && !script.is_substituted
+            && (source == script.text || source.replace("\\\n", "") == script.text);
+        let takes_script =
+            last.text.starts_with('-') && !last.text.starts_with("--") && last.text.contains('c');
+        let list = (takes_script && is_spelled_out).then(|| parse::parse(source, Place::At(inside.start)));
+        let Some(Ok(list)) = list.filter(|_| call.obstacle.is_none() && self.may_nest()) else {
+            return self.run_unknown(call, state);
+        };
+        let mut shell = Shell::started_as(options.iter().chain([last]).map(|field| field.text.as_str()));
+        let parent = state.shell.clone();
+        shell.variables = parent.variables.clone();
+        shell.variables.retain(|_, variable| variable.exported.is_some());
+        for (name, field) in &call.environment {
+            shell.variables.insert(
+                name.clone(),
+                Variable { value: field.text.clone(), exported: Some(field.bytes.clone()) },
+            );
+        }
+        (shell.directory, shell.route) = (parent.directory.clone(), parent.route.clone());
+        shell.descriptors = parent.descriptors.clone();
+        let (launches, calls) = (self.launches, self.calls.len());
+        let ended = self.subshell(state, |machine, state| {
+            machine.enter(|machine| {
+                machine.context.is_condition = false;
+                machine.run_list(&list, vec![State { shell: Rc::new(shell), ..state.with_status(0) }])
+            })
+        });
+        let Some(timeout) = &call.timeout else { return ended };
+        self.calls[calls..].iter_mut().for_each(|call| call.is_plain = false);
+        if self.launches > launches {
+            return self.limit_shell(timeout, ended);
+        }
+        self.each(ended, |machine, state| {
+            vec![machine.unknown_status(state, "`timeout` decides the verdict".into())]
+        })
+    }
+}
+
+/// Variables that the environment is sure to hold already, so that assigning one needs no `export`.
+fn is_always_exported(name: &str) -> bool {
+    ["PATH", "HOME"].contains(&name)
+}
+
+/// Splits `NAME=value`.
+pub(super) fn assignment(field: &Field) -> Option<(String, Field)> {
+    let (name, value) = field.text.split_once('=').filter(|(name, _)| is_name(name))?;
+    Some((name.into(), value_field(field, name, value)))
+}
+
+/// The part of `field` after `name=`.
+pub(super) fn value_field(field: &Field, name: &str, value: &str) -> Field {
+    // With quotes or expansions anywhere, the value's own source cannot be told from the name's.
+    let is_plain = !field.is_substituted && field.bytes.len() == field.text.len();
+    let start = field.bytes.start + if is_plain { name.len() + 1 } else { 0 };
+    Field { text: value.into(), bytes: start..field.bytes.end, is_substituted: !is_plain }
+}

@@ -1,0 +1,367 @@
+//! Expands words: parameters, command substitutions, simple arithmetic and field splitting.
+
+use super::machine::Machine;
+use super::state::{
+    Content, Log, OPAQUE, State, Status, Symbol, VALUE_BYTES, first_unknown, is_literal, is_symbol, pipe_key,
+};
+use super::syntax::{Bytes, List, Piece, PieceKind, Token};
+use super::{Word, WordKind};
+
+/// One word after expansion.
+#[derive(Clone)]
+pub(super) struct Field {
+    pub(super) text: String,
+    pub(super) bytes: Bytes,
+    /// Something of the recipe's own was filled in.
+    pub(super) is_substituted: bool,
+}
+
+/// The results of a command's substitutions.
+#[derive(Clone, Default)]
+pub(super) struct Captures {
+    values: Vec<(*const Piece, String)>,
+    /// That of the last one.
+    pub(super) status: Option<Status>,
+}
+
+impl Machine<'_> {
+    /// Runs the substitutions in `tokens`, after which expanding them cannot branch.
+    pub(super) fn capture<'t>(
+        &mut self,
+        tokens: impl Iterator<Item = &'t Token>,
+        state: State,
+    ) -> Vec<(State, Captures)> {
+        let mut ways = vec![(state, Captures::default())];
+        for piece in tokens.flat_map(|token| &token.pieces) {
+            match &piece.kind {
+                PieceKind::Substitution { script, source, bytes, detached } => {
+                    for (state, captures) in std::mem::take(&mut ways) {
+                        let results = self.within(
+                            |context| context.is_detached |= detached,
+                            |machine| machine.substitute(script, source, bytes, &state),
+                        );
+                        for (after, value) in results {
+                            let mut captures = Captures { status: Some(after.status), ..captures.clone() };
+                            captures.values.push((piece, value));
+                            let pipe_statuses = state.pipe_statuses.clone();
+                            ways.push((State { status: state.status, pipe_statuses, ..after }, captures));
+                        }
+                    }
+                }
+                PieceKind::Process(list) => {
+                    for (state, _) in &mut ways {
+                        let after = self.within(
+                            |context| context.in_background = true,
+                            |machine| machine.run_list(list, vec![state.clone()]),
+                        );
+                        let before = state.files.clone();
+                        state.spoil(|key| after.iter().any(|after| after.files.get(key) != before.get(key)));
+                    }
+                }
+                _ => {}
+            }
+        }
+        ways
+    }
+
+    fn substitute(
+        &mut self,
+        script: &List,
+        source: &str,
+        bytes: &Bytes,
+        state: &State,
+    ) -> Vec<(State, String)> {
+        let pipe = pipe_key(bytes.start + (self.context.depth << 40) + (1 << 39));
+        let temporaries = self.temporaries.len();
+        let ended = self.subshell(state.clone(), |machine, mut state| {
+            state.files_mut().insert(pipe.clone(), Content::EMPTY);
+            let shell = state.shell_mut();
+            shell.descriptors.open.insert(1, pipe.clone());
+            // bash drops `set -e` here, and dash applies it even inside a condition.
+            shell.errexit &= !shell.is_bash;
+            let is_bash = shell.is_bash;
+            machine.within(
+                |context| context.is_condition &= is_bash,
+                |machine| machine.run_list(script, vec![state]),
+            )
+        });
+        let mut results: Vec<(State, String)> = Vec::new();
+        for mut state in ended {
+            let value = match state.files_mut().remove(&pipe) {
+                Some(Content::Text(text)) => text.trim_end_matches('\n').into(),
+                Some(Content::Log(log)) => {
+                    self.character(Symbol::Output(Log { captured: true, ..log })).into()
+                }
+                _ => OPAQUE.into(),
+            };
+            results.push((state, value));
+        }
+        match &results[..] {
+            [(_, value)] if self.temporaries.len() > temporaries && value.starts_with("{temp_") => {
+                self.trail.replace(self.span(bytes), value);
+            }
+            [(_, value)] if !value.contains(OPAQUE) => {}
+            _ if results.iter().any(|(state, _)| state.has_launched()) => {}
+            _ => {
+                let value = self.host(source, state, self.meanings.len() + 1);
+                let detail = "a command substitution decides the verdict";
+                return vec![(self.unknown_status(state.clone(), detail.into()), value)];
+            }
+        }
+        results
+    }
+
+    /// The value of an expansion that is left to a shell on the host, if it needs nothing from the recipe.
+    fn host(&mut self, source: &str, state: &State, instance: usize) -> String {
+        let shell = &state.shell;
+        let is_own = |name| shell.variables.contains_key(name) || shell.functions.contains_key(name);
+        if names(source).any(is_own)
+            || source.contains("$$")
+            || source.contains("$?")
+            || shell.arguments.is_some()
+        {
+            return OPAQUE.into();
+        }
+        self.character(Symbol::Host { source: source.into(), quoted: false, instance }).into()
+    }
+
+    pub(super) fn status_text(&mut self, status: Status) -> String {
+        match status {
+            Status::Known(status) => status.to_string(),
+            Status::Of(atom) => self.character(Symbol::Number(atom)).into(),
+        }
+    }
+
+    /// `None` is a variable that the environment may set.
+    fn parameter(&mut self, name: &str, state: &State) -> Option<String> {
+        if let Some(variable) = state.shell.variables.get(name) {
+            return Some(variable.value.clone());
+        }
+        let pipe_index = name.strip_prefix("PIPESTATUS").map(|index| index.trim_matches(['[', ']']));
+        Some(match (name, pipe_index, name.parse::<usize>(), &state.shell.arguments) {
+            ("?", ..) => self.status_text(state.status),
+            (_, Some(index), ..) => {
+                let index = if index.is_empty() { Some(0) } else { index.parse().ok() };
+                match index.and_then(|index| state.pipe_statuses.get(index)) {
+                    Some(&status) => self.status_text(status),
+                    None => OPAQUE.into(),
+                }
+            }
+            (_, _, Ok(number @ 1..), Some(arguments)) => {
+                arguments.get(number - 1).cloned().unwrap_or_default()
+            }
+            _ if !is_name(name) => OPAQUE.into(),
+            // A flag that only some ways through the checks set.
+            _ if state.has_launched() && !state.shell.nounset && self.assigns(name) => String::new(),
+            _ => return None,
+        })
+    }
+
+    fn assigns(&self, name: &str) -> bool {
+        let text = self.lines[self.line].text;
+        let is_assignment = |(at, _)| {
+            let (before, after): (&str, &str) = (&text[..at], &text[at + name.len()..]);
+            let before = before.trim_end_matches([' ', '\t', '\n', '\\']);
+            after.starts_with('=')
+                && ["||", "&&", "then", "else", "{", ")", ";"].iter().any(|end| before.ends_with(end))
+        };
+        text.match_indices(name).any(is_assignment) && !text.contains(&format!("{name}=${{{name}"))
+    }
+
+    /// Sums and differences of known numbers.
+    fn arithmetic(&mut self, expression: &str, state: &State) -> Option<i64> {
+        let terms = expression.replace('-', "+-");
+        terms.split('+').try_fold(0_i64, |sum, term| {
+            let (sign, term) = term.strip_prefix('-').map_or((1, term), |term| (-1, term));
+            let term = term.trim();
+            let name = term.trim_start_matches('$').trim_matches(['{', '}']);
+            let text = if is_name(name) || name != term { self.parameter(name, state)? } else { term.into() };
+            let value = if text.is_empty() && is_name(term) { 0 } else { text.parse::<i64>().ok()? };
+            let is_octal = text.len() > 1 && text.starts_with('0');
+            sum.checked_add(value.checked_mul(sign)?).filter(|_| !is_octal)
+        })
+    }
+
+    /// A piece's text, and whether the recipe supplied it.
+    fn piece(&mut self, piece: &Piece, state: &State, captures: &Captures) -> (String, bool) {
+        let (value, is_own) = match &piece.kind {
+            PieceKind::Text(text) => return (text.clone(), false),
+            PieceKind::Parameter { name, fallback, source } => {
+                match (self.parameter(name, state), fallback) {
+                    (Some(value), Some(fallback)) if value.is_empty() => (fallback.clone(), true),
+                    (Some(value), Some(_)) if self.may_be_empty(&value) => (OPAQUE.into(), true),
+                    (Some(value), _) => (value, true),
+                    (None, _) => (self.host(source, state, 0), false),
+                }
+            }
+            PieceKind::Substitution { .. } => {
+                let found = captures.values.iter().find(|(owner, _)| std::ptr::eq(*owner, piece));
+                let value = found.map_or(OPAQUE.into(), |(_, value)| value.clone());
+                let is_own = !matches!(self.sole_symbol(&value), Some(Symbol::Host { .. }));
+                (value, is_own)
+            }
+            PieceKind::Process(_) => (OPAQUE.into(), true),
+            PieceKind::Arithmetic(expression) => match self.arithmetic(expression, state) {
+                Some(number) => (number.to_string(), true),
+                None => (self.unknown_expansion(&format!("$(({expression}))"), state), false),
+            },
+            PieceKind::Other(source) => (self.unknown_expansion(source, state), false),
+        };
+        let requote = |character| match self.symbol(character).cloned() {
+            Some(Symbol::Host { source, instance, .. }) => {
+                self.character(Symbol::Host { source, instance, quoted: piece.quoted })
+            }
+            _ => character,
+        };
+        (value.chars().map(requote).collect(), is_own)
+    }
+
+    fn may_be_empty(&self, value: &str) -> bool {
+        value.chars().all(is_symbol) && !matches!(self.sole_symbol(value), Some(Symbol::Number(_)))
+    }
+
+    fn unknown_expansion(&mut self, source: &str, state: &State) -> String {
+        let comparisons = ["==", "!=", "<=", ">="].iter().map(|operator| source.matches(operator).count());
+        let assigns = source.matches('=').count() > comparisons.sum::<usize>() + source.matches("==").count();
+        let is_plain_default = source.contains(":-") || source.contains(":+") || source.starts_with("$'");
+        if assigns && !is_plain_default
+            || source.contains("++")
+            || source.contains("--") && source.starts_with("$((")
+        {
+            self.lose_track("an expansion that assigns");
+        }
+        self.host(source, state, 0)
+    }
+
+    /// The text of a word that is neither split nor matched against files.
+    pub(super) fn value(&mut self, token: &Token, state: &State, captures: &Captures) -> String {
+        let value: String = token.pieces.iter().map(|piece| self.piece(piece, state, captures).0).collect();
+        if value.len() > VALUE_BYTES { OPAQUE.into() } else { value }
+    }
+
+    pub(super) fn whole_field(&mut self, token: &Token, state: &State, captures: &Captures) -> Field {
+        let is_substituted = token.pieces.iter().any(|piece| !matches!(piece.kind, PieceKind::Text(_)));
+        Field { text: self.value(token, state, captures), bytes: token.bytes.clone(), is_substituted }
+    }
+
+    pub(super) fn fields(&mut self, tokens: &[Token], state: &State, captures: &Captures) -> Vec<Field> {
+        let mut fields = Vec::with_capacity(tokens.len());
+        for token in tokens {
+            let first = fields.len();
+            let is_substituted = self.split_token(token, state, captures, &mut fields);
+            fields[first..].iter_mut().for_each(|field| field.is_substituted = is_substituted);
+        }
+        fields
+    }
+
+    /// Says whether anything of the recipe's was filled in.
+    fn split_token(
+        &mut self,
+        token: &Token,
+        state: &State,
+        captures: &Captures,
+        fields: &mut Vec<Field>,
+    ) -> bool {
+        let field = |text| Field { text, bytes: token.bytes.clone(), is_substituted: false };
+        let (mut current, mut is_substituted): (Option<String>, _) = (None, false);
+        for piece in &token.pieces {
+            let (mut text, is_own) = self.piece(piece, state, captures);
+            is_substituted |= is_own;
+            let splits = !piece.quoted && !matches!(piece.kind, PieceKind::Text(_));
+            if splits && self.splits_unpredictably(&text, token, state) {
+                text = OPAQUE.into();
+            }
+            if !piece.quoted {
+                text = self.mark_globs(text, state.shell.is_bash && !splits);
+            }
+            if !splits {
+                current = Some(current.map_or(String::new(), |start| start) + &text);
+                continue;
+            }
+            for character in text.chars() {
+                match character {
+                    ' ' | '\t' | '\n' => fields.extend(current.take().map(field)),
+                    _ => current.get_or_insert_default().push(character),
+                }
+            }
+        }
+        fields.extend(current.map(field));
+        is_substituted
+    }
+
+    fn splits_unpredictably(&mut self, text: &str, token: &Token, state: &State) -> bool {
+        let is_probe =
+            token.pieces.len() == 1 && first_unknown(text).is_some_and(|unknown| text.parse() == Ok(unknown));
+        if is_probe {
+            self.want(text);
+        }
+        is_probe
+            || state.shell.variables.contains_key("IFS")
+            || text.chars().any(|character| matches!(self.symbol(character), Some(Symbol::Output(_))))
+    }
+
+    fn mark_globs(&mut self, text: String, with_braces: bool) -> String {
+        let encloses = |open, close| text.find(open).is_some_and(|at| text[at..].contains(close));
+        let brackets = encloses('[', ']');
+        let braces = with_braces && encloses('{', '}') && (text.contains(',') || text.contains(".."));
+        if !brackets && !braces && !text.contains(['*', '?']) {
+            return text;
+        }
+        let is_special = |character| match character {
+            '*' | '?' => true,
+            '[' | ']' => brackets,
+            '{' | '}' | ',' => braces,
+            _ => false,
+        };
+        let mark = |character| {
+            if is_special(character) { self.character(Symbol::Glob(character)) } else { character }
+        };
+        text.chars().map(mark).collect()
+    }
+
+    /// A field as a launch or a call of make records it, unless only the running recipe could know it.
+    pub(super) fn word(&self, field: &Field) -> Option<Word> {
+        let span = self.span(&field.bytes);
+        if is_literal(&field.text) || !field.text.contains(is_symbol) {
+            let kind = if field.is_substituted { WordKind::Substituted } else { WordKind::Verbatim };
+            return Some(Word { span, text: field.text.clone(), kind });
+        }
+        let rebuilt = self.shell_source(&field.text)?;
+        let text = if field.is_substituted { rebuilt } else { self.source(&field.bytes).into() };
+        Some(Word { span, text, kind: WordKind::Dynamic })
+    }
+
+    /// Shell source that expands to `value`.
+    pub(super) fn shell_source(&self, value: &str) -> Option<String> {
+        let mut source = String::new();
+        for part in value.split_inclusive(is_symbol) {
+            let literal = part.trim_end_matches(is_symbol);
+            if !literal.is_empty() {
+                source += &shlex::try_quote(literal).ok()?;
+            }
+            match part[literal.len()..].chars().next().map(|symbol| self.symbol(symbol)) {
+                None => {}
+                Some(Some(Symbol::Glob(character))) => source.push(*character),
+                Some(Some(Symbol::Host { source: host, quoted: true, .. })) => {
+                    source += &format!("\"{host}\"")
+                }
+                Some(Some(Symbol::Host { source: host, .. })) => source += host,
+                Some(_) => return None,
+            }
+        }
+        Some(source)
+    }
+}
+
+pub(super) fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit()) && text.chars().all(is_name_character)
+}
+
+fn is_name_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
+/// Everything in `source` that could name a variable.
+pub(super) fn names(source: &str) -> impl Iterator<Item = &str> {
+    source.split(|character| !is_name_character(character))
+}

@@ -1,0 +1,336 @@
+//! What all the ways through a recipe share, and the loop over its lines.
+
+use std::rc::Rc;
+
+use super::diagram::{Atom, Diagram, Set};
+use super::launch::Found;
+use super::parse::{self, Place};
+use super::setup::{Step, Trail};
+use super::state::{Flow, OPAQUE, Progress, Shell, State, Status, Symbol, first_unknown};
+use super::sub_make::Call;
+use super::syntax::{Bytes, Command};
+use super::weakness::Sighting;
+use super::{Dialect, Grep, Line, Refusal, RefusalKind, Span, Stream};
+
+const STEPS: usize = 50_000;
+const STATES: usize = 256;
+const ATOMS: usize = 2_000;
+const SYMBOLS: usize = 4_000;
+
+/// What an atom stands for.
+#[derive(Clone, PartialEq)]
+pub(super) enum Meaning {
+    /// QEMU's status, with 124 for a timeout.
+    Status,
+    Count {
+        logs: Vec<Stream>,
+        grep: Grep,
+    },
+    Exists(Stream),
+    NonEmpty(Stream),
+    Harness {
+        program: String,
+        kernel_log: Stream,
+        terminal_log: Option<Stream>,
+    },
+    /// The status of something that is not understood, with a clause that says what.
+    Unknown(String),
+}
+
+/// The constructs that enclose the command being run.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Context {
+    /// `set -e` does not apply.
+    pub(super) is_condition: bool,
+    pub(super) in_loop: bool,
+    pub(super) in_background: bool,
+    /// Another command of the pipeline follows.
+    pub(super) is_piped: bool,
+    /// The script is not spelled out in the line.
+    pub(super) is_detached: bool,
+    /// Inside a function or `sh -c`: the length of the trail, and the effects, at the outermost call.
+    pub(super) call: Option<(usize, usize)>,
+    pub(super) depth: usize,
+}
+
+pub(super) struct Machine<'a> {
+    pub(super) lines: &'a [Line<'a>],
+    pub(super) dialect: &'a Dialect<'a>,
+    pub(super) line: usize,
+    pub(super) context: Context,
+    pub(super) diagram: Diagram,
+    /// By the atom's index, with the line that first asked about it.
+    pub(super) meanings: Vec<(Atom, Meaning, usize)>,
+    symbols: Vec<Symbol>,
+    pub(super) functions: Vec<Rc<Command>>,
+    pub(super) trail: Trail,
+    pub(super) launch: Option<Found>,
+    /// How often a state has come to a launch, and the outcomes that do.
+    pub(super) launches: usize,
+    pub(super) reached: Set,
+    pub(super) refusal: Option<Refusal>,
+    pub(super) calls: Vec<Call>,
+    pub(super) sightings: Vec<Sighting>,
+    /// The `mktemp`s, and whether each makes a folder.
+    pub(super) temporaries: Vec<(Span, bool)>,
+    /// The first unknown whose text might have made something understood.
+    pub(super) wanted: Option<char>,
+    /// A construct after which the shell's state is anyone's guess, and its line.
+    pub(super) doubt: Option<(String, usize)>,
+    steps: usize,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(lines: &'a [Line<'a>], dialect: &'a Dialect<'a>) -> Self {
+        Self {
+            lines,
+            dialect,
+            line: 0,
+            context: Context::default(),
+            diagram: Diagram::default(),
+            meanings: Vec::new(),
+            symbols: Vec::new(),
+            functions: Vec::new(),
+            trail: Trail::default(),
+            launch: None,
+            launches: 0,
+            reached: Set::NONE,
+            refusal: None,
+            calls: Vec::new(),
+            sightings: Vec::new(),
+            temporaries: Vec::new(),
+            wanted: None,
+            doubt: None,
+            steps: 0,
+        }
+    }
+
+    /// The states in which the whole recipe succeeds.
+    pub(super) fn run_recipe(&mut self) -> Vec<State> {
+        let shell = Rc::new(Shell::started_as(self.dialect.shell.iter().map(String::as_str)));
+        let mut states = vec![State {
+            guard: Set::ALL,
+            flow: Flow::Running,
+            progress: Progress::Before,
+            status: Status::Known(0),
+            pipe_statuses: Vec::new(),
+            shell: shell.clone(),
+            files: Rc::default(),
+        }];
+        for (index, line) in self.lines.iter().enumerate() {
+            self.line = index;
+            let launches = self.launches;
+            let mut next = Vec::new();
+            for state in self.run_line(line.text, states) {
+                let missed_launch = self.launches > launches && !state.has_launched();
+                let (passed, failed) = self.split_on_status(state);
+                next.extend(
+                    passed.into_iter().chain(failed.filter(|_| line.ignore_errors && !missed_launch)),
+                );
+            }
+            let fresh = |state: State| State {
+                flow: Flow::Running,
+                shell: shell.clone(),
+                pipe_statuses: Vec::new(),
+                ..state.with_status(0)
+            };
+            states = self.merge(next.into_iter().map(fresh).collect());
+            self.trail.end_line();
+            if self.launches == 0 {
+                self.doubt = None;
+            }
+        }
+        states
+    }
+
+    fn run_line(&mut self, text: &str, states: Vec<State>) -> Vec<State> {
+        match parse::parse(text, Place::At(0)) {
+            Ok(list) => {
+                let states = self.run_list(&list, states);
+                self.each(states, Self::leave_shell)
+            }
+            Err(detail) => {
+                if self.mentions_qemu(text) {
+                    self.refuse(RefusalKind::Unsupported, &detail);
+                    self.want(text);
+                }
+                self.trail.effects += 1;
+                self.each(states, |machine, mut state| {
+                    state.spoil(|_| true);
+                    vec![machine.unknown_status(state, detail.clone())]
+                })
+            }
+        }
+    }
+
+    pub(super) fn mentions_qemu(&self, text: &str) -> bool {
+        let separates = |character: char| character.is_whitespace() || ";&|()<>`'\"={}".contains(character);
+        text.split(separates).any(|word| (self.dialect.is_qemu)(word.rsplit(":-").next().unwrap_or(word)))
+    }
+
+    pub(super) fn source(&self, bytes: &Bytes) -> &'a str {
+        self.lines[self.line].text.get(bytes.clone()).unwrap_or_default()
+    }
+
+    pub(super) fn span(&self, bytes: &Bytes) -> Span {
+        Span { line: self.line, bytes: bytes.clone() }
+    }
+
+    /// Counts a step of work, and says whether there may be more.
+    pub(super) fn spend(&mut self) -> bool {
+        self.steps += 1;
+        !self.is_exhausted()
+    }
+
+    pub(super) fn exhaust(&mut self) {
+        self.steps += STEPS;
+    }
+
+    pub(super) fn is_exhausted(&self) -> bool {
+        self.steps > STEPS || self.meanings.len() > ATOMS || self.diagram.is_exhausted()
+    }
+
+    /// Keeps the first refusal of the most telling kind.
+    pub(super) fn refuse(&mut self, kind: RefusalKind, detail: &str) {
+        if self.refusal.as_ref().is_none_or(|earlier| (kind as u8) < earlier.kind as u8) {
+            self.refusal = Some(Refusal { kind, detail: detail.into(), line: self.line, cannot_fail: false });
+        }
+    }
+
+    pub(super) fn want(&mut self, text: &str) {
+        self.wanted = self.wanted.or_else(|| first_unknown(text));
+    }
+
+    pub(super) fn lose_track(&mut self, construct: &str) {
+        self.trail.effects += 1;
+        self.doubt.get_or_insert_with(|| (format!("the recipe uses {construct}"), self.line));
+    }
+
+    /// Equal meanings share an atom, unless they are unknown.
+    pub(super) fn atom(&mut self, meaning: Meaning, after_launch: bool) -> Atom {
+        let largest = match meaning {
+            Meaning::Count { .. } => u64::MAX,
+            Meaning::Exists(_) | Meaning::NonEmpty(_) => 1,
+            Meaning::Status | Meaning::Harness { .. } | Meaning::Unknown(_) => u8::MAX.into(),
+        };
+        if !matches!(meaning, Meaning::Unknown(_))
+            && let Some((atom, ..)) = self.meanings.iter().find(|known| known.1 == meaning)
+        {
+            return *atom;
+        }
+        let atom = Atom { after_launch, index: self.meanings.len(), largest };
+        self.meanings.push((atom, meaning, self.line));
+        atom
+    }
+
+    pub(super) fn meaning(&self, atom: Atom) -> &Meaning {
+        &self.meanings[atom.index].1
+    }
+
+    pub(super) fn unknown_status(&mut self, state: State, detail: String) -> State {
+        State { status: Status::Of(self.atom(Meaning::Unknown(detail), state.has_launched())), ..state }
+    }
+
+    /// A condition that may or may not hold.
+    pub(super) fn unknown_condition(&mut self, state: &State, detail: &str) -> Set {
+        let atom = self.atom(Meaning::Unknown(detail.into()), state.has_launched());
+        self.diagram.within(atom, 0..=0)
+    }
+
+    /// The character that stands for `symbol` in a value.
+    pub(super) fn character(&mut self, symbol: Symbol) -> char {
+        let index = self.symbols.iter().position(|known| *known == symbol).unwrap_or(self.symbols.len());
+        if index == SYMBOLS {
+            return OPAQUE;
+        }
+        if index == self.symbols.len() {
+            self.symbols.push(symbol);
+        }
+        (OPAQUE..=char::MAX).nth(index + 1).unwrap_or(OPAQUE)
+    }
+
+    pub(super) fn symbol(&self, character: char) -> Option<&Symbol> {
+        self.symbols.get((character as usize).checked_sub(OPAQUE as usize + 1)?)
+    }
+
+    /// The symbol that is the whole of `text`.
+    pub(super) fn sole_symbol(&self, text: &str) -> Option<&Symbol> {
+        self.symbol(text.parse().ok()?)
+    }
+
+    /// The parts of `state` inside and outside `condition`.
+    pub(super) fn split(&mut self, state: State, condition: Set) -> (Option<State>, Option<State>) {
+        let inside = self.diagram.and(state.guard, condition);
+        match self.diagram.minus(state.guard, condition) {
+            Set::NONE => (Some(state), None),
+            _ if inside == Set::NONE => (None, Some(state)),
+            outside => {
+                (Some(State { guard: inside, ..state.clone() }), Some(State { guard: outside, ..state }))
+            }
+        }
+    }
+
+    /// The parts of `state` that have succeeded and failed.
+    pub(super) fn split_on_status(&mut self, state: State) -> (Option<State>, Option<State>) {
+        let success = match state.status {
+            Status::Known(0) => Set::ALL,
+            Status::Known(_) => Set::NONE,
+            Status::Of(atom) => self.diagram.within(atom, 0..=0),
+        };
+        let (passed, failed) = self.split(state, success);
+        (passed.map(|state| state.with_status(0)), failed)
+    }
+
+    /// Status 0 inside `condition`, and 1 outside it.
+    pub(super) fn decide(&mut self, state: State, condition: Set) -> Vec<State> {
+        let (held, failed) = self.split(state, condition);
+        held.map(|state| state.with_status(0))
+            .into_iter()
+            .chain(failed.map(|state| state.with_status(1)))
+            .collect()
+    }
+
+    pub(super) fn merge(&mut self, states: Vec<State>) -> Vec<State> {
+        if states.len() < 2 {
+            return states;
+        }
+        let mut merged: Vec<State> = Vec::with_capacity(states.len());
+        for state in states {
+            if let Some(other) = merged.iter_mut().find(|other| other.is_like(&state)) {
+                other.guard = self.diagram.or(other.guard, state.guard);
+            } else if merged.len() < STATES {
+                merged.push(state);
+            } else {
+                self.exhaust();
+                return Vec::new();
+            }
+        }
+        merged
+    }
+
+    pub(super) fn each(
+        &mut self,
+        states: Vec<State>,
+        mut run: impl FnMut(&mut Self, State) -> Vec<State>,
+    ) -> Vec<State> {
+        let results = states.into_iter().flat_map(|state| run(self, state)).collect();
+        self.merge(results)
+    }
+
+    /// Runs something in a changed context. The steps that it adds to the trail last no longer than it does.
+    pub(super) fn within<T>(
+        &mut self,
+        change: impl FnOnce(&mut Context),
+        run: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let (context, steps) = (self.context, self.trail.steps.len());
+        change(&mut self.context);
+        if self.context.is_condition && !context.is_condition {
+            self.trail.steps.push(Step::Lenient);
+        }
+        let result = run(self);
+        self.context = context;
+        self.trail.steps.truncate(steps);
+        result
+    }
+}
