@@ -1,0 +1,222 @@
+//! Partly evaluated text that remembers where its pieces came from.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::rc::Rc;
+
+use super::{Builder, Host, PIECE_BYTES, evaluate};
+use crate::error::Result;
+
+pub(crate) type Names = BTreeSet<Rc<str>>;
+
+/// Partly evaluated text that remembers where its pieces came from.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Value {
+    pub(crate) pieces: Vec<Piece>,
+    /// What shaped this value without surviving as a piece of it.
+    pub(crate) folded: Folded,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Folded {
+    /// Variables that a function, a computed name or a conditional consumed.
+    pub(crate) variables: Names,
+    /// Probes that had to be run: each one's expression (variables inlined), and its answer.
+    pub(crate) assumed: BTreeSet<(Rc<str>, Rc<str>)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Piece {
+    Text(Rc<str>),
+    /// The whole expansion of one variable, also when it is empty or undefined.
+    Variable(Rc<Binding>),
+    /// A call that only the host can finish.
+    Probe(Rc<Call>),
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct Binding {
+    pub(crate) name: Rc<str>,
+    pub(crate) value: Value,
+    extent: Extent,
+}
+
+/// A host function, `if`, `eq`, `foreach` and its `item`, or a text function with a probe among its arguments.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Call {
+    pub(crate) function: &'static str,
+    pub(crate) arguments: Vec<Value>,
+    extent: Extent,
+}
+
+/// What a walk over a value would meet. Pieces are shared, so this can be vastly more than the memory in use.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Extent {
+    pub(crate) bytes: usize,
+    pub(crate) depth: usize,
+    pub(crate) has_probe: bool,
+}
+
+impl Extent {
+    pub(super) fn beside(self, other: Self) -> Self {
+        Self {
+            bytes: self.bytes.saturating_add(other.bytes),
+            depth: self.depth.max(other.depth),
+            has_probe: self.has_probe || other.has_probe,
+        }
+    }
+
+    fn wrapped(self) -> Self {
+        Self { bytes: self.bytes.saturating_add(PIECE_BYTES), depth: self.depth + 1, ..self }
+    }
+}
+
+impl Folded {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.variables.is_empty() && self.assumed.is_empty()
+    }
+
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.variables.extend(other.variables.iter().cloned());
+        self.assumed.extend(other.assumed.iter().cloned());
+    }
+
+    /// Adds all that `value` depends on, for when its text is consumed.
+    pub(crate) fn consume(&mut self, value: &Value) {
+        value.visit(&mut |inner| {
+            self.add(&inner.folded);
+            for piece in &inner.pieces {
+                if let Piece::Variable(binding) = piece {
+                    self.variables.insert(binding.name.clone());
+                }
+            }
+        });
+    }
+}
+
+impl Binding {
+    pub(crate) fn new(name: Rc<str>, value: Value) -> Rc<Self> {
+        Rc::new(Self { name, extent: value.extent().wrapped(), value })
+    }
+}
+
+impl Piece {
+    pub(crate) fn extent(&self) -> Extent {
+        match self {
+            Self::Text(text) => Extent { bytes: text.len(), ..Extent::default() },
+            Self::Variable(binding) => binding.extent,
+            Self::Probe(call) => call.extent,
+        }
+    }
+}
+
+impl From<Piece> for Value {
+    fn from(piece: Piece) -> Self {
+        Self { pieces: vec![piece], folded: Folded::default() }
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        if text.is_empty() { Self::default() } else { Piece::Text(text.into()).into() }
+    }
+}
+
+impl Value {
+    /// What a probe reads as in [`Value::outline`].
+    pub(crate) const HOLE: char = '\u{FFFC}';
+
+    pub(crate) fn probe(function: &'static str, arguments: Vec<Self>) -> Self {
+        let inner = arguments.iter().map(Self::extent).fold(Extent::default(), Extent::beside);
+        let extent = Extent { has_probe: true, ..inner.wrapped() };
+        Piece::Probe(Rc::new(Call { function, arguments, extent })).into()
+    }
+
+    pub(crate) fn extent(&self) -> Extent {
+        self.pieces.iter().map(Piece::extent).fold(Extent::default(), Extent::beside)
+    }
+
+    /// The text, if no probe is left in it.
+    pub(crate) fn known(&self) -> Option<String> {
+        (!self.extent().has_probe).then(|| self.outline())
+    }
+
+    /// The text on this host.
+    pub(crate) fn force(&self, host: &dyn Host) -> Result<String> {
+        self.known().map_or_else(|| evaluate(&self.expression(&mut |_| false), &|_| None, host), Ok)
+    }
+
+    /// Everything folded into this value or into any piece of it, at any depth.
+    pub(crate) fn all_folded(&self) -> Folded {
+        let mut folded = Folded::default();
+        self.visit(&mut |inner| folded.add(&inner.folded));
+        folded
+    }
+
+    /// Calls `visitor` with this value and each one inside it, arguments of probes included.
+    pub(crate) fn visit(&self, visitor: &mut dyn FnMut(&Self)) {
+        visitor(self);
+        for piece in &self.pieces {
+            match piece {
+                Piece::Text(_) => {}
+                Piece::Variable(binding) => binding.value.visit(visitor),
+                Piece::Probe(call) => call.arguments.iter().for_each(|argument| argument.visit(visitor)),
+            }
+        }
+    }
+
+    /// The text, with each probe written by `probe`.
+    pub(crate) fn write(&self, text: &mut String, probe: &mut dyn FnMut(&mut String, &Rc<Call>)) {
+        for piece in &self.pieces {
+            match piece {
+                Piece::Text(piece) => text.push_str(piece),
+                Piece::Variable(binding) => binding.value.write(text, probe),
+                Piece::Probe(call) => probe(text, call),
+            }
+        }
+    }
+
+    /// The text, with a [`Value::HOLE`] for each probe.
+    pub(crate) fn outline(&self) -> String {
+        let mut text = String::new();
+        self.write(&mut text, &mut |text, _| text.push(Self::HOLE));
+        text
+    }
+
+    /// These bytes of the outline. A variable that is cut, or that ends where they start, is folded.
+    pub(crate) fn slice(&self, bytes: Range<usize>) -> Self {
+        let mut slice = Builder::default();
+        self.copy(&bytes, &mut 0, &mut slice);
+        slice.finish()
+    }
+
+    fn copy(&self, bytes: &Range<usize>, position: &mut usize, slice: &mut Builder) {
+        slice.folded.add(&self.folded);
+        for piece in &self.pieces {
+            let start = *position;
+            let end = start + outline_length(piece);
+            let inside = bytes.start <= start && end <= bytes.end && end > bytes.start;
+            match piece {
+                _ if inside => slice.piece(piece),
+                _ if end < bytes.start || start > bytes.end => {}
+                Piece::Text(text) => {
+                    slice.text(&text[bytes.start.max(start) - start..bytes.end.min(end) - start]);
+                }
+                Piece::Variable(binding) => {
+                    slice.folded.variables.insert(binding.name.clone());
+                    binding.value.copy(bytes, position, slice);
+                }
+                Piece::Probe(_) => {}
+            }
+            *position = end;
+        }
+    }
+}
+
+fn outline_length(piece: &Piece) -> usize {
+    match piece {
+        Piece::Text(text) => text.len(),
+        Piece::Variable(binding) => binding.value.pieces.iter().map(outline_length).sum(),
+        Piece::Probe(_) => Value::HOLE.len_utf8(),
+    }
+}
