@@ -1,10 +1,48 @@
 //! Evaluates Makefiles into rules and variables, leaving what depends on the host symbolic.
 
+mod assign;
+mod automatic;
+mod builtin;
+mod control;
+mod doubt;
+mod evaluator;
+mod expand;
+mod functions;
+mod implicit;
+mod include;
+mod load;
+mod lookup;
+mod marks;
+mod mentions;
+mod reader;
+mod recipe;
+mod rule_line;
+mod rules;
+mod scope;
+mod search_path;
+mod shape;
+mod source;
+mod spacing;
+mod statement;
+mod text;
+mod truth;
+mod unknown;
+mod variable;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
+
+use automatic::Step;
+use evaluator::{Database, Evaluator};
+use lookup::Lookup;
+pub(crate) use scope::Scope;
+use variable::{Table, Variable};
+
 use crate::error::{Error, Location, Result};
+use crate::template::functions::words;
 use crate::template::{Folded, Host, Value};
 
 /// What make is started with.
@@ -22,27 +60,23 @@ pub(crate) struct Invocation {
     pub(crate) host: Rc<dyn Host>,
 }
 
-pub(crate) struct Makefile {}
+pub(crate) struct Makefile {
+    invocation: Invocation,
+    database: Rc<Database>,
+    /// Variables from the command line that the database was read without, and did not need.
+    additions: Table,
+    start: Location,
+}
 
 /// Who may replace a variable from outside the Makefile.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Settable {
     /// `override`, and make's own automatic or read-only variables.
     Never,
     CommandLine,
     /// The environment's value can reach it: `?=`, `ifndef`, `+=` on nothing, a built-in default, or undefined.
+    #[default]
     Environment,
-}
-
-/// The target-specific and pattern-specific variables in force, inherited ones included.
-#[derive(Clone, Default)]
-pub(crate) struct Scope {}
-
-impl Scope {
-    /// No target- or pattern-specific variable applies.
-    pub(crate) fn is_global(&self) -> bool {
-        todo!()
-    }
 }
 
 /// How make would build one target: its explicit rules merged with the pattern rule that applies.
@@ -55,6 +89,9 @@ pub(crate) struct Rule {
     pub(crate) double_colon: bool,
     /// The rule line that carries the recipe, else the first one that names the target.
     pub(crate) location: Location,
+    steps: Vec<Step>,
+    /// What decided which rules apply.
+    folded: Folded,
 }
 
 /// An expanded recipe.
@@ -78,82 +115,99 @@ pub(crate) struct Line {
 impl Makefile {
     /// Fails only where make itself could not read the files whatever the host; see [`Makefile::problems`].
     pub(crate) fn load(invocation: &Invocation) -> Result<Rc<Self>> {
-        todo!()
+        Ok(Self::new(invocation.clone(), Rc::new(load::read(invocation, Rc::default())?), Table::default()))
+    }
+
+    fn new(invocation: Invocation, database: Rc<Database>, additions: Table) -> Rc<Self> {
+        Rc::new(Self { start: load::start(&invocation), invocation, database, additions })
     }
 
     /// As `$(MAKE) VAR=value` would see it. Nothing is parsed again unless parsing read one of the variables.
     pub(crate) fn with_overrides(self: &Rc<Self>, overrides: &BTreeMap<String, String>) -> Result<Rc<Self>> {
-        todo!()
+        let mut invocation = self.invocation.clone();
+        invocation.overrides.extend(overrides.clone());
+        let changes =
+            overrides.iter().filter(|(name, text)| self.invocation.overrides.get(*name) != Some(text));
+        self.vary(
+            invocation,
+            changes.map(|(name, text)| (name.as_str(), load::command_line_variable(text))).collect(),
+        )
     }
 
     /// As `make GOAL` would see it. Nothing is parsed again unless the Makefile reads `MAKECMDGOALS`.
     pub(crate) fn with_goal(self: &Rc<Self>, goal: &str) -> Result<Rc<Self>> {
-        todo!()
+        let invocation = Invocation { goals: vec![goal.to_owned()], ..self.invocation.clone() };
+        let goals = load::goals_variable(&invocation.goals);
+        self.vary(invocation, vec![("MAKECMDGOALS", goals)])
     }
 
-    /// Every file that was read.
+    fn vary(&self, invocation: Invocation, changes: Vec<(&str, Variable)>) -> Result<Rc<Self>> {
+        if changes.iter().any(|(name, _)| self.database.consulted.contains(*name)) {
+            let database = load::read(&invocation, self.database.sources.clone())?;
+            return Ok(Self::new(invocation, Rc::new(database), Table::default()));
+        }
+        let mut additions = self.additions.clone();
+        additions.extend(changes.into_iter().map(|(name, variable)| (name.into(), Rc::new(variable))));
+        Ok(Self::new(invocation, self.database.clone(), additions))
+    }
+
+    /// Every file that was read, by its absolute path.
     pub(crate) fn files(&self) -> &[PathBuf] {
-        todo!()
+        &self.database.files
     }
 
     /// What was passed over: an `$(error)`, a missing include, a line that could not be evaluated.
     pub(crate) fn problems(&self) -> &[Error] {
-        todo!()
+        &self.database.problems
     }
 
     /// Every name that is an explicit target or is listed under `.PHONY`, in order; no special targets.
     pub(crate) fn targets(&self) -> Vec<&str> {
-        todo!()
+        let rules = &self.database.rules;
+        let mut seen = FxHashSet::default();
+        rules
+            .order
+            .iter()
+            .map(|name| &**name)
+            .filter(|name| !rules.is_special(name) && seen.insert(*name))
+            .collect()
     }
 
     /// The target patterns of the Makefile's own pattern rules that have a recipe, such as `run-%`.
     /// [`Makefile::rule`] accepts one as a name: its stem is then `%`, whether or not its prerequisites exist.
     pub(crate) fn patterns(&self) -> Vec<&str> {
-        todo!()
+        let own = self
+            .database
+            .rules
+            .patterns
+            .iter()
+            .filter(|rule| !rule.is_builtin && !rule.clause.commands.is_empty());
+        let mut seen = FxHashSet::default();
+        own.flat_map(|rule| &rule.targets)
+            .map(String::as_str)
+            .filter(|name| !marks::has_mark(name) && seen.insert(*name))
+            .collect()
     }
 
     pub(crate) fn default_goal(&self) -> Option<String> {
-        todo!()
+        let goal = self.global(".DEFAULT_GOAL").ok()?.force(&*self.invocation.host).ok()?;
+        words(&goal).next().map(str::to_owned)
     }
 
     /// `None` for a source file. A pattern rule is chosen by what exists or could be made.
     pub(crate) fn rule(&self, target: &str) -> Result<Option<Rule>> {
-        todo!()
+        Lookup::new(self).rule(target)
     }
 
-    /// The scope of `target` when it is built for a target whose scope is `parent` (the default, for a goal).
-    pub(crate) fn scope(&self, target: &str, parent: &Scope) -> Scope {
-        todo!()
+    fn variable(&self, name: &str) -> Option<&Rc<Variable>> {
+        self.additions.get(name).or_else(|| self.database.variables.get(name))
     }
 
-    /// Expands the recipe, running no probe that can stay symbolic. Double-colon recipes follow each other.
-    /// An error here concerns this target alone.
-    pub(crate) fn recipe(&self, rule: &Rule, scope: &Scope) -> Result<Recipe> {
-        todo!()
+    fn exists(&self, name: &str) -> bool {
+        self.invocation.folder.join(name).exists()
     }
 
-    /// Whether the unexpanded recipe, or the name or definition of a variable that it can reach, holds `word` in
-    /// any letter case. It is cheap, runs no probe, and errs towards `true`.
-    pub(crate) fn mentions(&self, rule: &Rule, word: &str) -> bool {
-        todo!()
-    }
-
-    /// The value of `$(name)` outside any rule.
-    pub(crate) fn global(&self, name: &str) -> Result<Value> {
-        todo!()
-    }
-
-    pub(crate) fn settable(&self, name: &str, scope: &Scope) -> Settable {
-        todo!()
-    }
-
-    /// The variables that a target- or pattern-specific assignment sets in this scope, with their values.
-    pub(crate) fn scoped_variables(&self, rule: &Rule, scope: &Scope) -> Result<BTreeMap<String, Value>> {
-        todo!()
-    }
-
-    /// The variables that the Makefile exports to this scope's recipes by name (`export NAME`), with their values.
-    pub(crate) fn exports(&self, rule: &Rule, scope: &Scope) -> Result<BTreeMap<String, Value>> {
-        todo!()
+    fn evaluator(&self) -> Evaluator<'_> {
+        Evaluator::new(&self.invocation, Some(self), self.start.clone())
     }
 }

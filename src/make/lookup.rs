@@ -1,0 +1,222 @@
+//! Gathers what the rules say about one target.
+
+use std::rc::Rc;
+
+use super::automatic::Step;
+use super::evaluator::Evaluator;
+use super::marks::{has_mark, is_mark};
+use super::rule_line::prerequisites;
+use super::rules::{Clause, Prerequisite, Rules};
+use super::text::{file_names, plain_name};
+use super::{Makefile, Rule, Scope, shape};
+use crate::error::Result;
+use crate::template::{Folded, Pattern, Value};
+
+pub(super) struct Lookup<'a> {
+    pub(super) makefile: &'a Makefile,
+    pub(super) rules: &'a Rules,
+    pub(super) evaluator: Evaluator<'a>,
+    /// What decided which rules apply.
+    pub(super) folded: Folded,
+}
+
+/// A clause, as it applies to one target.
+pub(super) struct Applied {
+    pub(super) clause: Rc<Clause>,
+    pub(super) stem: Option<String>,
+    pub(super) prerequisites: Vec<Prerequisite>,
+}
+
+impl<'a> Lookup<'a> {
+    pub(super) fn new(makefile: &'a Makefile) -> Self {
+        Self {
+            makefile,
+            rules: &makefile.database.rules,
+            evaluator: makefile.evaluator(),
+            folded: Folded::default(),
+        }
+    }
+
+    pub(super) fn rule(mut self, target: &str) -> Result<Option<Rule>> {
+        let target = plain_name(target);
+        let mut applied = Vec::new();
+        for clause in self.clauses(target)? {
+            self.evaluator.location = clause.location.clone();
+            let explicit = self.apply(target, clause, &applied)?;
+            applied.push(explicit);
+        }
+        let phony = self.rules.phony.contains(target) || self.is_probed_phony(target)?;
+        let has_commands = |applied: &Applied| !applied.clause.commands.is_empty();
+        if !phony && !applied.iter().any(has_commands) {
+            let implicit = self.implicit(target, &applied)?.or_else(|| self.last_resort(target, &applied));
+            applied.splice(..0, implicit);
+        }
+        let listing = || self.rules.explicit.get(".PHONY").filter(|_| phony)?.first();
+        let with_recipe = applied.iter().rfind(|applied| has_commands(applied));
+        let Some(main) = with_recipe.or(applied.first()).map(|applied| &applied.clause).or_else(listing)
+        else {
+            return Ok(None);
+        };
+        let (location, has_recipe) = (main.location.clone(), with_recipe.is_some());
+        let double_colon = applied.last().is_some_and(|applied| applied.clause.double_colon);
+        applied.iter().for_each(|applied| self.folded.add(&applied.clause.folded));
+        self.folded.add(&self.rules.doubts_about(target));
+        let steps = if double_colon && applied.iter().all(|applied| applied.clause.double_colon) {
+            applied.into_iter().filter_map(|applied| self.step(target, vec![applied])).collect()
+        } else {
+            Vec::from_iter(self.step(target, applied))
+        };
+        let (normal, order_only) =
+            (steps.iter().flat_map(|s| &s.normal), steps.iter().flat_map(|s| &s.order_only));
+        let prerequisites: Vec<Value> = normal.chain(order_only).cloned().collect();
+        self.evaluator.vouch_for(&prerequisites)?;
+        let (target, folded) = (target.to_owned(), self.folded);
+        Ok(Some(Rule { target, prerequisites, phony, has_recipe, double_colon, location, steps, folded }))
+    }
+
+    /// The explicit rules for a target. A probed list of targets is asked for only if it could matter.
+    pub(super) fn clauses(&mut self, target: &str) -> Result<Vec<Rc<Clause>>> {
+        let mut clauses = self.rules.explicit.get(target).cloned().unwrap_or_default();
+        let is_settled = clauses.iter().any(|clause| !clause.commands.is_empty());
+        for (names, clause) in &self.rules.probed {
+            let pattern = clause.stem_pattern.as_deref().unwrap_or("%");
+            let is_rival = !clause.commands.is_empty() && !clause.double_colon;
+            if !(is_settled && is_rival) && can_match(pattern, target) && self.lists(names, target)? {
+                clauses.push(clause.clone());
+            }
+        }
+        Ok(clauses)
+    }
+
+    fn is_probed_phony(&mut self, target: &str) -> Result<bool> {
+        for names in &self.rules.probed_phony {
+            if self.lists(names, target)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the target is among names that hold marks.
+    pub(super) fn lists(&mut self, names: &str, target: &str) -> Result<bool> {
+        let names = self.evaluator.unmark(names);
+        if !shape::endings(&names).iter().any(|ending| target.ends_with(plain_name(ending))) {
+            return Ok(false);
+        }
+        let mut folded = Folded::default();
+        let is_listed = file_names(&self.evaluator.ask(&names, &mut folded)?).any(|name| name == target);
+        if is_listed {
+            self.folded.add(&folded);
+        }
+        Ok(is_listed)
+    }
+
+    /// A pattern that may hold marks, if it could match the target.
+    pub(super) fn pattern(
+        &mut self,
+        text: &str,
+        target: &str,
+        folded: &mut Folded,
+    ) -> Result<Option<Pattern>> {
+        if !can_match(text, target) {
+            return Ok(None);
+        }
+        if !has_mark(text) {
+            return Ok(Some(Pattern::new(text)));
+        }
+        Ok(Some(Pattern::new(plain_name(&self.evaluator.ask(&self.evaluator.unmark(text), folded)?))))
+    }
+
+    fn apply(&mut self, target: &str, clause: Rc<Clause>, earlier: &[Applied]) -> Result<Applied> {
+        let mut stem = None;
+        if let Some(pattern) = &clause.stem_pattern {
+            let mut folded = Folded::default();
+            stem =
+                self.pattern(pattern, target, &mut folded)?.and_then(|p| p.stem(target)).map(str::to_owned);
+            self.folded.add(&folded);
+            if stem.is_none() {
+                return Ok(Applied { clause, stem: Some(target.to_owned()), prerequisites: Vec::new() });
+            }
+        }
+        let mut applied = Applied { prerequisites: clause.prerequisites.clone(), clause, stem };
+        if let Some(stem) = &applied.stem {
+            applied
+                .prerequisites
+                .iter_mut()
+                .for_each(|each| each.name = Pattern::new(&each.name).fill(stem).into());
+        }
+        self.expand_again(target, &mut applied, earlier)?;
+        Ok(applied)
+    }
+
+    /// `.SECONDEXPANSION`
+    pub(super) fn expand_again(
+        &mut self,
+        target: &str,
+        applied: &mut Applied,
+        earlier: &[Applied],
+    ) -> Result<()> {
+        let Some(unexpanded) = &applied.clause.unexpanded else { return Ok(()) };
+        let stem = applied.stem.clone().unwrap_or_default();
+        let earlier = earlier.iter().flat_map(|earlier| &earlier.prerequisites);
+        let normal =
+            earlier.filter(|each| !each.order_only).map(|each| self.evaluator.unmark(&each.name)).collect();
+        let step =
+            Step { clause: applied.clause.clone(), target: target.into(), stem, normal, order_only: vec![] };
+        let text = match applied.stem {
+            Some(_) => unexpanded
+                .name
+                .split(' ')
+                .map(|word| word.replacen('%', "$*", 1))
+                .collect::<Vec<_>>()
+                .join(" "),
+            None => unexpanded.name.to_string(),
+        };
+        let mut evaluator = self.makefile.evaluator();
+        (evaluator.step, evaluator.scope) =
+            (Some(&step), Some(self.makefile.scope(target, &Scope::default())));
+        let value = evaluator.expand_text(&text).map_err(|error| error.at(&step.clause.location))?;
+        let mut folded = Folded::clone(&unexpanded.folded);
+        applied.prerequisites = prerequisites(vec![(self.evaluator.mark(&value, &mut folded)?, folded)]);
+        Ok(())
+    }
+
+    /// `.DEFAULT`
+    fn last_resort(&self, target: &str, explicit: &[Applied]) -> Option<Applied> {
+        let clause = self.rules.explicit.get(".DEFAULT")?.last()?.clone();
+        (explicit.is_empty() && !self.makefile.exists(target)).then_some(Applied {
+            clause,
+            stem: None,
+            prerequisites: vec![],
+        })
+    }
+
+    /// Merges clauses as make does: the last recipe wins, and its prerequisites come first.
+    fn step(&self, target: &str, applied: Vec<Applied>) -> Option<Step> {
+        let mut ordered = Vec::new();
+        for each in applied {
+            ordered.insert(if each.clause.commands.is_empty() { ordered.len() } else { 0 }, each);
+        }
+        let without_suffix = || self.rules.suffixes.iter().find_map(|suffix| target.strip_suffix(&**suffix));
+        let stem = ordered.iter().find_map(|each| each.stem.as_deref()).or_else(without_suffix).unwrap_or("");
+        let names = |order_only| {
+            let all = ordered.iter().flat_map(|each| &each.prerequisites);
+            all.filter(|each| each.order_only == order_only && &*each.name != ".WAIT")
+                .map(|each| self.locate(each))
+                .collect()
+        };
+        let clause = ordered.first()?.clause.clone();
+        Some(Step {
+            clause,
+            target: target.into(),
+            stem: stem.into(),
+            normal: names(false),
+            order_only: names(true),
+        })
+    }
+}
+
+/// Whether a pattern, which may hold marks, ends as the target does.
+fn can_match(pattern: &str, target: &str) -> bool {
+    target.ends_with(pattern.rsplit(|character| character == '%' || is_mark(character)).next().unwrap_or(""))
+}

@@ -1,0 +1,135 @@
+//! The rules as they were read, before any target is looked up.
+
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::assign::Prepared;
+use super::variable::{Deferred, Table};
+use crate::error::Location;
+use crate::template::{Folded, Pattern};
+
+/// One rule line with its recipe. Names in it may hold marks.
+pub(super) struct Clause {
+    pub(super) prerequisites: Vec<Prerequisite>,
+    /// Under `.SECONDEXPANSION`, the prerequisites as one text that still has references.
+    pub(super) unexpanded: Option<Prerequisite>,
+    /// The middle part of a static pattern rule.
+    pub(super) stem_pattern: Option<String>,
+    pub(super) commands: Vec<Command>,
+    pub(super) double_colon: bool,
+    pub(super) location: Location,
+    /// What decided that the rule exists, and that these are its lines.
+    pub(super) folded: Folded,
+}
+
+#[derive(Clone)]
+pub(super) struct Prerequisite {
+    pub(super) name: Rc<str>,
+    pub(super) order_only: bool,
+    pub(super) folded: Rc<Folded>,
+}
+
+pub(super) struct Command {
+    pub(super) text: Deferred,
+    pub(super) location: Location,
+}
+
+pub(super) struct PatternRule {
+    pub(super) targets: Vec<String>,
+    pub(super) prerequisites: Vec<Prerequisite>,
+    pub(super) clause: Rc<Clause>,
+    pub(super) is_builtin: bool,
+}
+
+impl PatternRule {
+    pub(super) fn replaces(&self, other: &Self) -> bool {
+        let names = self.prerequisites.iter().map(|prerequisite| &prerequisite.name);
+        self.targets == other.targets
+            && names.eq(other.prerequisites.iter().map(|prerequisite| &prerequisite.name))
+            && self.clause.unexpanded.is_none()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Rules {
+    pub(super) explicit: FxHashMap<Rc<str>, Vec<Rc<Clause>>>,
+    /// Rules for names that hold marks.
+    pub(super) probed: Vec<(String, Rc<Clause>)>,
+    pub(super) patterns: Vec<PatternRule>,
+    /// Explicit targets and phony names, in order of first appearance.
+    pub(super) order: Vec<Rc<str>>,
+    pub(super) phony: FxHashSet<Rc<str>>,
+    /// Phony names that hold marks.
+    pub(super) probed_phony: Vec<Rc<str>>,
+    /// The prerequisites of explicit rules, which make takes to exist.
+    pub(super) mentioned: FxHashSet<Rc<str>>,
+    pub(super) suffixes: Vec<Rc<str>>,
+    pub(super) target_variables: FxHashMap<Rc<str>, Rc<Table>>,
+    /// Assignments for a pattern or for names that hold marks, which wait until a target is known.
+    pub(super) late_variables: Vec<(String, Rc<Prepared>)>,
+    /// Every target- and pattern-specific assignment, by variable.
+    pub(super) scoped_definitions: FxHashMap<Rc<str>, Vec<Rc<Prepared>>>,
+    /// Each `vpath` pattern with its folders. `VPATH` comes last.
+    pub(super) search_paths: Vec<(Pattern, String)>,
+    /// The conditions under which a target, or the targets of a pattern, would have more rules.
+    doubts: FxHashMap<String, Folded>,
+    pattern_doubts: Vec<(Pattern, Folded)>,
+}
+
+impl Rules {
+    pub(super) fn has(&self, target: &str) -> bool {
+        self.explicit.contains_key(target)
+    }
+
+    pub(super) fn is_named(&self, target: &str) -> bool {
+        self.has(target) || self.phony.contains(target)
+    }
+
+    pub(super) fn add(&mut self, target: &str, clause: &Rc<Clause>) {
+        let target: Rc<str> = target.into();
+        if !self.is_named(&target) {
+            self.order.push(target.clone());
+        }
+        self.explicit.entry(target).or_default().push(clause.clone());
+    }
+
+    pub(super) fn add_phony(&mut self, target: &Rc<str>) {
+        if !self.is_named(target) {
+            self.order.push(target.clone());
+        }
+        self.phony.insert(target.clone());
+    }
+
+    pub(super) fn doubt(&mut self, target: &str, causes: &Folded) {
+        if target.contains('%') {
+            self.pattern_doubts.push((Pattern::new(target), causes.clone()));
+        } else {
+            self.doubts.entry(target.to_owned()).or_default().add(causes);
+        }
+    }
+
+    pub(super) fn doubts_about(&self, target: &str) -> Folded {
+        let mut doubts = self.doubts.get(target).cloned().unwrap_or_default();
+        let matching = self.pattern_doubts.iter().filter(|(pattern, _)| pattern.stem(target).is_some());
+        matching.for_each(|(_, causes)| doubts.add(causes));
+        doubts
+    }
+
+    /// A name that sets something up instead of naming a thing to make, such as `.PHONY` or `.c.o`.
+    pub(super) fn is_special(&self, target: &str) -> bool {
+        let is_keyword = |name: &str| {
+            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
+        };
+        target.strip_prefix('.').is_some_and(|name| is_keyword(name) || self.split_suffixes(target).is_some())
+    }
+
+    /// The source and target suffix of a suffix rule's name.
+    pub(super) fn split_suffixes<'a>(&self, name: &'a str) -> Option<(&'a str, &'a str)> {
+        self.suffixes.iter().find_map(|source| {
+            let target = name.strip_prefix(&**source)?;
+            (target.is_empty() || self.suffixes.iter().any(|suffix| **suffix == *target))
+                .then(|| name.split_at(source.len()))
+        })
+    }
+}

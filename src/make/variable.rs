@@ -1,0 +1,165 @@
+//! What is stored for a variable, and how two possible definitions become one.
+
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::Settable;
+use super::truth::Truth;
+use crate::template::syntax::{Dialect, Node, parse};
+use crate::template::{Binding, Folded, Value};
+
+pub(super) type Table = FxHashMap<Rc<str>, Rc<Variable>>;
+
+/// In order of precedence.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub(super) enum Origin {
+    #[default]
+    Default,
+    Environment,
+    File,
+    CommandLine,
+    Override,
+}
+
+impl Origin {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Default => "default",
+            Self::Environment => "environment",
+            Self::File => "file",
+            Self::CommandLine => "command line",
+            Self::Override => "override",
+        }
+    }
+}
+
+/// Unexpanded text, parsed when it is first needed.
+pub(super) struct Deferred {
+    pub(super) text: Box<str>,
+    nodes: OnceCell<Vec<Node>>,
+}
+
+impl Deferred {
+    pub(super) fn new(text: &str) -> Self {
+        Self { text: text.into(), nodes: OnceCell::new() }
+    }
+
+    pub(super) fn nodes(&self) -> &[Node] {
+        self.nodes.get_or_init(|| parse(&self.text, Dialect::Make))
+    }
+}
+
+/// A stretch of a definition. `+=` adds parts, so it never copies or parses what is already there.
+#[derive(Clone)]
+pub(super) enum Part {
+    Deferred(Rc<Deferred>),
+    Expanded(Rc<Value>),
+    /// The space that `+=` puts between two texts, if it holds.
+    Space(Truth),
+    Choice(Rc<Choice>),
+}
+
+pub(super) struct Choice {
+    pub(super) condition: Truth,
+    pub(super) then: Vec<Part>,
+    pub(super) otherwise: Vec<Part>,
+}
+
+impl Part {
+    fn is(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Deferred(left), Self::Deferred(right)) => Rc::ptr_eq(left, right),
+            (Self::Expanded(left), Self::Expanded(right))
+            | (Self::Space(Truth::When(left)), Self::Space(Truth::When(right))) => Rc::ptr_eq(left, right),
+            (Self::Choice(left), Self::Choice(right)) => Rc::ptr_eq(left, right),
+            _ => false,
+        }
+    }
+}
+
+/// The default is an undefined variable, which is stored only to remember what could have defined it.
+#[derive(Clone, Default)]
+pub(super) struct Variable {
+    pub(super) parts: Vec<Part>,
+    pub(super) defined: Truth,
+    /// Its flavour is simple, not recursive.
+    pub(super) simple: Truth,
+    /// Its unexpanded value is not empty.
+    pub(super) filled: Truth,
+    pub(super) origin: Origin,
+    pub(super) settable: Settable,
+    pub(super) private: bool,
+    pub(super) exported: bool,
+    /// A target-specific `+=`, which follows the value of the enclosing scope.
+    pub(super) appends: bool,
+    /// What decided that this is the definition.
+    pub(super) folded: Folded,
+    /// How many conditionals on probes shaped it.
+    pub(super) merges: usize,
+    /// The expansion of a simple variable, shared by every reference to it.
+    pub(super) expansion: OnceCell<Rc<Binding>>,
+}
+
+impl Variable {
+    pub(super) fn recursive(text: &str, origin: Origin) -> Self {
+        let parts = vec![Part::Deferred(Rc::new(Deferred::new(text)))];
+        Self { parts, defined: Truth::Yes, filled: (!text.is_empty()).into(), origin, ..Self::default() }
+    }
+
+    pub(super) fn simple(value: Value, origin: Origin) -> Self {
+        let filled = Truth::of(&value);
+        let parts = vec![Part::Expanded(Rc::new(value))];
+        Self { parts, defined: Truth::Yes, simple: Truth::Yes, filled, origin, ..Self::default() }
+    }
+
+    pub(super) fn is_undefined(&self) -> bool {
+        matches!(self.defined, Truth::No)
+    }
+
+    pub(super) fn has_references(&self) -> bool {
+        self.parts.iter().any(|part| match part {
+            Part::Deferred(deferred) => deferred.text.contains('$'),
+            Part::Choice(_) => true,
+            _ => false,
+        })
+    }
+
+    /// An assignment without `override` leaves it alone.
+    pub(super) fn resists_assignment(&self) -> bool {
+        self.origin > Origin::File
+    }
+
+    /// `then` where the condition holds and `otherwise` elsewhere. What both start with stays outside the choice.
+    pub(super) fn merge(condition: &Truth, then: &Self, otherwise: &Self) -> Self {
+        let is_space = |part: &Part| matches!(part, Part::Space(Truth::Yes));
+        let pairs = then.parts.iter().zip(&otherwise.parts);
+        let shared =
+            pairs.take_while(|(left, right)| left.is(right) || is_space(left) && is_space(right)).count();
+        let mut parts = then.parts[..shared].to_vec();
+        if shared < then.parts.len().max(otherwise.parts.len()) {
+            parts.push(Part::Choice(Rc::new(Choice {
+                condition: condition.clone(),
+                then: then.parts[shared..].to_vec(),
+                otherwise: otherwise.parts[shared..].to_vec(),
+            })));
+        }
+        let mut folded = then.folded.clone();
+        folded.add(&otherwise.folded);
+        Self {
+            parts,
+            defined: condition.choose(&then.defined, &otherwise.defined),
+            simple: condition.choose(&then.simple, &otherwise.simple),
+            filled: condition.choose(&then.filled, &otherwise.filled),
+            origin: if then.origin > otherwise.origin { then.origin } else { otherwise.origin },
+            settable: then.settable.max(otherwise.settable),
+            private: then.private || otherwise.private,
+            exported: then.exported || otherwise.exported,
+            appends: then.appends || otherwise.appends,
+            folded,
+            merges: then.merges.max(otherwise.merges) + 1,
+            expansion: OnceCell::new(),
+        }
+    }
+}
