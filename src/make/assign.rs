@@ -10,7 +10,7 @@ use super::truth::Truth;
 use super::variable::{Choice, Deferred, Origin, Part, Table, Variable};
 use crate::error::{Error, Result};
 use crate::template::functions::{is_space, words};
-use crate::template::{Builder, Folded, MAX_NESTING, Value};
+use crate::template::{Builder, Folded, Value};
 
 /// An assignment whose name is expanded, as is its value if the operator asks for that.
 pub(super) struct Prepared {
@@ -196,7 +196,7 @@ impl Evaluator<'_> {
         variable.parts.extend([Part::Space(variable.filled.choose(&filled, &Truth::No)), part]);
         variable.filled = variable.filled.choose(&Truth::Yes, &filled);
         variable.defined = Truth::Yes;
-        if matches!(&variable.filled, Truth::When(value) if value.extent().depth >= MAX_NESTING) {
+        if variable.filled.is_too_large() {
             let value = self.unevaluable(TOO_MANY_PROBES);
             *self.slot(&prepared.name, place) = Variable::simple(value, Origin::File);
         }

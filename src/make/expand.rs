@@ -5,13 +5,11 @@ use std::rc::Rc;
 use super::evaluator::Evaluator;
 use super::marks::has_mark;
 use super::spacing::joint;
-use super::truth::Truth;
+use super::truth::{Truth, is_unwieldy};
 use super::variable::{Choice, Part, Variable};
 use crate::error::{Error, Result};
 use crate::template::syntax::{Dialect, Node, parse};
-use crate::template::{
-    Binding, Builder, Folded, MAX_EXPANSION_BYTES, MAX_NESTING, Pattern, Piece, Value, too_large,
-};
+use crate::template::{Binding, Builder, Folded, MAX_EXPANSION_BYTES, Pattern, Piece, Value, too_large};
 
 /// Past this depth, as in a long series of `X := $(X) y`, a value forgets its inner variables.
 const MAX_PROVENANCE: usize = 100;
@@ -72,7 +70,7 @@ impl Evaluator<'_> {
     /// compiler tests), so there only what uses the value fails.
     pub(super) fn finish(&mut self, output: Builder) -> Result<Value> {
         let extent = output.extent();
-        if extent.has_probe && (extent.bytes > MAX_EXPANSION_BYTES / 16 || extent.depth >= MAX_NESTING) {
+        if is_unwieldy(extent) {
             return Ok(self.unevaluable(TOO_MANY_PROBES));
         }
         if extent.bytes > MAX_EXPANSION_BYTES {

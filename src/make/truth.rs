@@ -2,7 +2,14 @@
 
 use std::rc::Rc;
 
-use crate::template::{Piece, Value};
+use crate::template::{Extent, MAX_NESTING, Piece, Value};
+
+const MAX_EXPRESSION_BYTES: usize = 256 << 10;
+
+/// Whether a value has too many probes to be written as an expression.
+pub(super) fn is_unwieldy(extent: Extent) -> bool {
+    extent.has_probe && (extent.bytes > MAX_EXPRESSION_BYTES || extent.depth >= MAX_NESTING)
+}
 
 #[derive(Clone, Default)]
 pub(super) enum Truth {
@@ -53,6 +60,10 @@ impl Truth {
             }
             Self::When(condition) => Value::probe("if", vec![Value::clone(condition), then, otherwise]),
         }
+    }
+
+    pub(super) fn is_too_large(&self) -> bool {
+        matches!(self, Self::When(condition) if is_unwieldy(condition.extent()))
     }
 
     pub(super) fn value(&self) -> Value {

@@ -56,7 +56,12 @@ impl Evaluator<'_> {
             });
             self.spend(size_of_val(left.parts.as_slice())).ok()?;
             let variable = Variable::merge(condition, &left, &right);
-            if variable.merges > MAX_MERGES || left.resists_assignment() != right.resists_assignment() {
+            let is_too_large =
+                [&variable.defined, &variable.simple, &variable.filled].into_iter().any(Truth::is_too_large);
+            if is_too_large
+                || variable.merges > MAX_MERGES
+                || left.resists_assignment() != right.resists_assignment()
+            {
                 return None;
             }
             merged.push((name, variable));

@@ -46,7 +46,6 @@ pub(crate) struct Binding {
 pub(crate) struct Call {
     pub(crate) function: &'static str,
     pub(crate) arguments: Vec<Value>,
-    extent: Extent,
 }
 
 /// What a walk over a value would meet. Pieces are shared, so this can be vastly more than the memory in use.
@@ -105,7 +104,10 @@ impl Piece {
         match self {
             Self::Text(text) => Extent { bytes: text.len(), ..Extent::default() },
             Self::Variable(binding) => binding.extent,
-            Self::Probe(call) => call.extent,
+            Self::Probe(call) => {
+                let inner = call.arguments.iter().map(Value::extent).fold(Extent::default(), Extent::beside);
+                Extent { has_probe: true, ..inner.wrapped() }
+            }
         }
     }
 }
@@ -127,9 +129,7 @@ impl Value {
     pub(crate) const HOLE: char = '\u{FFFC}';
 
     pub(crate) fn probe(function: &'static str, arguments: Vec<Self>) -> Self {
-        let inner = arguments.iter().map(Self::extent).fold(Extent::default(), Extent::beside);
-        let extent = Extent { has_probe: true, ..inner.wrapped() };
-        Piece::Probe(Rc::new(Call { function, arguments, extent })).into()
+        Piece::Probe(Rc::new(Call { function, arguments })).into()
     }
 
     pub(crate) fn extent(&self) -> Extent {
