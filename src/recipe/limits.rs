@@ -28,12 +28,26 @@ pub(super) fn check_text(text: &str) -> Result<(), Unreadable> {
     if text.contains(|character| character == '\0' || is_symbol(character)) {
         return Err("a line holds a NUL or a private-use character".into());
     }
-    if text.as_bytes().windows(2).filter(|pair| matches!(pair, [b'$', b'(' | b'{' | b'['])).count()
-        > EXPANSIONS
-    {
-        return Err(format!("a line has more than {EXPANSIONS} expansions"));
+    // A quote in a comment or a here-document misleads the exact check, so this one ignores quotes.
+    let (mut count, mut depth) = (0, 0_usize);
+    for pair in text.as_bytes().windows(2) {
+        match pair {
+            [b'$', b'(' | b'{' | b'['] => (count, depth) = (count + 1, depth + 1),
+            [_, b')' | b'}' | b']'] => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        if depth > NESTING {
+            return Err(too_deep());
+        }
+        if count > EXPANSIONS {
+            return Err(format!("a line has more than {EXPANSIONS} expansions"));
+        }
     }
     check_expansions(text)
+}
+
+fn too_deep() -> Unreadable {
+    format!("expansions are nested more than {EXPANSION_NESTING} deep")
 }
 
 /// Bounds the brackets that are open inside an expansion or a subscript.
@@ -56,7 +70,7 @@ pub(super) fn check_expansions(text: &str) -> Result<(), Unreadable> {
             _ => {}
         }
         if closers.iter().filter(|&&closer| closer != b'"').count() > EXPANSION_NESTING {
-            return Err(format!("expansions are nested more than {EXPANSION_NESTING} deep"));
+            return Err(too_deep());
         }
         previous = byte;
     }

@@ -23,6 +23,8 @@ mod setup;
 mod state;
 mod sub_make;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod token;
 mod tools;
 mod types;

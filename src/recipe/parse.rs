@@ -47,12 +47,13 @@ pub(super) fn parse_nested(text: &str, place: Place, depth: usize) -> Result<Lis
     Ok(lists?.into_iter().flatten().collect())
 }
 
-/// The grammar would take `( (a) )` for arithmetic.
+/// The grammar would take `( (a) )` for arithmetic, and `esac )` for a pattern.
 fn separate_parentheses(tokens: &mut Vec<brush_parser::Token>) {
     for index in (1..tokens.len()).rev() {
         let (left, right) = (&tokens[index - 1], &tokens[index]);
         let apart = left.location().end.index != right.location().start.index;
-        if left.to_str() == "(" && right.to_str() == "(" && apart {
+        let pair = (left.to_str(), right.to_str());
+        if pair == ("(", "(") && apart || pair == ("esac", ")") {
             tokens.insert(index, brush_parser::Token::Operator("\n".into(), left.location().clone()));
         }
     }
@@ -78,11 +79,12 @@ impl Reader<'_> {
         byte.unwrap_or(usize::MAX).min(self.text.len())
     }
 
-    /// Bytes of `text`. The tokenizer counts a line continuation as part of the token that it touches.
+    /// Bytes of `text`. After a line continuation, the tokenizer starts a token too early.
     fn local(&self, span: &SourceSpan) -> Bytes {
         let (start, end) = (self.byte(span.start.index), self.byte(span.end.index));
         let mut source = self.text.get(start..end).unwrap_or_default();
-        while let Some(rest) = source.strip_prefix("\\\n").or_else(|| source.strip_prefix([' ', '\t'])) {
+        while let Some(rest) = source.strip_prefix("\\\n").or_else(|| source.strip_prefix([' ', '\t', '\n']))
+        {
             source = rest;
         }
         end - source.len()..end

@@ -112,6 +112,7 @@ impl Grep {
         let spell = |element| match element {
             Element::Literal(character) if special.contains(character) => Some(format!("\\{character}")),
             Element::Literal(character) => Some(character.into()),
+            Element::Or => Some(bar(syntax).into()),
             _ => None,
         };
         let text: String = elements.into_iter().map(spell).collect::<Option<_>>()?;
@@ -125,8 +126,8 @@ impl Grep {
         {
             return None;
         }
-        [(Syntax::Extended, "|"), (Syntax::Basic, "\\|")].into_iter().find_map(|(syntax, bar)| {
-            let pattern = format!("{}{bar}{}", self.spelled_in(syntax)?, other.spelled_in(syntax)?);
+        [Syntax::Extended, Syntax::Basic].into_iter().find_map(|syntax| {
+            let pattern = format!("{}{}{}", self.spelled_in(syntax)?, bar(syntax), other.spelled_in(syntax)?);
             Some(Self { pattern, syntax, ..self.clone() })
         })
     }
@@ -140,6 +141,10 @@ impl Grep {
         };
         Some(Self { pattern, ..self })
     }
+}
+
+fn bar(syntax: Syntax) -> &'static str {
+    if syntax == Syntax::Basic { "\\|" } else { "|" }
 }
 
 /// Reads alternatives up to the parenthesis that closes them.
