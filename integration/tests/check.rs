@@ -55,7 +55,7 @@ fn the_launch_check_alone_fails_when_the_evaluator_disagrees_with_make() {
     project.write_script("bin/make", &format!("#!/bin/sh\nexec {} \"$@\" QEMU_NET=-usb\n", make.trim()));
     let output = project.bootproof(&["check"]).exits(1).says("matches the Makefile");
     output
-        .says("violated: test-net-001: word 14")
+        .says("violated: test-net-001: word 13")
         .says("`-usb` for make")
         .says("1 holds, 0 not attempted, 1 violated");
 }

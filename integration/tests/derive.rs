@@ -121,7 +121,7 @@ fn every_launch_is_listed_and_nothing_else_is() {
         "version:\n\tqemu-system-arm -version\n\t@echo run qemu-system-arm -M virt\n\
          dtb:\n\tqemu-system-arm -M virt,dumpdtb=x.dtb\n\
          debug:\n\tqemu-system-arm -M virt -s -S\n\
-         test-background:\n\tqemu-system-arm -M virt & sleep 1\n\
+         test-background:\n\tqemu-system-arm -M virt & sleep 1; grep ok log\n\
          test-one:\n\t{CHECKED}\n\
          test-after: test-one\n\t{CHECKED}\n\
          boot.log:\n\tqemu-system-arm -M virt -nographic > $@\n\
@@ -241,13 +241,13 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let doubling: String = (0..40).map(|n| format!("V{} = $(V{n})$(V{n})\n", n + 1)).collect();
     let nested =
         format!("{}qemu-system-arm -M virt{}", "if true; then ".repeat(10_000), "; fi".repeat(10_000));
-    for (makefile, status) in [
-        ("include Makefile\n".to_owned(), 2),
-        (format!("V0 = x\n{doubling}test:\n\tqemu-system-arm $(V40)\n"), 0),
-        (format!("test:\n\t{nested}\n"), 0),
-        (format!("{}{}", "ifeq (a,a)\n".repeat(10_000), "endif\n".repeat(10_000)), 2),
+    for (makefile, status, refusal) in [
+        ("include Makefile\n".to_owned(), 2, "include"),
+        (format!("V0 = x\n{doubling}test:\n\tqemu-system-arm $(V40)\n"), 0, "limit"),
+        (format!("test:\n\t{nested}\n"), 0, "nested more than"),
+        (format!("{}{}", "ifeq (a,a)\n".repeat(10_000), "endif\n".repeat(10_000)), 2, "limit"),
     ] {
         let capped = Project::new(&makefile).tool("sh", &["-c", "ulimit -v 1000000; exec bootproof list"]);
-        capped.exits(status).says("limit").never_says("panicked").never_says("1 proof");
+        capped.exits(status).says(refusal).never_says("panicked").never_says("1 proof");
     }
 }

@@ -49,8 +49,7 @@ impl Deriver<'_> {
                 let before = names.len();
                 names.extend(text.split_whitespace().filter(is_instance).map(str::to_owned));
                 if names.len() > before {
-                    folded.variables.extend(used.variables);
-                    folded.assumed.extend(used.assumed);
+                    folded.add(&used);
                 }
             }
         }

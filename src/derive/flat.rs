@@ -43,12 +43,8 @@ pub(super) struct Unknown {
 
 impl Unknown {
     pub(super) fn value(&self) -> Value {
-        value_of(self.variable.clone().map_or_else(|| Piece::Probe(self.call.clone()), Piece::Variable))
+        self.variable.clone().map_or_else(|| Piece::Probe(self.call.clone()), Piece::Variable).into()
     }
-}
-
-pub(super) fn value_of(piece: Piece) -> Value {
-    Value { pieces: vec![piece], ..Value::default() }
 }
 
 /// The expression of a value with every variable written out.

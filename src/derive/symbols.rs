@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::flat::{Node, Origin, value_of};
+use super::flat::{Node, Origin};
 use super::target::Target;
 use crate::make::{Makefile, Scope, Settable};
 use crate::registry::Expression;
@@ -137,7 +137,7 @@ impl<'a> Symbols<'a> {
                     out.push_str(&crate::template::escape(&text[overlap]));
                 }
                 Origin::Probe(call) if is_inside => {
-                    out.push_str(&self.expression(&value_of(Piece::Probe(call.clone())), Keep::All));
+                    out.push_str(&self.expression(&Piece::Probe(call.clone()).into(), Keep::All));
                 }
                 Origin::Probe(_) => {}
                 Origin::Variable { binding, children, kept } => {

@@ -43,8 +43,7 @@ impl Tables {
     }
 
     pub(super) fn absorb(&mut self, variables: Variables) {
-        self.folded.variables.extend(variables.folded.variables);
-        self.folded.assumed.extend(variables.folded.assumed);
+        self.folded.add(&variables.folded);
         self.environment.extend(variables.environment);
     }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use super::flat::{Flat, Unknown, Unknowns, inlined, value_of};
+use super::flat::{Flat, Unknown, Unknowns, inlined};
 use crate::error::{Error, Location, Result};
 use crate::make::{Makefile, Recipe, Rule, Scope};
 use crate::qemu;
@@ -132,7 +132,7 @@ impl Target {
         let Some(unknown @ Unknown { answer: None, .. }) = self.unknowns.get_mut(symbol) else {
             return Err(Error::new("the recipe holds a private-use character").at(&self.rule.location));
         };
-        unknown.answer = Some(assume(&value_of(Piece::Probe(unknown.call.clone())), host, &mut self.folded)?);
+        unknown.answer = Some(assume(&Piece::Probe(unknown.call.clone()).into(), host, &mut self.folded)?);
         Ok(())
     }
 }
@@ -147,15 +147,9 @@ fn is_other_qemu_tool(program: &str) -> bool {
 /// The value's text on this host, noting in `folded` what that took for granted.
 pub(super) fn assume(value: &Value, host: &dyn Host, folded: &mut Folded) -> Result<String> {
     let text = value.force(host)?;
-    let expression = value.expression(&mut |binding| {
-        folded.variables.insert(binding.name.clone());
-        false
-    });
-    let inner = value.all_folded();
-    folded.variables.extend(inner.variables);
-    folded.assumed.extend(inner.assumed);
+    folded.consume(value);
     if value.known().is_none() {
-        folded.assumed.insert((expression.into(), text.as_str().into()));
+        folded.assumed.insert((inlined(value).into(), text.as_str().into()));
     }
     Ok(text)
 }

@@ -1,14 +1,13 @@
 //! Turns the shell parser's words and scripts into registry expressions.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
-use super::flat::{is_known, value_of};
+use super::flat::is_known;
 use super::symbols::{Keep, Symbols};
 use super::target::Target;
 use crate::recipe::{Part, Setup, Word, WordKind};
 use crate::registry::Expression;
-use crate::template::{Call, Piece};
+use crate::template::Value;
 
 pub(super) struct Writer<'a> {
     pub(super) target: &'a Target,
@@ -51,8 +50,7 @@ impl Writer<'_> {
 
     fn expanded_on_host(&mut self, format: &str, source: &str) -> Expression {
         let command = self.target.unknowns.restore(&format!("printf {format} {source}"));
-        let call = Call { function: "shell", arguments: vec![command] };
-        self.symbols.expression(&value_of(Piece::Probe(Rc::new(call))), Keep::All)
+        self.symbols.expression(&Value::probe("shell", vec![command]), Keep::All)
     }
 
     pub(super) fn script(&mut self, parts: &[Part], keep: Keep) -> Expression {
