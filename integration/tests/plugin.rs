@@ -1,1 +1,159 @@
+//! `bootproof init`, and the make targets, the shim and the hook that come with it.
 
+use crate::support::{Output, Project, REPOSITORY};
+
+const MAKEFILE: &str = "\
+first:
+\t@echo the default goal
+test-boot:
+\ttimeout 5 qemu-system-x86_64 -m $(MEMORY) -kernel kernel -serial file:log
+\tgrep -q ready log
+";
+
+const TARGETS: [(&str, &str); 6] = [
+    ("proof-registry-refresh", "refresh"),
+    ("proof-registry-check", "check"),
+    ("proof-ninja", "ninja"),
+    ("proof-run", "run"),
+    ("proof-marker-mutation-check", "mutate"),
+    ("proof-bench", "bench"),
+];
+
+fn initialised(makefile: &str) -> Project {
+    let project = Project::new(makefile);
+    project.bootproof(&["init"]).passes();
+    project
+}
+
+/// The arguments with which make calls bootproof.
+fn calls(project: &Project, arguments: &[&str]) -> Vec<String> {
+    project.write_script("record", "#!/bin/sh\nprintf '%s\\n' \"$@\" > called\n");
+    project.tool("make", &[&["BOOTPROOF=./record"], arguments].concat()).passes();
+    project.read("called").lines().map(String::from).collect()
+}
+
+#[test]
+fn a_second_init_changes_nothing() {
+    let project = initialised(MAKEFILE);
+    project.bootproof(&["init"]).passes().never_says("wrote").never_says("added").never_says("kept");
+    assert_eq!(project.read("Makefile"), format!("{MAKEFILE}\ninclude bootproof.mk\n"));
+    assert_eq!(project.read(".gitignore"), ".bootproof/\n/build.ninja\n");
+}
+
+#[test]
+fn init_adds_to_files_as_people_save_them() {
+    let project = Project::new("\u{feff}A = 1\r\nall: ; @echo made$(B)\r\nB = -it");
+    project.write(".gitignore", "\u{feff}/.bootproof\r\n*.o");
+    project.bootproof(&["init"]).passes();
+    project.bootproof(&["init"]).passes();
+    assert!(project.read("Makefile").ends_with("B = -it\r\n\r\ninclude bootproof.mk\r\n"));
+    assert_eq!(project.read(".gitignore"), "\u{feff}/.bootproof\r\n*.o\r\n/build.ninja\r\n");
+    project.tool("make", &[]).passes().says("made-it");
+    assert_eq!(calls(&project, &["proof-run"])[0], "run");
+}
+
+#[test]
+fn an_open_continuation_does_not_swallow_the_include() {
+    assert_eq!(calls(&initialised("FILES = a \\\n"), &["proof-run"])[0], "run");
+}
+
+#[test]
+fn init_keeps_a_differing_file_unless_forced() {
+    let project = Project::new(MAKEFILE);
+    project.write("tools/qemu-marker-proof.sh", "mine\n");
+    project.bootproof(&["init"]).passes().says("kept your tools/qemu-marker-proof.sh").says("--force");
+    assert_eq!(project.read("tools/qemu-marker-proof.sh"), "mine\n");
+    project.bootproof(&["init", "--force"]).passes();
+    project.tool("sh", &["-c", "tools/qemu-marker-proof.sh"]).exits(2).says("usage:");
+}
+
+#[test]
+fn init_without_a_makefile_writes_nothing() {
+    let project = Project::empty();
+    project.bootproof(&["init"]).exits(2).says("no Makefile");
+    project.bootproof(&["init", "-f", "absent.mk"]).exits(2).says("absent.mk");
+    assert_eq!(std::fs::read_dir(project.root()).unwrap().count(), 0);
+}
+
+#[test]
+fn the_plugin_changes_neither_the_default_goal_nor_the_registry() {
+    let project = Project::new(MAKEFILE);
+    project.bootproof(&["refresh"]).passes();
+    let registry = project.read("proof-registry.toml");
+    project.bootproof(&["init"]).passes();
+    for makefile in [project.read("Makefile"), format!("include bootproof.mk\n{MAKEFILE}")] {
+        project.write("Makefile", makefile);
+        project.tool("make", &[]).passes().says("the default goal");
+        project.tool("make", &["proof-registry-refresh", "MEMORY=1G"]).passes();
+        assert_eq!(project.read("proof-registry.toml"), registry);
+    }
+}
+
+#[test]
+fn each_target_calls_its_command_and_a_dry_run_calls_none() {
+    let project = initialised(".RECIPEPREFIX = >\n%:\n> @echo remade $@ >> remade\nMakefile: ;\n");
+    for (target, _) in TARGETS {
+        project.tool("make", &["-n", "BOOTPROOF=false", target]).passes();
+    }
+    for (target, command) in TARGETS {
+        assert_eq!(calls(&project, &[target]), [command, "-f", "Makefile"]);
+    }
+    assert!(!project.path("remade").exists());
+}
+
+#[test]
+fn variables_and_the_makefile_are_passed_on_unchanged() {
+    let project = Project::empty();
+    project.write("other.mk", "override FLAGS += -g\n");
+    project.bootproof(&["init", "-f", "other.mk"]).passes();
+    let variables = ["EMPTY=", "FLAGS=-O2  -x", "TEXT=it's \"a\"\t\\s\\ \\\\ $$HOME $(FLAGS); `false` é, #"];
+    let called =
+        calls(&project, &[&["-f", "other.mk", "proof-run", "BOOTPROOF_FLAGS=-j4"], &variables[..]].concat());
+    let (command, passed) = called.split_at(4);
+    assert_eq!(command, ["run", "-f", "other.mk", "-j4"]);
+    let mut passed = passed.to_vec();
+    passed.sort();
+    assert_eq!(passed, variables);
+}
+
+#[test]
+fn a_stale_registry_fails_the_make_target() {
+    let project = initialised(MAKEFILE);
+    project.tool("make", &["-j2", "proof-registry-refresh"]).passes();
+    project.tool("make", &["-j2", "proof-registry-check", "MEMORY=1G"]).passes().says("1 holds");
+    project.edit("Makefile", "timeout 5", "timeout 6");
+    project.tool("make", &["proof-registry-check"]).exits(2).says("test-boot");
+}
+
+#[test]
+fn the_shim_judges_by_the_markers_named_after_its_link() {
+    let project = initialised(MAKEFILE);
+    project.tool("ln", &["-s", "qemu-marker-proof.sh", "tools/qemu-a b.sh"]).passes();
+    project.write("tools/proofs/qemu-a b.markers", "exit-status 1\nrequire kernel text 'ready'\n");
+    project.write("good", "ready\n").write("bad", "panic\n").write("empty", "");
+    let shim = |log, status| project.tool("sh", &["tools/qemu-a b.sh", "assert", log, "empty", status]);
+    shim("good", "1").passes();
+    shim("bad", "1").exits(1).says("ready");
+    shim("good", "0").exits(1);
+    shim("empty", "124").exits(3);
+}
+
+#[test]
+fn the_hook_judges_what_is_staged() {
+    let project = initialised(MAKEFILE);
+    let git = |arguments: &[&str]| -> Output {
+        let identity =
+            ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=no"];
+        project.tool("git", &[&identity, &["-c", "core.hooksPath=hooks"][..], arguments].concat())
+    };
+    git(&["init"]).passes();
+    let hook = std::fs::read_to_string(format!("{REPOSITORY}/integration/ci/pre-commit")).unwrap();
+    project.write_script("hooks/pre-commit", &hook).bootproof(&["refresh"]).passes();
+    git(&["add", "."]).passes();
+    git(&["commit", "-m", "Start"]).passes();
+
+    project.edit("Makefile", "timeout 5", "timeout 6").bootproof(&["refresh"]).passes();
+    git(&["add", "Makefile"]).passes();
+    git(&["commit", "-m", "Forget the registry"]).exits(1).says("test-boot");
+    git(&["commit", "-am", "Remember it"]).passes();
+}
