@@ -35,6 +35,7 @@ fn shards_share_the_sets_out() {
         .passes()
         .says("2 sets");
     project.bootproof(&["mutate", "--shard", "2/2", "*.markers"]).exits(1).says("b.markers:1");
+    project.bootproof(&["mutate", "--shard", "4/4", "*.markers"]).exits(1).says("no marker set");
 }
 
 #[test]

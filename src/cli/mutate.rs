@@ -51,6 +51,10 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
         return Err(no_set("there is no marker set to check"));
     }
     let sets = args.shard.unwrap_or(Shard { index: 1, count: 1 }).select(sets.into_values());
+    if sets.is_empty() {
+        let error = Error::new("this shard has no marker set").remedy("use no more shards than sets");
+        return Err(error.exiting(Exit::Failed));
+    }
     let mut totals = Audit::default();
     let mut unreadable = 0;
     for audit in audit_all(&sets, &project.settings.matching()) {
