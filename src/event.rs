@@ -127,6 +127,30 @@ pub(crate) struct Outcome {
     pub(crate) notes: Vec<String>,
 }
 
+impl Outcome {
+    /// With nothing known about it yet.
+    pub(crate) fn failed(target: &str, kind: Kind, fault: Option<Fault>) -> Self {
+        Self {
+            target: target.to_owned(),
+            kind,
+            verdict: Verdict::Failed,
+            fault,
+            build_log: None,
+            attempts: Vec::new(),
+            reused: false,
+            markers: None,
+            harness: None,
+            qemu: None,
+            argv: Vec::new(),
+            accelerator: None,
+            inputs: BTreeMap::new(),
+            probed: BTreeMap::new(),
+            artifacts: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Program {
     pub(crate) path: PathBuf,

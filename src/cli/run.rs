@@ -1,11 +1,106 @@
 //! `bootproof run`
 
+use std::collections::BTreeMap;
+use std::num::NonZero;
+
 use super::Place;
 use crate::error::{Exit, Result};
+use crate::event::{Event, Outcome, Planned};
+use crate::exec::{self, Graph, Policy};
+use crate::ninja::{self, Ninja, Selection, Wanted};
+use crate::output::note;
+use crate::project::Project;
+use crate::report::{Outputs, Reporter};
+use crate::shard::Shard;
+use crate::{derive, doctor, drift, files};
 
+/// Build, boot and judge the proofs, in parallel
 #[derive(clap::Args)]
-pub(super) struct Args {}
+pub(super) struct Args {
+    /// The targets to run [default: every proof]
+    #[arg(value_name = "GLOB | VAR=value")]
+    arguments: Vec<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Default, clap::Args)]
+pub(super) struct Options {
+    /// Run N edges at a time [default: one for each processor]
+    #[arg(short, long, value_name = "N")]
+    pub(super) jobs: Option<NonZero<usize>>,
+    /// Run only part I of N, counted from 1
+    #[arg(long, value_name = "I/N")]
+    pub(super) shard: Option<Shard>,
+    #[command(flatten)]
+    pub(super) policy: Policy,
+    #[command(flatten)]
+    pub(super) outputs: Outputs,
+}
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
-    todo!()
+    let (project, globs) = place.project_and_words(&args.arguments)?;
+    execute(&project, Wanted::Proofs, &globs, &args.options).map(|(exit, _)| exit)
+}
+
+/// The files that the outcomes name last until the next run in the project.
+pub(super) fn execute(
+    project: &Project,
+    wanted: Wanted,
+    globs: &[String],
+    options: &Options,
+) -> Result<(Exit, Vec<Outcome>)> {
+    let derivation = derive::current(project)?;
+    let mut locations: BTreeMap<_, _> = (derivation.registry.boots().map(|(name, _)| name))
+        .chain(derivation.registry.skipped.keys())
+        .filter_map(|name| derivation.location(name).map(|at| (name.clone(), (at.file.to_string(), at.line))))
+        .collect();
+    let mut plan = derivation.into_plan()?;
+    if let Some(notice) = drift::staleness_notice(project)? {
+        note!("{notice}");
+    }
+    let selection = Selection::new(project, &plan, wanted, globs, options.shard)?;
+    doctor::enforce_pins(project, &plan.registry)?;
+    let ninja = Ninja::find()?;
+    let graph = Graph::open(&project.folder, "run")?;
+    let _lock = exec::lock_run(&graph)?;
+    let jobs = options.jobs.map_or_else(ninja::processors, NonZero::get);
+    let setup = ninja::setup(project, jobs, options.policy.clone(), true)?;
+    ninja::write_private(project, &plan, &graph, &setup, &selection)?;
+
+    let Selection { targets, skipped, all_targets } = selection;
+    let is_selected = |name: &String| targets.contains_key(name) || skipped.contains_key(name);
+    locations.retain(|name, _| is_selected(name));
+    plan.weaknesses.retain(|name, _| is_selected(name));
+    let mut unjudged = targets.clone();
+    let mut reporter = Reporter::new(project, &options.outputs)?;
+    reporter.event(Event::Planned(Planned {
+        started: exec::now(),
+        jobs,
+        targets,
+        all_targets,
+        registry_sha256: files::sha256(plan.registry.to_toml()),
+        globs: globs.to_vec(),
+        shard: options.shard,
+        overrides: exec::inherited_variables().into_iter().chain(project.overrides.clone()).collect(),
+        matching: setup.matching,
+        skipped,
+        weaknesses: plan.weaknesses,
+        locations,
+    }))?;
+
+    let mut outcomes = Vec::new();
+    let unfinished = ninja.run(&graph, jobs, |event| {
+        if let Event::Judged(outcome) = &event {
+            unjudged.remove(&outcome.target);
+            outcomes.push(Outcome::clone(outcome));
+        }
+        reporter.event(event)
+    })?;
+    for (target, kind) in unjudged {
+        let outcome = Outcome::failed(&target, kind, Some(unfinished.clone()));
+        outcomes.push(outcome.clone());
+        reporter.event(Event::Judged(Box::new(outcome)))?;
+    }
+    Ok((reporter.finish()?, outcomes))
 }

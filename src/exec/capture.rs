@@ -46,7 +46,8 @@ pub(super) fn resolve(task: &Task, resolver: &Resolver<'_>) -> Result<Resolved> 
 
 /// The recipe's shell, about to run `script`.
 pub(super) fn shell(proof: &Proof, script: &str) -> Command {
-    let (program, flags) = proof.shell.split_first().map_or(("/bin/sh", None), |(a, b)| (a.as_str(), Some(b)));
+    let (program, flags) =
+        proof.shell.split_first().map_or(("/bin/sh", None), |(a, b)| (a.as_str(), Some(b)));
     let mut shell = Command::new(program);
     shell.args(flags.unwrap_or(&["-c".to_owned()])).arg(script);
     shell
@@ -75,7 +76,8 @@ fn fill_temporaries(task: &Task, text: &str) -> Result<String> {
 
 fn is_temporary(name: &str) -> bool {
     let number = name.strip_prefix("temp_dir_").or_else(|| name.strip_prefix("temp_"));
-    matches!(name, "kernel_log" | "terminal_log") || number.is_some_and(|number| number.parse::<u32>().is_ok())
+    matches!(name, "kernel_log" | "terminal_log")
+        || number.is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
 struct Recipe<'a> {
@@ -132,7 +134,8 @@ impl Recipe<'_> {
 
     fn image(&self) -> Result<Image> {
         let launch = resolve(self.task, &self.resolver)?;
-        let inputs = store::take_inputs(&self.task.graph, &launch.directory, &qemu::usage(launch.arguments()))?;
+        let inputs =
+            store::take_inputs(&self.task.graph, &launch.directory, &qemu::usage(launch.arguments()))?;
         Ok(Image { launch, environment: Changes::made_by_make(), inputs })
     }
 }

@@ -44,13 +44,16 @@ fn digest(value: &str) -> u64 {
 }
 
 pub(super) fn mark_before_make(make: &mut Command) {
-    let before: serde_json::Map<_, _> = variables().map(|(name, value)| (name, digest(&value).into())).collect();
+    let before: serde_json::Map<_, _> =
+        variables().map(|(name, value)| (name, digest(&value).into())).collect();
     make.env(BEFORE_MAKE, serde_json::Value::Object(before).to_string());
 }
 
 /// The user's own variables that change what QEMU does.
 pub(super) fn read_by_qemu() -> BTreeMap<String, String> {
-    variables().filter(|(name, _)| name.starts_with("QEMU_") || name == "LD_PRELOAD" || name == "TZ").collect()
+    variables()
+        .filter(|(name, _)| name.starts_with("QEMU_") || name == "LD_PRELOAD" || name == "TZ")
+        .collect()
 }
 
 impl Changes {

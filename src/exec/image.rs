@@ -44,7 +44,8 @@ pub(super) fn build_shared(graph: &Graph) -> Result<()> {
             build_alone(task)?;
         }
     }
-    let label = if let [only] = &tasks[..] { only.job.target.clone() } else { format!("{} images", tasks.len()) };
+    let label =
+        if let [only] = &tasks[..] { only.job.target.clone() } else { format!("{} images", tasks.len()) };
     Events::of(first).edge_ended(Stage::Image, &label, started)
 }
 

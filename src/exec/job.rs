@@ -8,7 +8,7 @@ use super::layout::{Graph, read_json};
 use crate::error::{Error, Result};
 use crate::event::Kind;
 use crate::markers::{MarkerSet, Matching};
-use crate::plan::{Build, ScopedFile};
+use crate::plan::Build;
 use crate::project::Overrides;
 use crate::registry::{Proof, Registry};
 
@@ -36,7 +36,10 @@ pub(crate) struct Policy {
 }
 
 fn not_negative(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0).ok_or("write a number such as 0.5")
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .ok_or("write a number such as 0.5")
 }
 
 fn positive(text: &str) -> Result<f64, &'static str> {
@@ -82,9 +85,12 @@ pub(crate) struct Job {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Work {
-    Boot { registry: Box<Registry>, build: Build },
+    Boot {
+        registry: Box<Registry>,
+        build: Build,
+    },
     /// A delegated target, and the files that proofs may have left built in their own scopes.
-    Make(Vec<ScopedFile>),
+    Make(Vec<String>),
     /// A host benchmark.
     Shell(String),
 }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::image::SHARED_FILE;
 use super::{Job, Setup, digests, locks, make, store};
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -91,10 +92,24 @@ impl Graph {
         for job in jobs {
             write_json(&self.job_folder(&Self::slug(&job.target)).join("job.json"), job)?;
         }
+        let shared = jobs.iter().filter(|job| job.is_shared()).map(|job| Self::slug(&job.target));
+        write_json(&self.folder().join(SHARED_FILE), &shared.collect::<Vec<_>>())?;
         let _tree = locks::tree(self, locks::Mode::Exclusive)?;
         keep_only(&self.folder().join("jobs"), &known.iter().map(|name| Self::slug(name).into()).collect())?;
         digests::prune(self);
         store::prune(self)
+    }
+
+    /// Drops each graph whose `owner_file` names a manifest that is gone.
+    pub(crate) fn drop_abandoned(&self, owner_file: &str) -> Result<()> {
+        let is_abandoned = |folder: &PathBuf| {
+            fs::read_to_string(folder.join(owner_file))
+                .is_ok_and(|manifest| !self.project.join(manifest).exists())
+        };
+        entries(&self.work_folder())
+            .map(|entry| entry.path())
+            .filter(is_abandoned)
+            .try_for_each(|f| remove(&f))
     }
 }
 
@@ -106,7 +121,8 @@ fn is_plain(character: char) -> bool {
 pub(crate) fn this_program() -> Result<String> {
     let path = std::env::current_exe().context(|| "cannot find bootproof's own path".into())?;
     path.to_str().filter(|path| !path.contains('\n')).map(str::to_owned).ok_or_else(|| {
-        Error::new(format!("make and Ninja cannot spell the path {path:?}")).remedy("install bootproof elsewhere")
+        Error::new(format!("make and Ninja cannot spell the path {path:?}"))
+            .remedy("install bootproof elsewhere")
     })
 }
 
@@ -143,5 +159,7 @@ pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use
 }
 
 pub(super) fn keep_only(folder: &Path, names: &BTreeSet<OsString>) -> Result<()> {
-    entries(folder).filter(|entry| !names.contains(&entry.file_name())).try_for_each(|entry| remove(&entry.path()))
+    entries(folder)
+        .filter(|entry| !names.contains(&entry.file_name()))
+        .try_for_each(|entry| remove(&entry.path()))
 }

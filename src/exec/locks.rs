@@ -33,12 +33,19 @@ fn take(path: &Path, mode: Mode) -> Result<File> {
     Ok(file)
 }
 
+/// A recipe's own run would wait for the locks of the edge that waits for it.
+pub(crate) fn refuse_nesting(graph: &Graph) -> Result<()> {
+    if std::env::var_os(RUNNING_IN).is_some_and(|project| graph.project == project) {
+        return Err(Error::new("a recipe that bootproof runs calls bootproof on the same project").remedy(
+            "the two would wait for each other: keep that call out of proofs and delegated targets",
+        ));
+    }
+    Ok(())
+}
+
 /// One `run` or `bench` at a time in a tree.
 pub(crate) fn lock_run(graph: &Graph) -> Result<File> {
-    if std::env::var_os(RUNNING_IN).is_some_and(|project| graph.project == project) {
-        return Err(Error::new("a recipe that bootproof runs calls bootproof on the same project")
-            .remedy("the two would wait for each other: keep that call out of proofs and delegated targets"));
-    }
+    refuse_nesting(graph)?;
     let path = graph.work_folder().join("run.lock");
     let file = open(&path)?;
     match file.try_lock() {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::digests::Stamp;
 use super::environment::Changes;
 use super::events::now;
 use super::job::Task;
@@ -48,7 +49,11 @@ pub(super) struct Resolved {
 }
 
 impl Resolved {
-    pub(super) fn new(launch: Launch, project: &Path, mut fill: impl FnMut(&str) -> Result<String>) -> Result<Self> {
+    pub(super) fn new(
+        launch: Launch,
+        project: &Path,
+        mut fill: impl FnMut(&str) -> Result<String>,
+    ) -> Result<Self> {
         let mut log = |source| match source {
             Some(LogSource::File(path)) => fill(&path).map(|path| Some(LogSource::File(path))),
             stream => Ok(stream),
@@ -61,7 +66,11 @@ impl Resolved {
                 Some(directory) => project.join(fill(&directory)?),
                 None => project.to_owned(),
             },
-            env: launch.env.into_iter().map(|(name, value)| Ok((name, fill(&value)?))).collect::<Result<_>>()?,
+            env: launch
+                .env
+                .into_iter()
+                .map(|(name, value)| Ok((name, fill(&value)?)))
+                .collect::<Result<_>>()?,
             stdin: launch.stdin.as_deref().map(&mut fill).transpose()?,
             timeout: launch.timeout,
             probed: launch.probed,
@@ -79,6 +88,8 @@ pub(super) struct Record {
     pub(super) outcome: Outcome,
     /// A digest of everything that shapes the boot. `None` where it cannot be reused.
     pub(super) key: Option<String>,
+    /// The last attempt's logs, as it left them.
+    pub(super) logs: Vec<Option<Stamp>>,
     /// Set by the assert edge: the directives that gave the outcome its verdict.
     pub(super) judged_by: Option<String>,
     /// How many of the attempts, from the first, have their verdict.
@@ -92,7 +103,7 @@ impl Record {
             harness: task.harness().map(str::to_owned),
             ..Outcome::failed(&task.job.target, task.job.kind, None)
         };
-        Self { outcome, key: None, judged_by: None, attempts_judged: 0 }
+        Self { outcome, key: None, logs: Vec::new(), judged_by: None, attempts_judged: 0 }
     }
 
     pub(super) fn file(task: &Task) -> PathBuf {
@@ -134,9 +145,10 @@ pub(super) fn fault_from(cause: Cause, error: &Error) -> Fault {
 }
 
 /// A fault that the last lines of `output` show.
-pub(super) fn fault_in(cause: Cause, summary: String, output: &Path) -> Fault {
+pub(crate) fn fault_in(cause: Cause, summary: String, output: &Path) -> Fault {
     let end = end_of(output, 8 << 10);
-    let mut detail: Vec<_> = String::from_utf8_lossy(&end).lines().rev().take(30).map(str::to_owned).collect();
+    let mut detail: Vec<_> =
+        String::from_utf8_lossy(&end).lines().rev().take(30).map(str::to_owned).collect();
     detail.reverse();
     Fault { cause, summary, detail }
 }

@@ -61,7 +61,8 @@ pub(super) fn record(task: &Task) -> Result<()> {
     ledger.retain(|path, _| task.graph.project.join(path).exists());
     for file in scoped_files(task) {
         let path = task.graph.project.join(&file.path);
-        let rebuilt = fs::metadata(&path).and_then(|metadata| metadata.modified()).is_ok_and(|at| at != UNIX_EPOCH);
+        let rebuilt =
+            fs::metadata(&path).and_then(|metadata| metadata.modified()).is_ok_and(|at| at != UNIX_EPOCH);
         if let Some(stamp) = Stamp::of(&path).filter(|_| rebuilt) {
             ledger.insert(file.path.clone(), (file.recipe.clone(), stamp));
         }

@@ -38,16 +38,11 @@ pub(super) fn path(graph: &Graph, sha256: &str) -> PathBuf {
     folder(graph).join(sha256)
 }
 
-/// `/dev/null`, `/dev/stdout` and the like, which mean the same from any folder.
-pub(super) fn is_special(path: &str) -> bool {
-    path.starts_with("/proc/") || path.starts_with("/dev/") && !path.starts_with("/dev/shm/")
-}
-
 /// Copies the files that a launch in `directory` reads, and the files that those name.
 pub(super) fn take_inputs(graph: &Graph, directory: &Path, usage: &Usage) -> Result<Inputs> {
     let mut pending: Vec<(String, bool, bool)> = (usage.files.iter())
         .filter(|(mention, access)| match access {
-            Access::Read | Access::ReadWrite => !is_special(&mention.path),
+            Access::Read | Access::ReadWrite => true,
             Access::Firmware => directory.join(&mention.path).is_file(),
             Access::Write | Access::Folder => false,
         })

@@ -103,7 +103,8 @@ fn is_nohup(signal: c_int) -> bool {
     signal == SIGHUP
         && unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+            libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+                && action.sa_sigaction == libc::SIG_IGN
         }
 }
 
@@ -243,7 +244,12 @@ fn spawn(command: &mut Command, role: Role, tag: &str) -> Result<Child> {
 
 fn guard(tag: &str) -> Result<Child> {
     let mut guardian = Command::new("/bin/sh");
-    guardian.args(["-c", GUARDIAN]).env_clear().env("PROGRAM", this_program()?).env("TAG", tag).process_group(0);
+    guardian
+        .args(["-c", GUARDIAN])
+        .env_clear()
+        .env("PROGRAM", this_program()?)
+        .env("TAG", tag)
+        .process_group(0);
     let guardian = guardian.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     guardian.cannot("start", Path::new("/bin/sh"))
 }
