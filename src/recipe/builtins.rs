@@ -92,7 +92,7 @@ impl Machine<'_> {
         }
     }
 
-    fn exit(&mut self, call: &Invocation, flow: Flow, state: State) -> Vec<State> {
+    fn exit(&mut self, call: &Invocation, flow: Flow, mut state: State) -> Vec<State> {
         self.trail.effects += 1;
         let status = match call.arguments().next().map(|text| (text.parse::<u8>(), self.sole_symbol(text))) {
             // In a trap it would be the status from before the trap.
@@ -101,8 +101,9 @@ impl Machine<'_> {
             Some((_, Some(Symbol::Number(atom)))) if atom.largest <= u8::MAX.into() => Status::Of(*atom),
             _ => {
                 call.arguments().for_each(|text| self.want(text));
-                self.unknown_status(state.clone(), "the recipe exits with a status that it computes".into())
-                    .status
+                Status::Of(
+                    self.unknown_atom(&mut state, "the recipe exits with a status that it computes".into()),
+                )
             }
         };
         self.leave(call, flow, status, state)

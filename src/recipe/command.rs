@@ -2,14 +2,13 @@
 
 use std::rc::Rc;
 
-use super::expand::{Captures, Field, is_name};
+use super::capture::Captures;
+use super::expand::{Field, is_name};
 use super::machine::Machine;
-use super::parse::{self, Place};
-use super::state::{Flow, Shell, State, Status, Variable};
-use super::syntax::{Bytes, Command, Kind, Operator, PieceKind, Token};
-use super::wrappers::{Invocation, base_name};
 
-const CALL_NESTING: usize = 8;
+use super::state::{Flow, State, Status};
+use super::syntax::{Bytes, Command, Kind, Operator, Token};
+use super::wrappers::{Invocation, base_name};
 
 impl Machine<'_> {
     pub(super) fn run_command(&mut self, command: &Command, state: State) -> Vec<State> {
@@ -80,9 +79,7 @@ impl Machine<'_> {
 
     /// The arguments of `export` and `local` are assignments, which are not split.
     fn arguments(&mut self, words: &[Token], state: &State, captures: &Captures) -> Vec<Field> {
-        let name = words.first().and_then(|word| word.pieces.first()).map(|piece| &piece.kind);
-        if matches!(name, Some(PieceKind::Text(name)) if ["export", "local", "readonly"].contains(&name.as_str()))
-        {
+        if matches!(words.first().and_then(Token::text), Some("export" | "local" | "readonly")) {
             return words.iter().map(|word| self.whole_field(word, state, captures)).collect();
         }
         self.fields(words, state, captures)
@@ -130,90 +127,10 @@ impl Machine<'_> {
         match base_name(name) {
             "make" | "gmake" => self.run_make(call, state),
             "sh" | "bash" | "dash" => self.run_shell(call, state),
+            "tmux" => self.run_tmux(call, state),
             _ if call.timeout.is_some() || call.obstacle.is_some() => self.run_unknown(call, state),
             _ => self.run_builtin(call, state),
         }
-    }
-
-    /// Whether another function or script may be entered.
-    pub(super) fn may_nest(&mut self) -> bool {
-        if self.context.depth >= CALL_NESTING {
-            self.exhaust();
-        }
-        !self.is_exhausted()
-    }
-
-    fn enter<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
-        let call = (self.trail.steps.len(), self.trail.effects);
-        self.within(
-            |context| {
-                context.call.get_or_insert(call);
-                context.depth += 1;
-            },
-            run,
-        )
-    }
-
-    fn call_function(&mut self, function: usize, call: &Invocation, mut state: State) -> Vec<State> {
-        if !self.may_nest() {
-            return Vec::new();
-        }
-        if !call.environment.is_empty() {
-            self.lose_track("an assignment before a function call");
-        }
-        let body = self.functions[function].clone();
-        let outer = state.shell_mut().arguments.replace(call.arguments().map(String::from).collect());
-        let mut ended = self.enter(|machine| machine.run_command(&body, state));
-        for state in &mut ended {
-            state.shell_mut().arguments.clone_from(&outer);
-            if state.flow == Flow::Return {
-                state.flow = Flow::Running;
-            }
-        }
-        ended
-    }
-
-    /// Runs `sh -c SCRIPT`, where the script is spelled out between one pair of quotes.
-    fn run_shell(&mut self, call: &Invocation, state: State) -> Vec<State> {
-        let [options @ .., last, script] = &call.words[..] else { return self.run_unknown(call, state) };
-        let inside = script.bytes.start + 1..script.bytes.end.saturating_sub(1);
-        let source = self.source(&inside);
-        let is_spelled_out = !self.context.is_detached
-            && !script.is_substituted
-            && (source == script.text || source.replace("\\\n", "") == script.text);
-        let takes_script =
-            last.text.starts_with('-') && !last.text.starts_with("--") && last.text.contains('c');
-        let list = (takes_script && is_spelled_out).then(|| parse::parse(source, Place::At(inside.start)));
-        let Some(Ok(list)) = list.filter(|_| call.obstacle.is_none() && self.may_nest()) else {
-            return self.run_unknown(call, state);
-        };
-        let mut shell = Shell::started_as(options.iter().chain([last]).map(|field| field.text.as_str()));
-        let parent = state.shell.clone();
-        shell.variables = parent.variables.clone();
-        shell.variables.retain(|_, variable| variable.exported.is_some());
-        for (name, field) in &call.environment {
-            shell.variables.insert(
-                name.clone(),
-                Variable { value: field.text.clone(), exported: Some(field.bytes.clone()) },
-            );
-        }
-        (shell.directory, shell.route) = (parent.directory.clone(), parent.route.clone());
-        shell.descriptors = parent.descriptors.clone();
-        let (launches, calls) = (self.launches, self.calls.len());
-        let ended = self.subshell(state, |machine, state| {
-            machine.enter(|machine| {
-                machine.context.is_condition = false;
-                machine.run_list(&list, vec![State { shell: Rc::new(shell), ..state.with_status(0) }])
-            })
-        });
-        let Some(timeout) = &call.timeout else { return ended };
-        self.calls[calls..].iter_mut().for_each(|call| call.is_plain = false);
-        if self.launches > launches {
-            return self.limit_shell(timeout, ended);
-        }
-        self.each(ended, |machine, state| {
-            vec![machine.unknown_status(state, "`timeout` decides the verdict".into())]
-        })
     }
 }
 

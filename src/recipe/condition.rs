@@ -1,7 +1,7 @@
 //! Turns `test`, `[[ ]]` and the patterns of `case` into sets of outcomes.
 
+use super::capture::Captures;
 use super::diagram::{Atom, Set};
-use super::expand::Captures;
 use super::machine::{Machine, Meaning};
 use super::state::{Content, State, Symbol, is_literal, is_symbol};
 use super::syntax::{Bytes, PieceKind, Token};

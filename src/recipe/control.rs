@@ -4,20 +4,27 @@ use std::rc::Rc;
 
 use super::diagram::Set;
 use super::machine::Machine;
-use super::parse::{self, Place};
+
 use super::setup::Step;
 use super::state::{Flow, OPAQUE, Progress, State, is_literal};
-use super::syntax::{Arm, Bytes, Chain, Connector, List, Token, extent};
+use super::syntax::{Arm, Chain, Connector, List, Token, extent};
 
 impl Machine<'_> {
     pub(super) fn run_list(&mut self, list: &[Chain], mut states: Vec<State>) -> Vec<State> {
         let steps = self.trail.steps.len();
         for chain in list {
+            let before = match &states[..] {
+                [only] if !only.has_launched() => Some(only.clone()),
+                _ => None,
+            };
             states = if chain.background {
                 self.run_background(chain, states)
             } else {
                 self.run_chain(chain, states)
             };
+            if let Some(state) = before.and_then(|before| self.defer_choice(chain, &before, &states)) {
+                states = vec![state];
+            }
             self.trail.take(Step::Run { bytes: chain.bytes(), background: chain.background });
         }
         self.trail.steps.truncate(steps);
@@ -229,36 +236,5 @@ impl Machine<'_> {
         let resumed =
             ended.map(|state| State { flow: Flow::Running, shell: Rc::clone(&parent), ..state }).collect();
         self.merge(resumed)
-    }
-
-    /// Runs the `EXIT` trap, which keeps the shell's status unless it exits itself.
-    pub(super) fn leave_shell(&mut self, mut state: State) -> Vec<State> {
-        let Some((handler, bytes)) = state.shell.exit_trap.clone() else { return vec![state] };
-        state.shell_mut().exit_trap = None;
-        let (status, effects) = (state.status, self.trail.effects);
-        let ended = self.run_detached(&handler, &bytes, State { flow: Flow::Running, ..state });
-        self.trail.effects = effects;
-        ended
-            .into_iter()
-            .map(|state| if state.flow == Flow::Exit { state } else { State { status, ..state } })
-            .collect()
-    }
-
-    /// Runs a script that is the value of the word at `bytes`.
-    pub(super) fn run_detached(&mut self, script: &str, bytes: &Bytes, mut state: State) -> Vec<State> {
-        match parse::parse(script, Place::Within(bytes.clone())) {
-            Ok(list) if self.may_nest() => self.within(
-                |context| {
-                    (context.is_detached, context.is_condition) = (true, false);
-                    context.depth += 1;
-                },
-                |machine| machine.run_list(&list, vec![state]),
-            ),
-            _ => {
-                state.spoil(|_| true);
-                let detail = "a script that is put together at run time decides the verdict";
-                vec![State { flow: Flow::Exit, ..self.unknown_status(state, detail.into()) }]
-            }
-        }
     }
 }

@@ -1,11 +1,9 @@
-//! Expands words: parameters, command substitutions, simple arithmetic and field splitting.
+//! Expands words: parameters, field splitting and file name patterns.
 
+use super::capture::Captures;
 use super::machine::Machine;
-use super::state::{
-    Content, Log, OPAQUE, State, Status, Symbol, VALUE_BYTES, first_unknown, is_literal, is_symbol, pipe_key,
-};
-use super::syntax::{Bytes, List, Piece, PieceKind, Token};
-use super::{Word, WordKind};
+use super::state::{OPAQUE, State, Status, Symbol, VALUE_BYTES, first_unknown, is_symbol};
+use super::syntax::{Bytes, Piece, PieceKind, Token};
 
 /// One word after expansion.
 #[derive(Clone)]
@@ -16,103 +14,9 @@ pub(super) struct Field {
     pub(super) is_substituted: bool,
 }
 
-/// The results of a command's substitutions.
-#[derive(Clone, Default)]
-pub(super) struct Captures {
-    values: Vec<(*const Piece, String)>,
-    /// That of the last one.
-    pub(super) status: Option<Status>,
-}
-
 impl Machine<'_> {
-    /// Runs the substitutions in `tokens`, after which expanding them cannot branch.
-    pub(super) fn capture<'t>(
-        &mut self,
-        tokens: impl Iterator<Item = &'t Token>,
-        state: State,
-    ) -> Vec<(State, Captures)> {
-        let mut ways = vec![(state, Captures::default())];
-        for piece in tokens.flat_map(|token| &token.pieces) {
-            match &piece.kind {
-                PieceKind::Substitution { script, source, bytes, detached } => {
-                    for (state, captures) in std::mem::take(&mut ways) {
-                        let results = self.within(
-                            |context| context.is_detached |= detached,
-                            |machine| machine.substitute(script, source, bytes, &state),
-                        );
-                        for (after, value) in results {
-                            let mut captures = Captures { status: Some(after.status), ..captures.clone() };
-                            captures.values.push((piece, value));
-                            let pipe_statuses = state.pipe_statuses.clone();
-                            ways.push((State { status: state.status, pipe_statuses, ..after }, captures));
-                        }
-                    }
-                }
-                PieceKind::Process(list) => {
-                    for (state, _) in &mut ways {
-                        let after = self.within(
-                            |context| context.in_background = true,
-                            |machine| machine.run_list(list, vec![state.clone()]),
-                        );
-                        let before = state.files.clone();
-                        state.spoil(|key| after.iter().any(|after| after.files.get(key) != before.get(key)));
-                    }
-                }
-                _ => {}
-            }
-        }
-        ways
-    }
-
-    fn substitute(
-        &mut self,
-        script: &List,
-        source: &str,
-        bytes: &Bytes,
-        state: &State,
-    ) -> Vec<(State, String)> {
-        let pipe = pipe_key(bytes.start + (self.context.depth << 40) + (1 << 39));
-        let temporaries = self.temporaries.len();
-        let ended = self.subshell(state.clone(), |machine, mut state| {
-            state.files_mut().insert(pipe.clone(), Content::EMPTY);
-            let shell = state.shell_mut();
-            shell.descriptors.open.insert(1, pipe.clone());
-            // bash drops `set -e` here, and dash applies it even inside a condition.
-            shell.errexit &= !shell.is_bash;
-            let is_bash = shell.is_bash;
-            machine.within(
-                |context| context.is_condition &= is_bash,
-                |machine| machine.run_list(script, vec![state]),
-            )
-        });
-        let mut results: Vec<(State, String)> = Vec::new();
-        for mut state in ended {
-            let value = match state.files_mut().remove(&pipe) {
-                Some(Content::Text(text)) => text.trim_end_matches('\n').into(),
-                Some(Content::Log(log)) => {
-                    self.character(Symbol::Output(Log { captured: true, ..log })).into()
-                }
-                _ => OPAQUE.into(),
-            };
-            results.push((state, value));
-        }
-        match &results[..] {
-            [(_, value)] if self.temporaries.len() > temporaries && value.starts_with("{temp_") => {
-                self.trail.replace(self.span(bytes), value);
-            }
-            [(_, value)] if !value.contains(OPAQUE) => {}
-            _ if results.iter().any(|(state, _)| state.has_launched()) => {}
-            _ => {
-                let value = self.host(source, state, self.meanings.len() + 1);
-                let detail = "a command substitution decides the verdict";
-                return vec![(self.unknown_status(state.clone(), detail.into()), value)];
-            }
-        }
-        results
-    }
-
     /// The value of an expansion that is left to a shell on the host, if it needs nothing from the recipe.
-    fn host(&mut self, source: &str, state: &State, instance: usize) -> String {
+    pub(super) fn host(&mut self, source: &str, state: &State, instance: usize) -> String {
         let shell = &state.shell;
         let is_own = |name| shell.variables.contains_key(name) || shell.functions.contains_key(name);
         if names(source).any(is_own)
@@ -133,13 +37,17 @@ impl Machine<'_> {
     }
 
     /// `None` is a variable that the environment may set.
-    fn parameter(&mut self, name: &str, state: &State) -> Option<String> {
+    pub(super) fn parameter(&mut self, name: &str, state: &State) -> Option<String> {
         if let Some(variable) = state.shell.variables.get(name) {
             return Some(variable.value.clone());
         }
         let pipe_index = name.strip_prefix("PIPESTATUS").map(|index| index.trim_matches(['[', ']']));
         Some(match (name, pipe_index, name.parse::<usize>(), &state.shell.arguments) {
             ("?", ..) => self.status_text(state.status),
+            (_, Some(_), ..) if !state.shell.is_bash => {
+                self.lose_track("`PIPESTATUS`, which needs `SHELL := bash`");
+                OPAQUE.into()
+            }
             (_, Some(index), ..) => {
                 let index = if index.is_empty() { Some(0) } else { index.parse().ok() };
                 match index.and_then(|index| state.pipe_statuses.get(index)) {
@@ -157,6 +65,7 @@ impl Machine<'_> {
         })
     }
 
+    /// Names with capitals are left out, because the environment is likely to set them.
     fn assigns(&self, name: &str) -> bool {
         let text = self.lines[self.line].text;
         let is_assignment = |(at, _)| {
@@ -165,21 +74,9 @@ impl Machine<'_> {
             after.starts_with('=')
                 && ["||", "&&", "then", "else", "{", ")", ";"].iter().any(|end| before.ends_with(end))
         };
-        text.match_indices(name).any(is_assignment) && !text.contains(&format!("{name}=${{{name}"))
-    }
-
-    /// Sums and differences of known numbers.
-    fn arithmetic(&mut self, expression: &str, state: &State) -> Option<i64> {
-        let terms = expression.replace('-', "+-");
-        terms.split('+').try_fold(0_i64, |sum, term| {
-            let (sign, term) = term.strip_prefix('-').map_or((1, term), |term| (-1, term));
-            let term = term.trim();
-            let name = term.trim_start_matches('$').trim_matches(['{', '}']);
-            let text = if is_name(name) || name != term { self.parameter(name, state)? } else { term.into() };
-            let value = if text.is_empty() && is_name(term) { 0 } else { text.parse::<i64>().ok()? };
-            let is_octal = text.len() > 1 && text.starts_with('0');
-            sum.checked_add(value.checked_mul(sign)?).filter(|_| !is_octal)
-        })
+        !name.contains(char::is_uppercase)
+            && text.match_indices(name).any(is_assignment)
+            && !text.contains(&format!("{name}=${{{name}"))
     }
 
     /// A piece's text, and whether the recipe supplied it.
@@ -195,14 +92,13 @@ impl Machine<'_> {
                 }
             }
             PieceKind::Substitution { .. } => {
-                let found = captures.values.iter().find(|(owner, _)| std::ptr::eq(*owner, piece));
-                let value = found.map_or(OPAQUE.into(), |(_, value)| value.clone());
+                let value = captures.value(piece).unwrap_or(OPAQUE.into());
                 let is_own = !matches!(self.sole_symbol(&value), Some(Symbol::Host { .. }));
                 (value, is_own)
             }
             PieceKind::Process(_) => (OPAQUE.into(), true),
-            PieceKind::Arithmetic(expression) => match self.arithmetic(expression, state) {
-                Some(number) => (number.to_string(), true),
+            PieceKind::Arithmetic(expression) => match captures.value(piece) {
+                Some(number) => (number, true),
                 None => (self.unknown_expansion(&format!("$(({expression}))"), state), false),
             },
             PieceKind::Other(source) => (self.unknown_expansion(source, state), false),
@@ -317,39 +213,6 @@ impl Machine<'_> {
             if is_special(character) { self.character(Symbol::Glob(character)) } else { character }
         };
         text.chars().map(mark).collect()
-    }
-
-    /// A field as a launch or a call of make records it, unless only the running recipe could know it.
-    pub(super) fn word(&self, field: &Field) -> Option<Word> {
-        let span = self.span(&field.bytes);
-        if is_literal(&field.text) || !field.text.contains(is_symbol) {
-            let kind = if field.is_substituted { WordKind::Substituted } else { WordKind::Verbatim };
-            return Some(Word { span, text: field.text.clone(), kind });
-        }
-        let rebuilt = self.shell_source(&field.text)?;
-        let text = if field.is_substituted { rebuilt } else { self.source(&field.bytes).into() };
-        Some(Word { span, text, kind: WordKind::Dynamic })
-    }
-
-    /// Shell source that expands to `value`.
-    pub(super) fn shell_source(&self, value: &str) -> Option<String> {
-        let mut source = String::new();
-        for part in value.split_inclusive(is_symbol) {
-            let literal = part.trim_end_matches(is_symbol);
-            if !literal.is_empty() {
-                source += &shlex::try_quote(literal).ok()?;
-            }
-            match part[literal.len()..].chars().next().map(|symbol| self.symbol(symbol)) {
-                None => {}
-                Some(Some(Symbol::Glob(character))) => source.push(*character),
-                Some(Some(Symbol::Host { source: host, quoted: true, .. })) => {
-                    source += &format!("\"{host}\"")
-                }
-                Some(Some(Symbol::Host { source: host, .. })) => source += host,
-                Some(_) => return None,
-            }
-        }
-        Some(source)
     }
 }
 

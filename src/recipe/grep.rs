@@ -135,7 +135,9 @@ impl Machine<'_> {
             Ok(counted) => counted,
             Err(detail) => {
                 call.arguments().filter(|_| state.has_launched()).for_each(|argument| self.want(argument));
-                if !call.arguments().any(|word| word.starts_with('-') && word.contains(['q', 'm', 'l'])) {
+                if !call.arguments().any(|word| {
+                    word.starts_with('-') && word != "--line-buffered" && word.contains(['q', 'm', 'l', 'L'])
+                }) {
                     state.drain();
                 }
                 state.write(1, Content::Unknown);

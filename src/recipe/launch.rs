@@ -1,8 +1,6 @@
 //! Recognises a launch, records it, and models the status and logs that it leaves.
 
-use std::collections::BTreeSet;
-
-use super::expand::{Field, names};
+use super::expand::Field;
 use super::machine::{Machine, Meaning};
 use super::setup::Approach;
 use super::state::{Content, Feed, Progress, State, Status, is_literal, is_symbol};
@@ -40,7 +38,7 @@ impl Machine<'_> {
         } else {
             (self.dialect.is_qemu)(call.name())
         };
-        is_qemu && (self.dialect.boots)(&call.arguments().map(String::from).collect::<Vec<_>>())
+        is_qemu && (self.dialect.boots)(&self.texts(&call.words[1..]))
     }
 
     /// Refuses a command that is handed a QEMU command line, whole or in one word.
@@ -75,9 +73,7 @@ impl Machine<'_> {
             self.refuse(RefusalKind::MultiBoot, "the recipe starts QEMU more than once");
         } else if self.context.in_loop {
             self.refuse(RefusalKind::MultiBoot, "the recipe starts QEMU in a loop");
-        } else if self.context.in_background
-            || call.arguments().any(|word| ["-daemonize", "--daemonize"].contains(&word))
-        {
+        } else if call.arguments().any(|word| ["-daemonize", "--daemonize"].contains(&word)) {
             self.refuse(RefusalKind::Background, "the recipe starts QEMU in the background");
         } else if let Some((construct, _)) = self.doubt.clone() {
             self.refuse(RefusalKind::Unsupported, &format!("{construct} before the launch"));
@@ -146,7 +142,8 @@ impl Machine<'_> {
             return Err("QEMU is started by a script that is put together at run time");
         }
         let folders = self.temporaries.iter().enumerate().filter(|(_, temporary)| temporary.1);
-        let known = state.shell.variables.iter().filter(|(_, variable)| !variable.value.contains(is_symbol));
+        let (unknown, known): (Vec<_>, Vec<_>) =
+            state.shell.variables.iter().partition(|(_, variable)| variable.value.contains(is_symbol));
         let launch = Launch {
             words: call.words.iter().map(|field| self.word(field)).collect::<Option<_>>().ok_or(COMPUTED)?,
             environment: self.environment(call, state).ok_or(COMPUTED)?,
@@ -154,7 +151,15 @@ impl Machine<'_> {
             stdin: self.feed(state)?,
             temporary_folders: folders.map(|(index, _)| temporary_name(index)).collect(),
             span: self.span(&call.bytes),
-            variables: known.map(|(name, variable)| (name.clone(), variable.value.clone())).collect(),
+            in_background: self.context.in_background,
+            host_variables: unknown
+                .into_iter()
+                .filter_map(|(name, variable)| Some((name.clone(), self.shell_source(&variable.value)?)))
+                .collect(),
+            variables: known
+                .into_iter()
+                .map(|(name, variable)| (name.clone(), variable.value.clone()))
+                .collect(),
             timeout: call.timeout.as_ref().map(|timeout| self.duration(timeout)).transpose()?.flatten(),
         };
         let Some(Found { launch: first, .. }) = &mut self.launch else {
@@ -198,17 +203,11 @@ impl Machine<'_> {
             Feed::Unknown => return Err("QEMU's input is a here-document or another descriptor"),
         };
         // The feed runs in a shell of its own, which needs the variables that it uses.
-        let mut preamble = String::new();
         let source = self.source(bytes);
-        for name in names(source).collect::<BTreeSet<_>>() {
-            if state.shell.functions.contains_key(name) {
-                return Err("QEMU's input comes from a shell function");
-            }
-            if let Some(variable) = state.shell.variables.get(name).filter(|_| source.contains('$')) {
-                preamble += &format!("{name}={}; ", self.shell_source(&variable.value).ok_or(COMPUTED)?);
-            }
-        }
-        preamble += command;
+        let needs = source.contains('$') || !state.shell.functions.is_empty();
+        let preamble =
+            if needs { self.preamble(source, &state.shell).ok_or(COMPUTED)? } else { String::new() }
+                + command;
         let preamble = (!preamble.is_empty()).then_some(Part::Glue(preamble));
         Ok(Some(preamble.into_iter().chain([Part::Source(self.span(bytes))]).collect()))
     }

@@ -13,7 +13,6 @@ use super::weakness::Sighting;
 use super::{Dialect, Grep, Line, Refusal, RefusalKind, Span, Stream};
 
 const STEPS: usize = 50_000;
-const STATES: usize = 256;
 const ATOMS: usize = 2_000;
 const SYMBOLS: usize = 4_000;
 
@@ -35,6 +34,14 @@ pub(super) enum Meaning {
     },
     /// The status of something that is not understood, with a clause that says what.
     Unknown(String),
+    /// Whether a condition that is not understood holds.
+    Undecided(&'static str),
+}
+
+impl Meaning {
+    pub(super) fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown(_) | Self::Undecided(_))
+    }
 }
 
 /// The constructs that enclose the command being run.
@@ -110,6 +117,7 @@ impl<'a> Machine<'a> {
         let shell = Rc::new(Shell::started_as(self.dialect.shell.iter().map(String::as_str)));
         let mut states = vec![State {
             guard: Set::ALL,
+            horizon: 0,
             flow: Flow::Running,
             progress: Progress::Before,
             status: Status::Known(0),
@@ -210,10 +218,10 @@ impl<'a> Machine<'a> {
     pub(super) fn atom(&mut self, meaning: Meaning, after_launch: bool) -> Atom {
         let largest = match meaning {
             Meaning::Count { .. } => u64::MAX,
-            Meaning::Exists(_) | Meaning::NonEmpty(_) => 1,
+            Meaning::Exists(_) | Meaning::NonEmpty(_) | Meaning::Undecided(_) => 1,
             Meaning::Status | Meaning::Harness { .. } | Meaning::Unknown(_) => u8::MAX.into(),
         };
-        if !matches!(meaning, Meaning::Unknown(_))
+        if !meaning.is_unknown()
             && let Some((atom, ..)) = self.meanings.iter().find(|known| known.1 == meaning)
         {
             return *atom;
@@ -227,13 +235,24 @@ impl<'a> Machine<'a> {
         &self.meanings[atom.index].1
     }
 
-    pub(super) fn unknown_status(&mut self, state: State, detail: String) -> State {
-        State { status: Status::Of(self.atom(Meaning::Unknown(detail), state.has_launched())), ..state }
+    /// States share no outcomes, so they can share the atom for one command, and then merge again.
+    pub(super) fn unknown_atom(&mut self, state: &mut State, detail: String) -> Atom {
+        let (meaning, after_launch) = (Meaning::Unknown(detail), state.has_launched());
+        let shared = self.meanings[state.horizon..].iter().find(|(atom, known, line)| {
+            (atom.after_launch, known, *line) == (after_launch, &meaning, self.line)
+        });
+        let atom = shared.map(|known| known.0).unwrap_or_else(|| self.atom(meaning, after_launch));
+        state.horizon = atom.index + 1;
+        atom
+    }
+
+    pub(super) fn unknown_status(&mut self, mut state: State, detail: String) -> State {
+        State { status: Status::Of(self.unknown_atom(&mut state, detail)), ..state }
     }
 
     /// A condition that may or may not hold.
-    pub(super) fn unknown_condition(&mut self, state: &State, detail: &str) -> Set {
-        let atom = self.atom(Meaning::Unknown(detail.into()), state.has_launched());
+    pub(super) fn unknown_condition(&mut self, state: &State, detail: &'static str) -> Set {
+        let atom = self.atom(Meaning::Undecided(detail), state.has_launched());
         self.diagram.within(atom, 0..=0)
     }
 
@@ -256,65 +275,6 @@ impl<'a> Machine<'a> {
     /// The symbol that is the whole of `text`.
     pub(super) fn sole_symbol(&self, text: &str) -> Option<&Symbol> {
         self.symbol(text.parse().ok()?)
-    }
-
-    /// The parts of `state` inside and outside `condition`.
-    pub(super) fn split(&mut self, state: State, condition: Set) -> (Option<State>, Option<State>) {
-        let inside = self.diagram.and(state.guard, condition);
-        match self.diagram.minus(state.guard, condition) {
-            Set::NONE => (Some(state), None),
-            _ if inside == Set::NONE => (None, Some(state)),
-            outside => {
-                (Some(State { guard: inside, ..state.clone() }), Some(State { guard: outside, ..state }))
-            }
-        }
-    }
-
-    /// The parts of `state` that have succeeded and failed.
-    pub(super) fn split_on_status(&mut self, state: State) -> (Option<State>, Option<State>) {
-        let success = match state.status {
-            Status::Known(0) => Set::ALL,
-            Status::Known(_) => Set::NONE,
-            Status::Of(atom) => self.diagram.within(atom, 0..=0),
-        };
-        let (passed, failed) = self.split(state, success);
-        (passed.map(|state| state.with_status(0)), failed)
-    }
-
-    /// Status 0 inside `condition`, and 1 outside it.
-    pub(super) fn decide(&mut self, state: State, condition: Set) -> Vec<State> {
-        let (held, failed) = self.split(state, condition);
-        held.map(|state| state.with_status(0))
-            .into_iter()
-            .chain(failed.map(|state| state.with_status(1)))
-            .collect()
-    }
-
-    pub(super) fn merge(&mut self, states: Vec<State>) -> Vec<State> {
-        if states.len() < 2 {
-            return states;
-        }
-        let mut merged: Vec<State> = Vec::with_capacity(states.len());
-        for state in states {
-            if let Some(other) = merged.iter_mut().find(|other| other.is_like(&state)) {
-                other.guard = self.diagram.or(other.guard, state.guard);
-            } else if merged.len() < STATES {
-                merged.push(state);
-            } else {
-                self.exhaust();
-                return Vec::new();
-            }
-        }
-        merged
-    }
-
-    pub(super) fn each(
-        &mut self,
-        states: Vec<State>,
-        mut run: impl FnMut(&mut Self, State) -> Vec<State>,
-    ) -> Vec<State> {
-        let results = states.into_iter().flat_map(|state| run(self, state)).collect();
-        self.merge(results)
     }
 
     /// Runs something in a changed context. The steps that it adds to the trail last no longer than it does.

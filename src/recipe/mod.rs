@@ -5,7 +5,11 @@
 //! States that differ only in their guards are merged, which keeps long chains of checks linear. The guards of
 //! the states that end with status 0 are the recipe's passing set, and `verdict` reads the checks off that.
 
+mod arithmetic;
+mod branch;
 mod builtins;
+mod capture;
+mod choice;
 mod command;
 mod condition;
 mod control;
@@ -14,11 +18,13 @@ mod expand;
 mod grep;
 mod launch;
 mod limits;
+mod lower;
 mod machine;
 mod parse;
 mod pattern;
 mod pipeline;
 mod redirect;
+mod script;
 mod setup;
 mod state;
 mod sub_make;
@@ -30,6 +36,7 @@ mod tools;
 mod types;
 mod verdict;
 mod weakness;
+mod word;
 mod wrappers;
 
 pub(crate) use types::*;

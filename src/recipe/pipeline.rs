@@ -117,7 +117,7 @@ impl Machine<'_> {
         if state.shell.pipefail || state.shell.is_bash {
             for &index in &partial.killable {
                 let detail = "the verdict depends on whether a reader closes its pipe early";
-                partial.statuses[index] = self.unknown_status(state.clone(), detail.into()).status;
+                partial.statuses[index] = Status::Of(self.unknown_atom(state, detail.into()));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Applies redirections.
 
-use super::expand::Captures;
+use super::capture::Captures;
 use super::machine::Machine;
 use super::state::{Content, Feed, Log, State, Symbol, is_literal, pipe_key};
 use super::syntax::{Operator, Redirect};

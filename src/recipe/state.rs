@@ -137,6 +137,8 @@ pub(super) struct Shell {
 pub(super) struct State {
     /// The outcomes that lead here. No two states share any.
     pub(super) guard: Set,
+    /// No unknown status with this index or a higher one has been given to this state.
+    pub(super) horizon: usize,
     pub(super) flow: Flow,
     pub(super) progress: Progress,
     pub(super) status: Status,

@@ -126,6 +126,16 @@ pub(super) enum PieceKind {
     Other(String),
 }
 
+impl Token {
+    /// Its text, if that is all there is to it.
+    pub(super) fn text(&self) -> Option<&str> {
+        match &self.pieces[..] {
+            [Piece { kind: PieceKind::Text(text), .. }] => Some(text),
+            _ => None,
+        }
+    }
+}
+
 impl Chain {
     pub(super) fn bytes(&self) -> Bytes {
         self.first.bytes.start..self.rest.last().map_or(&self.first, |(_, last)| last).bytes.end

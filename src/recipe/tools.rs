@@ -118,6 +118,8 @@ impl Machine<'_> {
         if let Some(harness) = self.harness(call, &state) {
             let atom = self.atom(harness, true);
             self.sight(Seen::Check { atom, is_silent: true }, &call.bytes, &state);
+            state.write(1, Content::Unknown);
+            state.write(2, Content::Unknown);
             return vec![State { status: Status::Of(atom), ..state }];
         }
         if state.has_launched() {
@@ -152,8 +154,9 @@ impl Machine<'_> {
             ["assert", kernel_log, terminal_log, status] => (kernel_log, Some(terminal_log), status),
             _ => return None,
         };
-        let is_plain =
-            call.environment.is_empty() && call.timeout.is_none() && state.shell.directory.is_empty();
+        let is_plain = self.environment(call, state).is_some_and(|environment| environment.is_empty())
+            && call.timeout.is_none()
+            && state.shell.directory.is_empty();
         if !state.has_launched() || !is_plain || call.name().contains(super::state::is_symbol) {
             return None;
         }

@@ -131,6 +131,10 @@ pub(crate) struct Launch {
     pub(crate) span: Span,
     /// The recipe's shell variables at the launch whose values are known.
     pub(crate) variables: BTreeMap<String, String>,
+    /// Those whose values only a shell on the host can give, as the source of an assignment's right side.
+    pub(crate) host_variables: BTreeMap<String, String>,
+    /// The recipe does not wait for it, so its checks are never lifted.
+    pub(crate) in_background: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

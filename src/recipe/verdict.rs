@@ -66,6 +66,12 @@ impl Machine<'_> {
         self.line = launch.span.line;
         let (passing, mut tests) = self.assume_logs_exist(passing);
         let mut checks = self.checks(passing);
+        if launch.in_background && !matches!(checks, Checks::CannotFail) {
+            checks = Checks::Custom {
+                detail: "the recipe starts QEMU in the background".into(),
+                line: launch.span.line,
+            };
+        }
         if let Checks::Inline(conjunction) = &mut checks {
             tests.append(&mut conjunction.tests);
             conjunction.tests = tests;
@@ -109,7 +115,7 @@ impl Machine<'_> {
             .diagram
             .atoms(passing)
             .into_iter()
-            .find(|atom| atom.after_launch && matches!(self.meaning(*atom), Meaning::Unknown(_)));
+            .find(|atom| atom.after_launch && self.meaning(*atom).is_unknown());
         match unknown.map_or_else(|| self.terms(passing), Err) {
             Ok(terms) => self.conjunction(terms).unwrap_or_else(|atom| self.custom(atom)),
             Err(atom) => self.custom(atom),
@@ -119,10 +125,9 @@ impl Machine<'_> {
     fn custom(&self, atom: Atom) -> Checks {
         let (_, meaning, line) = &self.meanings[atom.index];
         let detail = match meaning {
-            Meaning::Unknown(_) if !atom.after_launch => {
-                "a command before the launch takes part in the verdict"
-            }
+            _ if !atom.after_launch => "a command before the launch takes part in the verdict",
             Meaning::Unknown(detail) => detail,
+            Meaning::Undecided(detail) => detail,
             Meaning::Harness { .. } => "the harness does not decide the verdict alone",
             _ => "the recipe can pass in more than one way, which no list of markers expresses",
         };

@@ -55,6 +55,7 @@ impl Generator<'_> {
             9 => format!("[ {} {log} ]", pick(self.random, &["-s", "-f", "! -s"])),
             10 if self.is_bash => format!("[[ $s {} ]]", pick(self.random, &["== 1", "-ne 0 && $s != 12*"])),
             10 => format!("[ $? {comparison} ]"),
+            11 => format!("[ $((s >> 1)) {comparison} ]"),
             _ => format!("[ $s {comparison} ]"),
         }
     }

@@ -23,6 +23,11 @@ fn statuses() {
             ("Q; case $? in 1|3[35]) ;; *) exit 1;; esac", "status [1, 33, 35]"),
             ("Q || s=$?; [ ${s:-0} -le 1 ]", "status [0, 1]"),
             ("! Q", "255 statuses"),
+            ("Q || exit $(($?>>1))", "status [0, 1]"),
+            ("Q; s=$?; c=$(( (s - 1) / 2 )); [ $c -eq 16 ]", "status [33, 34]"),
+            ("Q; [ $? -eq $(( (0x10 << 1) | 1 )) ]", "status [33]"),
+            ("Q & sleep 1", "CannotFail"),
+            ("Q & sleep 1; grep -q a L", "Custom"),
             ("timeout -s KILL 5 Q; test $? = 137", "status [124, 137]"),
             ("timeout --preserve-status 5 Q", "status [0, 124]"),
             ("timeout -k 1 --foreground 5 Q; test $? = 124", "status [124]"),
@@ -131,6 +136,11 @@ fn other_commands_matter_only_where_they_reach_the_verdict() {
             ("make; s=$?; Q; exit $s", "Custom"),
             ("Q; while read l; do [ \"$l\" = a ] && exit 1; done <L; true", "Custom"),
             ("Q; eval x; true", "Custom"),
+            (
+                "bash: set -o pipefail; Q || test $? -eq 124; strings L | grep -q a; strings L | grep -q b; ! strings L | grep -q c ¶ echo",
+                "Custom",
+            ),
+            ("Q; [ -n \"$WANT\" ] || WANT=a; grep -q \"$WANT\" L", "Custom"),
         ],
     );
 }
@@ -212,6 +222,7 @@ fn long_chains_of_checks_lift() {
         outcome(&recipe).matches(">=1").count()
     };
     assert_eq!(chain(&|n| format!("grep -q p{n} L &&"), "true"), 50);
+    assert_eq!(chain(&|n| format!("grep -q p{n} L || f=1; awk 1 L || ls;"), "exit $f"), 50);
     assert_eq!(chain(&|n| format!("grep -q p{n} L || f=1;"), "exit $f"), 50);
     assert_eq!(chain(&|n| format!("grep -q p{n} L || f=$((f+1));"), "[ $f -eq 0 ]"), 50);
     assert_eq!(chain(&|n| format!("if ! grep -q p{n} L; then echo FAIL; exit 1; fi;"), ""), 50);

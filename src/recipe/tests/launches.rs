@@ -22,6 +22,7 @@ fn launch(recipe: &str) -> String {
         Duration::Unknown(unknown) => format!("{unknown}s"),
     }));
     parts.extend(launch.words.iter().map(word));
+    parts.extend(launch.in_background.then(|| "&".into()));
     parts.extend(launch.temporary_folders.iter().map(|name| format!("folder:{name}")));
     parts.join(" ")
 }
@@ -49,6 +50,10 @@ fn wrappers_come_off_the_launch() {
             ("out=`qemu -s`", "qemu -s"),
             ("run() { qemu \"$1\"; }; run -s", "qemu <-s>"),
             ("qemu -version && qemu -s", "qemu -s"),
+            ("qemu -M ? | grep virt >/dev/null || exit ¶ qemu -s", "qemu -s"),
+            ("(/usr/bin/time --quiet -o F -f \"%E\" timeout 10 qemu >x)", "10s qemu"),
+            ("cd a && qemu & sleep 1", "cd:a qemu &"),
+            ("tmux new-session -d \"qemu -s\" && tmux attach", "qemu -s &"),
             ("if [ x86 = arm ]; then qemu -a; elif [ x86 = x86 ]; then qemu -b; fi", "qemu -b"),
             ("case riscv64 in x86*) qemu -a;; riscv*) qemu -b;; esac", "qemu -b"),
             ("if command -v qemu >/dev/null; then qemu -s; else echo skipped; fi", "qemu -s"),
@@ -78,6 +83,25 @@ fn words_say_who_can_expand_them() {
             ),
         ],
     );
+}
+
+#[test]
+fn a_choice_of_options_is_left_to_the_host() {
+    let expand = |source: &str, flag| {
+        duct::cmd!("sh", "-c", format!("echo {source}")).env("FLAG", flag).read().unwrap()
+    };
+    for recipe in [
+        "a='-m 1'; [ $FLAG = y ] && a=\"$a -s\"; qemu $a",
+        "if test $FLAG = y; then echo found; a='-m 1 -s'; else a='-m 1'; fi; qemu $a",
+        "case $FLAG in y) a='-m 1 -s';; *) a='-m 1';; esac; qemu $a",
+    ] {
+        let launch = boot(recipe).launch;
+        assert_eq!(launch.words[1].kind, WordKind::Dynamic);
+        for source in [&launch.words[1].text, &launch.host_variables["a"]] {
+            assert_eq!([expand(source, "y"), expand(source, "n")], ["-m 1 -s", "-m 1"], "{recipe}");
+        }
+    }
+    assert_eq!(outcome("a=; ./prepare && a=-s; qemu $a"), "Unsupported");
 }
 
 #[test]
@@ -129,11 +153,12 @@ fn what_is_no_single_boot_says_why() {
             ("for i in a b; do qemu $i; done", "MultiBoot"),
             ("for i in *.iso; do qemu $i; done", "MultiBoot"),
             ("until qemu; do :; done", "MultiBoot"),
-            ("qemu & sleep 1; kill $!", "Background"),
+            ("qemu & sleep 1; kill $!", "Custom"),
+            ("qemu & qemu", "MultiBoot"),
             ("qemu -daemonize", "Background"),
             ("sudo qemu -m 64", "Unsupported"),
             ("python3 x.py qemu-system-arm -m 64", "Unsupported"),
-            ("tmux new -d 'qemu -s -S'", "Unsupported"),
+            ("tmux split-window 'qemu -s -S'", "Unsupported"),
             ("expect -c 'spawn qemu -s'", "Unsupported"),
             ("x=-s; sh -c \"qemu -m 1 $x\"", "Unsupported"),
             ("if [ -w /dev/kvm ]; then qemu -a; else qemu -b; fi", "Unsupported"),
@@ -157,9 +182,9 @@ fn a_refusal_knows_whether_the_recipe_can_fail() {
         cannot_fail,
         &[
             ("qemu || true; qemu; echo done", "true"),
-            ("qemu & sleep 1", "true"),
+            ("qemu; qemu & sleep 1", "true"),
             ("qemu || true; qemu", "false"),
-            ("qemu >log & sleep 1; grep -q ok log", "false"),
+            ("qemu; qemu >log & sleep 1; grep -q ok log", "false"),
             ("for i in *; do qemu || exit 1; done; echo", "false"),
             ("for i in *; do qemu || bad=1; done; exit $bad", "false"),
             ("sudo qemu -s || true", "false"),

@@ -23,7 +23,9 @@ fn analyse_with(shell: &str, recipe: &str) -> Analysis {
     let is_qemu = |name: &str| {
         name.rsplit('/').next().is_some_and(|name| name == "qemu" || name.starts_with("qemu-system-"))
     };
-    let boots = |arguments: &[String]| !arguments.iter().any(|argument| argument == "-version");
+    let boots = |arguments: &[String]| {
+        !arguments.iter().any(|argument| ["-version", "?"].contains(&argument.as_str()))
+    };
     analyse(&lines(recipe), &Dialect { shell: &shell, is_qemu: &is_qemu, boots: &boots })
 }
 
