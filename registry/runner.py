@@ -24,6 +24,18 @@ from expressions import evaluate
 SCHEMA = 1
 PLACEHOLDER = re.compile(r"\{(kernel_log|terminal_log|temp_\d+|temp_dir_\d+)\}")
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""", re.DOTALL)
+
+
+def split_words(text: str) -> list[str]:
+    """shlex, with the escapes that it lacks: continuations, and `$` and backquotes between double quotes."""
+
+    def unescape(quoted: re.Match[str]) -> str:
+        if quoted[0].startswith("'"):
+            return quoted[0]
+        return re.sub(r"\\\n|\\([$`])|(\\.)", r"\1\2", quoted[0])
+
+    return shlex.split(QUOTED.sub(unescape, text))
 
 
 class Proof:
@@ -51,7 +63,7 @@ class Proof:
         entries = [self.fields["qemu"]]
         for entry in self.fields.get("args", []):
             entries += self.profiles[self.fields["profile"]] if entry == "{profile}" else [entry]
-        words = [word for entry in entries for word in shlex.split(self.text(entry))]
+        words = [word for entry in entries for word in split_words(self.text(entry))]
         iso = self.text(self.fields.get("iso", "{iso}"))
         return [word.replace("{iso}", iso) for word in words]
 

@@ -85,6 +85,20 @@ fn functions_over_a_probe_give_makes_answers() {
 }
 
 #[test]
+fn entries_are_split_as_the_shell_splits_them() {
+    let entry = "-na\\\nme a\\ b '' \"\\$x \\\"\\\\ \\d 'c\\\nd\" '\\$y \"' \\$z";
+    let shell = format!("printf '%s\\n' qemu {entry}");
+    let project = Project::empty();
+    let quoted = toml::Value::from(entry.replace('$', "$$"));
+    project
+        .write("proof-registry.toml", format!("schema = 1\n[proofs.a]\nqemu = 'qemu'\nargs = [{quoted}]\n"));
+    let expected = project.tool("sh", &["-c", &shell]).passes().stdout;
+    let expected = serde_json::json!(expected.lines().collect::<Vec<_>>());
+    assert_eq!(runner(&project, &["--argv", "a"]).passes().json(), expected);
+    assert_eq!(project.bootproof(&["launch", "a", "--json"]).passes().json(), expected);
+}
+
+#[test]
 fn it_boots_a_proof_with_the_makefile_gone() {
     let project = Project::fixture("x86");
     project.tool("make", &["build/disk.iso"]).passes();
