@@ -115,3 +115,121 @@ fn reduce_writes_a_baseline_only_from_a_log_that_passes() {
     project.bootproof(&write).exits(1).says("counts.toml is not written");
     assert!(project.read("counts.toml").contains("\"straight n=100\" = 201"));
 }
+
+/// `bench-verifier` boots a guest that prints the series, and `test-boot` is an ordinary proof.
+fn with_guest() -> Project {
+    let project = Project::with_guest(
+        "bench-verifier: build/verifier.iso\n\
+         \ttimeout 120 $(BOOT) -cdrom $< -serial file:build/verifier.log || true\n\
+         test-boot: build/boot.iso\n\
+         \ttimeout 120 $(BOOT) -cdrom $< -serial file:build/boot.log; test $$? -eq 1\n",
+    );
+    let lines: String = series(&PUBLISHED).lines().map(|line| format!("kernel {line}\n")).collect();
+    project.write("manifests/verifier.manifest", lines + "exit 0\n");
+    project.write("manifests/boot.manifest", "kernel up\nexit 0\n");
+    project
+}
+
+/// Host benchmarks `old` and `new` print `old.log` and `new.log`, and record their turns in `order`.
+fn with_commands(slowdown: u64) -> Project {
+    let project = Project::new("all:\n");
+    let command =
+        |name| format!("[bench.targets.{name}]\ncommand = 'echo {name} >> order; cat {name}.log'\n");
+    project.write("bootproof.toml", command("old") + &command("new"));
+    project.write("old.log", series(&PUBLISHED));
+    project.write("new.log", series(&PUBLISHED.map(|(n, cycles)| (n, cycles * slowdown))));
+    project
+}
+
+#[test]
+fn a_boot_is_reduced_and_kept_with_its_evidence() {
+    let project = with_guest();
+    project.bootproof(&["bench", "--evidence", "kept"]).passes().says("93551 cycles").never_says("test-boot");
+    project.bootproof(&["evidence", "verify", "kept"]).passes();
+    let kept = project.tool("find", &["kept", "-type", "f"]);
+    kept.says("figures.json").says("figures.csv").says("plot.svg");
+
+    project.edit("manifests/verifier.manifest", "states=500 ", "states=501 ");
+    project.bootproof(&["bench", "bench-*"]).exits(1).says("straight n=500 prog_id=3 has 501 states");
+    project.write("manifests/verifier.manifest", "kernel nothing to report\nexit 0\n");
+    project.bootproof(&["bench"]).exits(1).says("no measurement");
+}
+
+#[test]
+fn only_ninja_bench_measures_and_it_measures_every_time() {
+    let project = with_guest();
+    project.write("host.log", series(&PUBLISHED));
+    project.write("bootproof.toml", "[bench.targets.host]\ncommand = 'echo ran >> runs; cat host.log'\n");
+    project.bootproof(&["ninja"]).passes();
+    project.tool("ninja", &[]).passes().never_says("bench-verifier");
+    project.bootproof(&["run"]).passes();
+    assert!(!project.path("runs").exists());
+    for _ in 0..2 {
+        project.tool("ninja", &["bench"]).passes().says("bench-verifier").says("93551 cycles");
+    }
+    assert_eq!(project.read("runs"), "ran\nran\n");
+    project.edit("manifests/verifier.manifest", "wcet=20\n", "wcet=200000\n");
+    project.tool("ninja", &["bench"]).exits(1).says("straight n=10 prog_id=0 has wcet 200000");
+}
+
+#[test]
+fn a_host_command_that_fails_is_not_saved_by_its_output() {
+    let project = with_commands(1);
+    project.bootproof(&["bench", "old"]).passes();
+    project.edit("bootproof.toml", "cat old.log", "cat old.log; exit 7");
+    project.bootproof(&["bench", "old"]).exits(1);
+}
+
+#[test]
+fn settings_for_a_misspelt_benchmark_are_refused() {
+    let project = with_guest();
+    project.write("bootproof.toml", "[bench.targets.bench-verifer]\nsizes = { straight = [4000] }\n");
+    project.bootproof(&["bench"]).exits(2).says("did you mean `bench-verifier`?");
+    project.write("bootproof.toml", "[bench.targets.bench-verifier]\ncommand = 'true'\n");
+    project.bootproof(&["bench"]).exits(2).says("both a Makefile target and a host command");
+}
+
+#[test]
+fn a_run_writes_its_baseline_and_is_then_held_to_it() {
+    let project = with_commands(1);
+    project.edit("bootproof.toml", "old.log'\n", "old.log'\nbaseline = 'old.toml'\nrequire = ['baseline']\n");
+    project.bootproof(&["bench", "old"]).exits(1).says("old.toml does not exist");
+    project.bootproof(&["bench", "new", "--write-baseline"]).exits(2).says("none of these benchmarks");
+    project.bootproof(&["bench", "--write-baseline"]).passes().says("wrote old.toml");
+    project.bootproof(&["bench", "old"]).passes();
+    project.edit("old.log", "wcet=20\r", "wcet=21\r");
+    project.bootproof(&["bench", "old"]).exits(1).says("wcet rose from 20 to 21");
+    project.edit("old.log", "states=10 ", "states=11 ");
+    project.bootproof(&["bench", "--write-baseline"]).exits(1).says("no baseline is written");
+    assert!(project.read("old.toml").contains("\"straight n=10\" = 20\n"));
+}
+
+fn compare(project: &Project, flags: &[&str]) -> crate::support::Output {
+    project.bootproof(&[&["bench", "compare", "old", "new", "--repeats", "3"], flags].concat())
+}
+
+#[test]
+fn compare_runs_both_orders_and_keeps_every_run() {
+    let project = with_commands(2);
+    let json = compare(&project, &["--max-ratio", "2", "--evidence", "kept", "--json"]).passes().json();
+    assert_eq!((&json["verdict"], &json["programs"][0]["ratio"]["median"]), (&"within".into(), &2.0.into()));
+    assert_eq!(project.read("order"), "old\nnew\nnew\nold\n".repeat(3));
+    assert!(project.read("kept/comparison.json").contains("\"candidate\": \"new\""));
+    for run in ["kept/001-a", "kept/006-b"] {
+        project.bootproof(&["evidence", "verify", run]).passes();
+    }
+    compare(&project, &["--max-ratio", "2", "--evidence", "kept"]).exits(2).says("already exists");
+}
+
+#[test]
+fn compare_fails_unless_it_is_within() {
+    let project = with_commands(2);
+    project.write("bootproof.toml", format!("keep_runs = 1\n{}", project.read("bootproof.toml")));
+    compare(&project, &["--max-ratio", "1.9"]).exits(1).says("slower: max ratio 1.9, 6 rounds");
+    project.write("new.log", series(&PUBLISHED.map(|(n, _)| (n, 0))));
+    compare(&project, &["--max-ratio", "9"]).exits(1).says("not timed").says("inconclusive: ");
+    assert_eq!(std::fs::read_dir(project.path(".bootproof/comparisons")).unwrap().count(), 1);
+    project.write("new.log", "");
+    compare(&project, &["--max-ratio", "9"]).exits(1).says("no measurement").says("`new` did not pass");
+    compare(&project, &["--max-ratio", "nan"]).exits(2).says("a finite number");
+}

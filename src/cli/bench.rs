@@ -1,32 +1,88 @@
 //! `bootproof bench`
 
+mod compare;
 mod reduce;
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
 use super::Place;
-use crate::error::{Exit, Result};
+use super::run::{Options, execute};
+use crate::bench::Figures;
+use crate::error::{Error, Exit, Result};
+use crate::event::Outcome;
+use crate::ninja::Wanted;
+use crate::output::note;
+use crate::project::Project;
 
 /// Run the benchmarks, one at a time, and gate their costs
 #[derive(clap::Args)]
-#[command(args_conflicts_with_subcommands = true)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true)]
 pub(super) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
+    /// The benchmarks to run [default: all]
+    #[arg(value_name = "GLOB|VAR=value")]
+    arguments: Vec<String>,
+    /// Write each benchmark's baseline from this run, if every other gate holds
+    #[arg(long)]
+    write_baseline: bool,
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(clap::Subcommand)]
 enum Command {
     Reduce(reduce::Args),
+    Compare(compare::Args),
 }
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
     match args.command {
         Some(Command::Reduce(args)) => reduce::run(place, args),
-        None => todo!(),
+        Some(Command::Compare(args)) => compare::run(place, args),
+        None => {
+            let (project, globs) = place.project_and_words(&args.arguments)?;
+            if args.write_baseline {
+                return renew_baselines(project, &globs, &args.options);
+            }
+            Ok(execute(&project, Wanted::Benchmarks, &globs, &args.options)?.0)
+        }
     }
 }
 
-fn write_baseline(figures: &crate::bench::Figures, path: &std::path::Path) -> Result<()> {
+fn renew_baselines(mut project: Project, globs: &[String], options: &Options) -> Result<Exit> {
+    let baselines: BTreeMap<String, PathBuf> = (project.settings.bench.targets.iter_mut())
+        .filter_map(|(name, benchmark)| Some((name.clone(), benchmark.take_baseline()?)))
+        .collect();
+    project.settings.bench.defaults.take_baseline();
+    let (exit, outcomes) = execute(&project, Wanted::Benchmarks, globs, options)?;
+    if exit != Exit::Passed {
+        note!("no baseline is written, because the run failed");
+        return Ok(exit);
+    }
+    let renewed: Vec<_> =
+        outcomes.iter().filter_map(|outcome| Some((outcome, baselines.get(&outcome.target)?))).collect();
+    if renewed.is_empty() {
+        return Err(Error::new("none of these benchmarks has a baseline")
+            .remedy("set `baseline = \"FILE\"` under [bench.targets.NAME] in bootproof.toml"));
+    }
+    for (outcome, path) in renewed {
+        write_baseline(&figures(&project, outcome)?, path)?;
+    }
+    Ok(exit)
+}
+
+/// Of the attempt that decided the outcome.
+fn figures(project: &Project, outcome: &Outcome) -> Result<Figures> {
+    let log = outcome.attempts.last().and_then(|attempt| attempt.kernel_log.as_ref());
+    let log = log.ok_or_else(|| Error::new(format!("{} left no log", outcome.target)))?;
+    let settings = &project.settings.bench;
+    Figures::of(log, &settings.benchmark(&outcome.target), settings)
+}
+
+fn write_baseline(figures: &Figures, path: &Path) -> Result<()> {
     figures.write_baseline(path)?;
-    crate::output::note!("wrote {}", path.display());
+    note!("wrote {}", path.display());
     Ok(())
 }
