@@ -100,7 +100,7 @@ impl Machine<'_> {
             Some((Ok(status), _)) => Status::Known(status),
             Some((_, Some(Symbol::Number(atom)))) if atom.largest <= u8::MAX.into() => Status::Of(*atom),
             _ => {
-                call.arguments().for_each(|text| self.want(text));
+                call.arguments().filter(|_| state.has_launched()).for_each(|text| self.wishes.checks(text));
                 Status::Of(
                     self.unknown_atom(&mut state, "the recipe exits with a status that it computes".into()),
                 )
@@ -112,6 +112,15 @@ impl Machine<'_> {
     fn leave(&mut self, call: &Invocation, flow: Flow, status: Status, mut state: State) -> Vec<State> {
         if matches!(status, Status::Known(1..)) {
             self.sight(Seen::Failure, &call.bytes, &state);
+        }
+        if !self.trusts(&state) && status != Status::Known(0) {
+            let leaves = self.unknown_condition(&state, "a guard decides the verdict");
+            let (left, stayed) = self.split(state, leaves);
+            return left
+                .map(|state| State { flow, status, ..state })
+                .into_iter()
+                .chain(stayed.map(|state| state.with_status(0)))
+                .collect();
         }
         // States that have exited merge, whatever their variables were.
         if flow == Flow::Exit && state.shell.exit_trap.is_none() {

@@ -3,7 +3,7 @@
 use super::capture::Captures;
 use super::diagram::{Atom, Set};
 use super::machine::{Machine, Meaning};
-use super::state::{Content, State, Symbol, is_literal, is_symbol};
+use super::state::{Content, State, Status, Symbol, is_literal, is_symbol};
 use super::syntax::{Bytes, PieceKind, Token};
 use super::tools::raw_log;
 use super::weakness::Seen;
@@ -70,26 +70,36 @@ impl Machine<'_> {
             (_, [operand]) => self.unary(operator, operand, &state),
             _ => Err(Undecided::Unknown),
         };
-        self.conclude_test(outcome, &values, bytes, state)
+        self.conclude_test(outcome, &[&values[..], &[operator]].concat(), bytes, state)
     }
 
-    fn conclude_test(&mut self, outcome: Outcome, words: &[&str], bytes: &Bytes, state: State) -> Vec<State> {
+    fn conclude_test(
+        &mut self,
+        outcome: Outcome,
+        words: &[&str],
+        bytes: &Bytes,
+        mut state: State,
+    ) -> Vec<State> {
         self.trail.effects += 1;
         words.iter().for_each(|word| self.inspect(word, bytes, &state));
         match outcome {
-            Ok(holding) => self.decide(state, holding),
-            Err(Undecided::Error) => vec![state.with_status(2)],
-            Err(Undecided::Unknown) => {
-                // A file's name is as good as its text; only a comparison can gain from the text.
-                if state.has_launched()
-                    || words.len() > 2 && words[0] != "!"
-                    || words.iter().any(|word| ["-n", "-z"].contains(word))
-                {
-                    words.iter().for_each(|word| self.want(word));
+            Ok(holding) if self.trusts(&state) => self.decide(state, holding),
+            Err(Undecided::Error) if self.trusts(&state) => vec![state.with_status(2)],
+            _ => {
+                let atom = self.unknown_atom(&mut state, DETAIL.into());
+                // Before the launch, the text of a file's name settles nothing.
+                let compares = words.iter().any(|word| is_binary(word) || ["-n", "-z"].contains(word));
+                if state.has_launched() || compares {
+                    words.iter().for_each(|word| self.wishes.condition(atom, word));
                 }
-                vec![self.unknown_status(state, DETAIL.into())]
+                vec![State { status: Status::Of(atom), ..state }]
             }
         }
+    }
+
+    /// Whether a condition whose result is known is taken at its word.
+    pub(super) fn trusts(&self, state: &State) -> bool {
+        !self.is_searching || state.has_launched()
     }
 
     /// Notes that the recipe looks at a status or a count.
@@ -210,10 +220,11 @@ impl Machine<'_> {
     /// The outcomes in which `value` matches a shell pattern.
     pub(super) fn matches(&mut self, value: &str, pattern: &Token, state: &State) -> Set {
         self.inspect(value, &pattern.bytes, state);
-        self.known_matches(value, pattern, state).unwrap_or_else(|| {
-            self.want(value);
-            self.want(self.source(&pattern.bytes));
-            self.unknown_condition(state, DETAIL)
+        self.known_matches(value, pattern, state).filter(|_| self.trusts(state)).unwrap_or_else(|| {
+            let atom = self.atom(Meaning::Undecided(DETAIL), state.has_launched());
+            self.wishes.condition(atom, value);
+            self.wishes.condition(atom, self.source(&pattern.bytes));
+            self.diagram.within(atom, 0..=0)
         })
     }
 

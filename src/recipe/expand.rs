@@ -189,7 +189,7 @@ impl Machine<'_> {
         let is_probe =
             token.pieces.len() == 1 && first_unknown(text).is_some_and(|unknown| text.parse() == Ok(unknown));
         if is_probe {
-            self.want(text);
+            if state.has_launched() { self.wishes.checks(text) } else { self.wishes.launch(text) }
         }
         is_probe
             || state.shell.variables.contains_key("IFS")

@@ -134,7 +134,9 @@ impl Machine<'_> {
         let (atom, options) = match counted {
             Ok(counted) => counted,
             Err(detail) => {
-                call.arguments().filter(|_| state.has_launched()).for_each(|argument| self.want(argument));
+                call.arguments()
+                    .filter(|_| state.has_launched())
+                    .for_each(|argument| self.wishes.checks(argument));
                 if !call.arguments().any(|word| {
                     word.starts_with('-') && word != "--line-buffered" && word.contains(['q', 'm', 'l', 'L'])
                 }) {

@@ -27,6 +27,7 @@ pub(super) struct Found {
 /// A clause that says why a launch cannot be repeated.
 type Obstacle = &'static str;
 
+pub(super) const CHOSEN: Obstacle = "a condition that is only decided at run time chooses the QEMU command";
 const COMPUTED: Obstacle = "the launch uses a value that the recipe computes as it runs";
 
 impl Machine<'_> {
@@ -34,7 +35,11 @@ impl Machine<'_> {
         let is_qemu = if call.name().contains(is_symbol) {
             let source = self.shell_source(call.name()).unwrap_or_else(|| call.name().replace(is_symbol, ""));
             let name = base_name(call.name());
-            if name.contains(is_symbol) { self.mentions_qemu(&source) } else { (self.dialect.is_qemu)(name) }
+            if name.contains(is_symbol) {
+                self.mentions_qemu(&source) > 0
+            } else {
+                (self.dialect.is_qemu)(name)
+            }
         } else {
             (self.dialect.is_qemu)(call.name())
         };
@@ -59,7 +64,7 @@ impl Machine<'_> {
         };
         if (1..words.len()).find(starts_launch).is_some() {
             let name = base_name(call.name());
-            self.want(name);
+            self.wishes.launch(name);
             let wrapper = if is_literal(name) { format!("`{name}`") } else { "another command".into() };
             self.refuse(RefusalKind::Unsupported, &format!("QEMU is started through {wrapper}"));
         }
@@ -128,7 +133,7 @@ impl Machine<'_> {
     /// `timeout 0` sets no limit.
     fn duration(&mut self, timeout: &Timeout) -> Result<Option<Duration>, Obstacle> {
         let Some(duration) = timeout.duration() else {
-            self.want(&timeout.duration);
+            self.wishes.launch(&timeout.duration);
             return Err("the duration of `timeout` is not a plain number");
         };
         Ok(Some(duration).filter(|duration| *duration != Duration::Seconds(0.0)))
@@ -172,11 +177,7 @@ impl Machine<'_> {
         let is_same = (&first.span, &first.words, &first.environment, &first.directory)
             == (&launch.span, &launch.words, &launch.environment, &launch.directory)
             && (launch.timeout.is_none() || first.timeout == launch.timeout);
-        if is_same {
-            Ok(())
-        } else {
-            Err("a condition that is only decided at run time chooses the QEMU command")
-        }
+        if is_same { Ok(()) } else { Err(CHOSEN) }
     }
 
     /// The exported variables, then the prefixes.

@@ -6,10 +6,11 @@ use super::diagram::{Atom, Diagram, Set};
 use super::launch::Found;
 use super::parse::{self, Place};
 use super::setup::{Step, Trail};
-use super::state::{Flow, OPAQUE, Progress, Shell, State, Status, Symbol, first_unknown};
+use super::state::{Flow, OPAQUE, Progress, Shell, State, Status, Symbol};
 use super::sub_make::Call;
-use super::syntax::{Bytes, Command};
+use super::syntax::{Bytes, Command, List};
 use super::weakness::Sighting;
+use super::wishes::Wishes;
 use super::{Dialect, Grep, Line, Refusal, RefusalKind, Span, Stream};
 
 const STEPS: usize = 50_000;
@@ -80,15 +81,18 @@ pub(super) struct Machine<'a> {
     pub(super) sightings: Vec<Sighting>,
     /// The `mktemp`s, and whether each makes a folder.
     pub(super) temporaries: Vec<(Span, bool)>,
-    /// The first unknown whose text might have made something understood.
-    pub(super) wanted: Option<char>,
+    pub(super) wishes: Wishes,
+    /// Takes nothing before the launch as settled, to find a launch that is never reached.
+    pub(super) is_searching: bool,
+    /// The `EXIT` traps that have been parsed.
+    pub(super) handlers: Vec<((String, Bytes), Rc<List>)>,
     /// A construct after which the shell's state is anyone's guess, and its line.
     pub(super) doubt: Option<(String, usize)>,
     steps: usize,
 }
 
 impl<'a> Machine<'a> {
-    pub(super) fn new(lines: &'a [Line<'a>], dialect: &'a Dialect<'a>) -> Self {
+    pub(super) fn new(lines: &'a [Line<'a>], dialect: &'a Dialect<'a>, is_searching: bool) -> Self {
         Self {
             lines,
             dialect,
@@ -106,7 +110,9 @@ impl<'a> Machine<'a> {
             calls: Vec::new(),
             sightings: Vec::new(),
             temporaries: Vec::new(),
-            wanted: None,
+            wishes: Wishes::default(),
+            is_searching,
+            handlers: Vec::new(),
             doubt: None,
             steps: 0,
         }
@@ -158,9 +164,9 @@ impl<'a> Machine<'a> {
                 self.each(states, Self::leave_shell)
             }
             Err(detail) => {
-                if self.mentions_qemu(text) {
+                if self.mentions_qemu(text) > 0 {
                     self.refuse(RefusalKind::Unsupported, &detail);
-                    self.want(text);
+                    self.wishes.launch(text);
                 }
                 self.trail.effects += 1;
                 self.each(states, |machine, mut state| {
@@ -171,9 +177,14 @@ impl<'a> Machine<'a> {
         }
     }
 
-    pub(super) fn mentions_qemu(&self, text: &str) -> bool {
+    /// How often QEMU is named, in any position.
+    pub(super) fn mentions_qemu(&self, text: &str) -> usize {
         let separates = |character: char| character.is_whitespace() || ";&|()<>`'\"={}".contains(character);
-        text.split(separates).any(|word| (self.dialect.is_qemu)(word.rsplit(":-").next().unwrap_or(word)))
+        text.split(separates)
+            .filter(|word| {
+                !word.is_empty() && (self.dialect.is_qemu)(word.rsplit(":-").next().unwrap_or(word))
+            })
+            .count()
     }
 
     pub(super) fn source(&self, bytes: &Bytes) -> &'a str {
@@ -201,12 +212,14 @@ impl<'a> Machine<'a> {
     /// Keeps the first refusal of the most telling kind.
     pub(super) fn refuse(&mut self, kind: RefusalKind, detail: &str) {
         if self.refusal.as_ref().is_none_or(|earlier| (kind as u8) < earlier.kind as u8) {
-            self.refusal = Some(Refusal { kind, detail: detail.into(), line: self.line, cannot_fail: false });
+            self.refusal = Some(Refusal {
+                kind,
+                detail: detail.into(),
+                line: self.line,
+                cannot_fail: false,
+                never_boots: false,
+            });
         }
-    }
-
-    pub(super) fn want(&mut self, text: &str) {
-        self.wanted = self.wanted.or_else(|| first_unknown(text));
     }
 
     pub(super) fn lose_track(&mut self, construct: &str) {

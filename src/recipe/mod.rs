@@ -36,14 +36,27 @@ mod tools;
 mod types;
 mod verdict;
 mod weakness;
+mod wishes;
 mod word;
 mod wrappers;
 
+use machine::Machine;
 pub(crate) use types::*;
 
 /// Never panics, and never runs anything.
 pub(crate) fn analyse(lines: &[Line<'_>], dialect: &Dialect<'_>) -> Analysis {
-    let mut machine = machine::Machine::new(lines, dialect);
-    let passing = machine.run_recipe();
-    machine.conclude(&passing)
+    let calls = match Machine::new(lines, dialect, false).analyse() {
+        Analysis::NoLaunch(calls) => calls,
+        analysis => return analysis,
+    };
+    // The text may still hold a launch, behind a guard that always fails or in a branch that is never taken.
+    let search = Machine::new(lines, dialect, true);
+    if calls.iter().any(|call| call.tail_call.is_some()) || lines.iter().all(|line| search.mentions_qemu(line.text) == 0) {
+        return Analysis::NoLaunch(calls);
+    }
+    match search.analyse() {
+        Analysis::NoLaunch(_) => Analysis::NoLaunch(calls),
+        Analysis::Refused(refusal) => Analysis::Refused(Refusal { never_boots: true, ..refusal }),
+        hidden => hidden,
+    }
 }

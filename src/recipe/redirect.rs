@@ -76,6 +76,7 @@ impl Machine<'_> {
         if !is_literal(path) && !state.files.contains_key(&key) && state.has_launched() {
             state.spoil_path(path);
         }
+        state.spoil_aliases(&key);
         if !append {
             state.files_mut().insert(key.clone(), if is_shared { Content::Unknown } else { Content::EMPTY });
         } else if state.files.get(&key) == Some(&Content::Missing) {

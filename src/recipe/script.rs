@@ -136,10 +136,20 @@ impl Machine<'_> {
 
     /// Runs the `EXIT` trap, which keeps the shell's status unless it exits itself.
     pub(super) fn leave_shell(&mut self, mut state: State) -> Vec<State> {
-        let Some((handler, bytes)) = state.shell.exit_trap.clone() else { return vec![state] };
+        let Some(trap) = state.shell.exit_trap.clone() else { return vec![state] };
         state.shell_mut().exit_trap = None;
+        let Some(handler) = self.handler(trap).filter(|_| self.may_nest()) else {
+            state.spoil(|_| true);
+            return vec![self.unknown_status(state, "a trap that cannot be read decides the verdict".into())];
+        };
         let (status, effects) = (state.status, self.trail.effects);
-        let ended = self.run_detached(&handler, &bytes, State { flow: Flow::Running, ..state });
+        let ended = self.within(
+            |context| {
+                (context.is_detached, context.is_condition) = (true, false);
+                context.depth += 1;
+            },
+            |machine| machine.run_list(&handler, vec![State { flow: Flow::Running, ..state }]),
+        );
         self.trail.effects = effects;
         ended
             .into_iter()
@@ -147,21 +157,12 @@ impl Machine<'_> {
             .collect()
     }
 
-    /// Runs a script that is the value of the word at `bytes`.
-    fn run_detached(&mut self, script: &str, bytes: &Bytes, mut state: State) -> Vec<State> {
-        match parse::parse(script, Place::Within(bytes.clone())) {
-            Ok(list) if self.may_nest() => self.within(
-                |context| {
-                    (context.is_detached, context.is_condition) = (true, false);
-                    context.depth += 1;
-                },
-                |machine| machine.run_list(&list, vec![state]),
-            ),
-            _ => {
-                state.spoil(|_| true);
-                let detail = "a script that is put together at run time decides the verdict";
-                vec![State { flow: Flow::Exit, ..self.unknown_status(state, detail.into()) }]
-            }
+    fn handler(&mut self, trap: (String, Bytes)) -> Option<Rc<List>> {
+        if let Some((_, handler)) = self.handlers.iter().find(|known| known.0 == trap) {
+            return Some(handler.clone());
         }
+        let handler = Rc::new(parse::parse(&trap.0, Place::Within(trap.1.clone())).ok()?);
+        self.handlers.push((trap, handler.clone()));
+        Some(handler)
     }
 }

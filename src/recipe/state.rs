@@ -237,9 +237,21 @@ impl State {
         spoiled.for_each(|(_, content)| *content = Content::Unknown);
     }
 
+    /// The recipe's folder is not known, so `/src/kernel/boot.log` may be the same file as `boot.log`.
+    pub(super) fn spoil_aliases(&mut self, key: &str) {
+        let ends_in = |long: &str, short: &str| {
+            long.strip_suffix(short)
+                .is_some_and(|start| start.ends_with('/') && (start.starts_with('/') || !is_literal(start)))
+        };
+        if self.has_launched() {
+            self.spoil(|other| ends_in(other, key) || ends_in(key, other));
+        }
+    }
+
     /// The file or folder at `path` may have changed. A path that is not fully known may be any that starts alike.
     pub(super) fn spoil_path(&mut self, path: &str) {
         let key = self.key(path);
+        self.spoil_aliases(&key);
         match key.find(|character| character >= *UNKNOWN.start()) {
             Some(end) => {
                 let ending = key.rsplit(|character| character >= *UNKNOWN.start()).next().unwrap_or_default();
@@ -247,7 +259,10 @@ impl State {
                 self.spoil(|other| other.starts_with(&key[..end]) && (!names_file || other.contains(ending)));
             }
             None => self.spoil(|other| {
-                other.strip_prefix(&key).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+                let is_relative = !other.starts_with(['/', '{']);
+                other.strip_prefix(&key).is_some_and(|rest| {
+                    rest.is_empty() || rest.starts_with('/') || key.is_empty() && is_relative
+                })
             }),
         }
     }

@@ -8,7 +8,7 @@ use super::{Stream, diagram::Set};
 
 /// They report or wait, and succeed.
 const REPORTERS: [&str; 6] = ["sleep", "sync", "date", "pwd", "clear", "uname"];
-/// They read all their input, and change no file.
+/// They print a changed copy of their input.
 const FILTERS: [&str; 16] = [
     "awk", "gawk", "sed", "sort", "uniq", "cut", "strings", "od", "hexdump", "xxd", "nl", "column", "tr",
     "wc", "tac", "jq",
@@ -73,15 +73,13 @@ impl Machine<'_> {
             ("which" | "type" | "hash" | "command", _) => return self.run_reader(call, state),
             ("mkdir", ["-p", ..]) if state.has_launched() => Content::EMPTY,
             _ if REPORTERS.contains(&name) => Content::Unknown,
-            ("sed", _)
-                if arguments.iter().any(|word| word.starts_with("-i") || word.starts_with("--in-place")) =>
+            ("touch", _)
+                if state.has_launched()
+                    && arguments.iter().all(|path| state.content(path) != Some(&Content::Missing)) =>
             {
-                return self.run_writer(call, state);
+                Content::EMPTY
             }
-            _ if FILTERS.contains(&name) => {
-                state.drain();
-                return self.run_reader(call, state);
-            }
+            _ if FILTERS.contains(&name) => return self.filter(call, state),
             _ if READERS.contains(&name) || (self.dialect.is_qemu)(call.name()) => {
                 return self.run_reader(call, state);
             }
@@ -105,6 +103,37 @@ impl Machine<'_> {
         vec![self.unknown_status(state, format!("{subject} decides the verdict"))]
     }
 
+    fn filter(&mut self, call: &Invocation, mut state: State) -> Vec<State> {
+        let name = base_name(call.name());
+        let has_option = |letter| call.arguments().any(|word| word.starts_with('-') && word.contains(letter));
+        let is_program = ["awk", "gawk", "jq"].contains(&name);
+        if name == "sed" && has_option('i') || name == "sort" && has_option('o') {
+            return self.run_writer(call, state);
+        }
+        if is_program
+            && call
+                .arguments()
+                .any(|word| word.contains("system") || word.contains('>') && word.contains("print"))
+        {
+            state.spoil(|_| true);
+        }
+        let last = call.arguments().last().and_then(|path| state.content(path));
+        let has_input = last.is_some_and(|content| *content != Content::Missing)
+            || state.shell.descriptors.open.contains_key(&0);
+        // sed's `q` stops early, and can give a status.
+        let may_quit = name == "sed"
+            && call.arguments().any(|word| state.content(word).is_none() && word.contains(['q', 'Q']))
+            || is_program && call.arguments().any(|word| word.contains("exit"));
+        if !may_quit {
+            state.drain();
+        }
+        if is_program || may_quit || !has_input {
+            return self.run_reader(call, state);
+        }
+        state.write(1, Content::Unknown);
+        vec![state.with_status(0)]
+    }
+
     fn run_writer(&mut self, call: &Invocation, mut state: State) -> Vec<State> {
         let operands: Vec<&str> = call.arguments().filter(|word| !word.starts_with('-')).collect();
         let sources = if base_name(call.name()) == "cp" { operands.len().saturating_sub(1) } else { 0 };
@@ -123,7 +152,7 @@ impl Machine<'_> {
             return vec![State { status: Status::Of(atom), ..state }];
         }
         if state.has_launched() {
-            self.want(base_name(call.name()));
+            self.wishes.checks(base_name(call.name()));
             state.spoil(|_| true);
         } else {
             call.arguments().filter(|word| is_literal(word)).for_each(|word| state.spoil_path(word));

@@ -79,6 +79,8 @@ pub(crate) struct Refusal {
     pub(crate) line: usize,
     /// No status or output of QEMU can make the recipe fail, as far as that can be shown.
     pub(crate) cannot_fail: bool,
+    /// No way through the recipe reaches QEMU.
+    pub(crate) never_boots: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

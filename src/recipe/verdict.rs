@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use super::diagram::{Atom, Set};
-use super::launch::Found;
+use super::launch::{CHOSEN, Found};
 use super::machine::{Machine, Meaning};
-use super::state::{Progress, State};
-use super::{Analysis, Boot, Checks, Conjunction, LogTest, Refusal, RefusalKind, Test, Weakness};
+use super::state::Progress;
+use super::{Analysis, Boot, Checks, Conjunction, LogTest, Refusal, RefusalKind, Test, Weakness, WordKind};
 
 /// The most counts between two accepted ones that are ruled out one by one.
 const EXCLUDED_COUNTS: u64 = 8;
@@ -15,67 +15,84 @@ const EXCLUDED_COUNTS: u64 = 8;
 type Term = (Atom, Vec<RangeInclusive<u64>>);
 
 impl Machine<'_> {
-    pub(super) fn conclude(mut self, states: &[State]) -> Analysis {
+    pub(super) fn analyse(mut self) -> Analysis {
+        let states = self.run_recipe();
         let [unbooted, skipping, passing] =
             [Progress::Before, Progress::Skipped, Progress::Launched].map(|progress| {
                 let guards =
                     states.iter().filter(|state| state.progress == progress).map(|state| state.guard);
                 guards.fold(Set::NONE, |all, guard| self.diagram.or(all, guard))
             });
-        if self.launch.is_some() && unbooted != Set::NONE {
-            self.line = self.launch.as_ref().map_or(0, |found| found.launch.span.line);
-            self.refuse(
-                RefusalKind::Unsupported,
-                "a condition that is only decided at run time can skip the launch",
-            );
+        let can_skip = self.launches > 0 && unbooted != Set::NONE;
+        if self.is_exhausted() {
+            self.give_up();
+        } else if self.is_searching && (can_skip || skipping != Set::NONE) {
+            let line = self.launch.as_ref().map_or(0, |found| found.launch.span.line);
+            let detail = "QEMU is only started in a branch that is never taken".into();
+            return Analysis::Refused(Refusal {
+                kind: RefusalKind::Unsupported,
+                detail,
+                line,
+                cannot_fail: false,
+                never_boots: true,
+            });
+        } else if can_skip || self.refusal.as_ref().is_some_and(|refusal| refusal.detail == CHOSEN) {
+            let goes_on = self.diagram.or(unbooted, self.reached);
+            if let Some(unknown) = self.wished_condition(goes_on) {
+                return Analysis::Needs(unknown);
+            }
         }
-        let analysis = match (self.launch.take(), self.refusal.take()) {
-            (_, Some(refusal)) => {
-                let cannot_fail = self.launches > 0
-                    && passing == self.reached
-                    && self.doubt.is_none()
-                    && !self.is_exhausted();
+        match (self.launch.take(), self.refusal.take(), self.wishes.for_launch) {
+            (_, Some(Refusal { kind: RefusalKind::Unsupported, .. }), Some(unknown)) => {
+                Analysis::Needs(unknown)
+            }
+            (_, Some(refusal), _) => {
+                let cannot_fail = self.launches > 0 && passing == self.reached && self.doubt.is_none();
                 Analysis::Refused(Refusal { cannot_fail, ..refusal })
             }
-            (Some(found), None) => Analysis::Single(Box::new(self.boot(found, passing, skipping))),
-            (None, None) => Analysis::NoLaunch(self.sub_makes(unbooted)),
-        };
-        let is_stuck = match &analysis {
-            Analysis::Refused(refusal) => refusal.kind == RefusalKind::Unsupported,
-            Analysis::Single(boot) => matches!(boot.checks, Checks::Custom { .. }),
-            _ => false,
-        };
-        let launch_line =
-            self.is_exhausted().then(|| self.lines.iter().position(|line| self.mentions_qemu(line.text)));
-        match (launch_line.flatten(), self.wanted) {
-            (Some(line), _) if !matches!(analysis, Analysis::Refused(_)) => {
-                let detail = "the recipe has too many commands or branches to follow".into();
-                Analysis::Refused(Refusal {
-                    kind: RefusalKind::Unsupported,
-                    detail,
-                    line,
-                    cannot_fail: false,
-                })
+            (Some(found), None, _) => {
+                let boot = self.boot(found, passing, skipping, can_skip);
+                let wished = self.wishes.for_checks.filter(|_| {
+                    matches!(boot.checks, Checks::Custom { .. }) && !boot.launch.in_background && !can_skip
+                });
+                wished.map_or_else(|| Analysis::Single(Box::new(boot)), Analysis::Needs)
             }
-            (None, Some(unknown)) if is_stuck => Analysis::Needs(unknown),
-            _ => analysis,
+            (None, None, _) => Analysis::NoLaunch(self.sub_makes(unbooted)),
         }
     }
 
-    fn boot(&mut self, Found { launch, approach, is_piped }: Found, passing: Set, skipping: Set) -> Boot {
+    /// A launch that was found still stands, if what was not followed cannot hold another.
+    fn give_up(&mut self) {
+        const DETAIL: &str = "the recipe has too many commands or branches to follow";
+        let mentions: Vec<usize> = self.lines.iter().map(|line| self.mentions_qemu(line.text)).collect();
+        let Some(line) = mentions.iter().position(|count| *count > 0) else { return };
+        (self.line, self.doubt) = (line, Some((DETAIL.into(), line)));
+        let is_named_outright =
+            self.launch.as_ref().is_some_and(|found| found.launch.words[0].kind == WordKind::Verbatim);
+        if !is_named_outright || mentions.iter().sum::<usize>() > 1 || !self.functions.is_empty() {
+            self.refuse(RefusalKind::Unsupported, DETAIL);
+        }
+    }
+
+    fn boot(
+        &mut self,
+        Found { launch, approach, is_piped }: Found,
+        passing: Set,
+        skipping: Set,
+        can_skip: bool,
+    ) -> Boot {
         self.line = launch.span.line;
-        let (passing, mut tests) = self.assume_logs_exist(passing);
-        let mut checks = self.checks(passing);
-        if launch.in_background && !matches!(checks, Checks::CannotFail) {
-            checks = Checks::Custom {
-                detail: "the recipe starts QEMU in the background".into(),
-                line: launch.span.line,
-            };
-        }
-        if let Checks::Inline(conjunction) = &mut checks {
-            tests.append(&mut conjunction.tests);
-            conjunction.tests = tests;
-        }
+        let (passing, existence) = self.assume_logs_exist(passing);
+        let custom = |detail: &str| Checks::Custom { detail: detail.into(), line: launch.span.line };
+        let checks = match self.checks(passing) {
+            Checks::CannotFail => Checks::CannotFail,
+            _ if launch.in_background => custom("the recipe starts QEMU in the background"),
+            _ if can_skip => custom("a condition that is only decided at run time can skip the launch"),
+            Checks::Inline(Conjunction { statuses, tests }) => {
+                Checks::Inline(Conjunction { statuses, tests: existence.into_iter().chain(tests).collect() })
+            }
+            checks => checks,
+        };
         let mut weaknesses =
             if self.doubt.is_none() { self.weaknesses(passing, &launch.span, is_piped) } else { Vec::new() };
         if skipping != Set::NONE && !matches!(checks, Checks::CannotFail) {

@@ -240,9 +240,13 @@ fn compare(shell: &str, recipe: &str, boot: &Boot, runs: &[Run], folder: &Path) 
     runs.iter().filter(passes).count()
 }
 
+/// `RECIPE_CASES` and `RECIPE_SEED` ask for a longer or a different run.
+pub(super) fn setting(name: &str) -> Option<u64> {
+ std::env::var(name).ok().map(|value| value.parse().unwrap())
+}
+
 fn agrees_with(shell: &str, seed: u64) {
     const RUNS: usize = 4;
-    let setting = |name| std::env::var(name).ok().map(|value: String| value.parse::<u64>().unwrap());
     let recipes = setting("RECIPE_CASES").unwrap_or(120);
     let mut random = Rng::with_seed(setting("RECIPE_SEED").unwrap_or(0) + seed);
     let folder = tempfile::tempdir().unwrap();

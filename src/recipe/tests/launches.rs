@@ -147,7 +147,11 @@ fn what_is_no_single_boot_says_why() {
             ("echo qemu -m 64; which qemu; command -v qemu; pkill qemu -f; test -x qemu", "no launch"),
             ("sudo apt-get install qemu-system-arm -y", "no launch"),
             ("qemu -version | head -1", "no launch"),
-            ("if false; then qemu; fi", "no launch"),
+            ("if false; then qemu; fi", "Unsupported"),
+            ("case arm in x86) qemu;; esac", "Unsupported"),
+            ("[ -n '' ] || exit 1; qemu", "Unchecked"),
+            ("echo no firmware; exit 1 ¶ qemu", "Unchecked"),
+            ("if [ a = b ]; then qemu -a; fi ¶ qemu -b", "Unchecked"),
             ("qemu; qemu", "MultiBoot"),
             ("qemu ¶ qemu -s", "MultiBoot"),
             ("for i in a b; do qemu $i; done", "MultiBoot"),
@@ -162,7 +166,7 @@ fn what_is_no_single_boot_says_why() {
             ("expect -c 'spawn qemu -s'", "Unsupported"),
             ("x=-s; sh -c \"qemu -m 1 $x\"", "Unsupported"),
             ("if [ -w /dev/kvm ]; then qemu -a; else qemu -b; fi", "Unsupported"),
-            ("[ -f k ] || exit 0; qemu", "Unsupported"),
+            ("[ -f k ] || exit 0; qemu", "Custom"),
             (". ./env.sh; qemu", "Unsupported"),
             (". ./env.sh ¶ qemu", "Unchecked"),
             ("env -i qemu", "Unsupported"),
@@ -193,6 +197,12 @@ fn a_refusal_knows_whether_the_recipe_can_fail() {
 }
 
 #[test]
+fn a_launch_that_is_never_reached_is_told_from_one_that_is() {
+    let never_boots = |recipe: &str| matches!(analysed(recipe), Analysis::Refused(refusal) if refusal.never_boots).to_string();
+    assert_table(never_boots, &[("[ a = b ] && qemu; true", "true"), ("if [ a = b ]; then qemu; fi", "true"), ("sudo qemu -s", "false")]);
+}
+
+#[test]
 fn an_unknown_is_asked_for_only_where_it_decides() {
     assert_table(
         outcome,
@@ -204,6 +214,12 @@ fn an_unknown_is_asked_for_only_where_it_decides() {
             ("qemu; test $? = \u{F0000}", "needs \u{F0000}"),
             ("if [ \u{F0000} = y ]; then qemu; fi", "needs \u{F0000}"),
             ("[ \u{F0000} = y ] || exit 1; qemu", "Unchecked"),
+            ("[ \u{F0000} = y ] || exit 1; qemu; ./judge", "Custom"),
+            ("[ -n \u{F0000} ] || exit 1; sudo qemu -s", "Unsupported"),
+            (
+                "[ -n \u{F0000} ] || exit 1; if [ -n \u{F0001} ]; then qemu -a; else qemu -b; fi",
+                "needs \u{F0001}",
+            ),
         ],
     );
 }
@@ -224,6 +240,7 @@ fn the_setup_repeats_what_leads_to_the_launch() {
                 "case a in b|c) exit 1;; esac; case a in a) ;; *) exit 1;; esac; true",
             ),
             ("set -e; (cp a b; qemu) || true", "set -e; set +e; cp a b; true"),
+            ("[ -f k ] || exit 0; qemu", "[ -f k ] || exit 0; true"),
             ("swtpm & qemu", "swtpm & true"),
             ("echo x >cfg; (sleep 1; echo) | qemu", "echo x >cfg; true"),
             ("cat >cfg <<E\nx\nE\nqemu", "cat >cfg <<E\nx\nE\ntrue"),

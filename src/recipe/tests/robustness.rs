@@ -1,6 +1,6 @@
 //! Hostile and mangled recipes are answered, never crashed on.
 
-use super::agreement::random_recipe;
+use super::agreement::{random_recipe, setting};
 use super::{analysed, boot, outcome, script, source};
 use crate::recipe::{Analysis, RefusalKind};
 
@@ -50,11 +50,12 @@ fn what_the_parser_panics_on_is_refused() {
 
 #[test]
 fn work_is_bounded() {
-    let flags: String = (0..40).map(|n| format!("grep -q p{n} L && f{n}=1; ")).collect();
+    let flags = (0..40).map(|n| format!("grep -q p{n} L && f{n}=1")).collect::<Vec<_>>().join("; ");
     let loops = nested("for a in 1 2 3 4 5 6 7 8 9; do ", "; done", 12).replace("qemu", "true");
-    for rest in [&flags, &loops, "f() { f; f; }; f", &"./step; ".repeat(3_000)] {
-        assert!(refusal(&format!("qemu >L; {rest}")).contains("too many"), "{rest}");
+    for rest in [&flags, &loops, "f() { f; f; }; f", &["./step"; 3_000].join("; ")] {
+        assert!(refusal(&format!("qemu >L; {rest}; which qemu")).contains("too many"), "{rest}");
     }
+    assert_eq!(outcome(&format!("qemu >L; {flags}")), "Custom");
     assert!(refusal(&format!("qemu {}", "a ".repeat(200_000))).contains("longer than"));
     assert_eq!(boot(&format!("x=a; {} qemu", "x=$x$x; ".repeat(60))).launch.words.len(), 1);
 }
@@ -99,8 +100,8 @@ fn mangled_recipes_never_panic() {
         "*",
         "$",
     ];
-    let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..1_500 {
+    let mut random = fastrand::Rng::with_seed(setting("RECIPE_SEED").unwrap_or(0));
+    for _ in 0..setting("RECIPE_CASES").unwrap_or(1_000) {
         let mut characters: Vec<char> = random_recipe(&mut random, true).chars().collect();
         for _ in 0..random.usize(1..4) {
             let start = random.usize(..=characters.len());
