@@ -51,7 +51,9 @@ pub(crate) fn analyse(lines: &[Line<'_>], dialect: &Dialect<'_>) -> Analysis {
     };
     // The text may still hold a launch, behind a guard that always fails or in a branch that is never taken.
     let search = Machine::new(lines, dialect, true);
-    if calls.iter().any(|call| call.tail_call.is_some()) || lines.iter().all(|line| search.mentions_qemu(line.text) == 0) {
+    if calls.iter().any(|call| call.tail_call.is_some())
+        || lines.iter().all(|line| search.mentions_qemu(line.text) == 0)
+    {
         return Analysis::NoLaunch(calls);
     }
     match search.analyse() {

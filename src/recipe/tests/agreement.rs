@@ -242,7 +242,7 @@ fn compare(shell: &str, recipe: &str, boot: &Boot, runs: &[Run], folder: &Path) 
 
 /// `RECIPE_CASES` and `RECIPE_SEED` ask for a longer or a different run.
 pub(super) fn setting(name: &str) -> Option<u64> {
- std::env::var(name).ok().map(|value| value.parse().unwrap())
+    std::env::var(name).ok().map(|value| value.parse().unwrap())
 }
 
 fn agrees_with(shell: &str, seed: u64) {

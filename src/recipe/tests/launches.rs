@@ -198,8 +198,17 @@ fn a_refusal_knows_whether_the_recipe_can_fail() {
 
 #[test]
 fn a_launch_that_is_never_reached_is_told_from_one_that_is() {
-    let never_boots = |recipe: &str| matches!(analysed(recipe), Analysis::Refused(refusal) if refusal.never_boots).to_string();
-    assert_table(never_boots, &[("[ a = b ] && qemu; true", "true"), ("if [ a = b ]; then qemu; fi", "true"), ("sudo qemu -s", "false")]);
+    let never_boots = |recipe: &str| {
+        matches!(analysed(recipe), Analysis::Refused(refusal) if refusal.never_boots).to_string()
+    };
+    assert_table(
+        never_boots,
+        &[
+            ("[ a = b ] && qemu; true", "true"),
+            ("if [ a = b ]; then qemu; fi", "true"),
+            ("sudo qemu -s", "false"),
+        ],
+    );
 }
 
 #[test]
