@@ -19,7 +19,7 @@ use progress::{Progress, Stream};
 pub(crate) use text::printable;
 
 use crate::error::{Context, Error, Exit, Result};
-use crate::event::{Cause, Edge, Event, Fault, Kind, Outcome, Verdict};
+use crate::event::{Cause, Edge, Event, Fault, Kind, Outcome};
 use crate::evidence::{Recorder, Seal};
 use crate::output::say;
 use crate::project::Project;
@@ -129,15 +129,21 @@ impl Reporter {
         Ok(())
     }
 
-    /// Ends with the failures and the counts. A planned target that was never judged fails, as does an empty plan.
-    pub(crate) fn finish(mut self) -> Result<Exit> {
+    fn close(mut self) -> Result<Run> {
         for (target, kind) in std::mem::take(&mut self.unjudged) {
-            self.event(Event::Judged(Box::new(unfinished(target, kind))))?;
+            let summary = "the run ended before it was judged".into();
+            let fault = Fault { cause: Cause::Unfinished, summary, detail: Vec::new() };
+            self.event(Event::Judged(Box::new(Outcome::failed(&target, kind, Some(fault)))))?;
         }
-        let Self { project_folder, outputs, recorder, progress, mut outcomes, edges, .. } = self;
-        drop(progress);
+        let Self { project_folder, recorder, mut outcomes, edges, .. } = self;
         outcomes.sort_by(|one, other| one.target.cmp(&other.target));
-        let run = Run { project_folder, seal: recorder.finish()?, outcomes, edges };
+        Ok(Run { project_folder, seal: recorder.finish()?, outcomes, edges })
+    }
+
+    /// Ends with the failures and the counts. A planned target that was never judged fails, as does an empty plan.
+    pub(crate) fn finish(self) -> Result<Exit> {
+        let outputs = self.outputs.clone();
+        let run = self.close()?;
         let stream = outputs.stream(run.seal.qualification.passed);
         if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
             let workspace =
@@ -169,26 +175,4 @@ fn write(path: &Path, content: &str) -> Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))
         .and_then(|()| fs::write(path, content))
         .cannot("write", path)
-}
-
-fn unfinished(target: String, kind: Kind) -> Outcome {
-    let summary = "the run ended before it was judged".into();
-    Outcome {
-        target,
-        kind,
-        verdict: Verdict::Failed,
-        fault: Some(Fault { cause: Cause::Unfinished, summary, detail: Vec::new() }),
-        build_log: None,
-        attempts: Vec::new(),
-        reused: false,
-        markers: None,
-        harness: None,
-        qemu: None,
-        argv: Vec::new(),
-        accelerator: None,
-        inputs: BTreeMap::new(),
-        probed: BTreeMap::new(),
-        artifacts: Vec::new(),
-        notes: Vec::new(),
-    }
 }
