@@ -40,7 +40,8 @@ fn committed_record() -> Project {
 #[test]
 fn a_run_leaves_a_record_that_verifies_elsewhere() {
     let project = three_proofs();
-    let commit = "git init -q && git add . && git -c user.name=n -c user.email=e -c commit.gpgsign=false commit -qm m";
+    let commit =
+        "git init -q && git add . && git -c user.name=n -c user.email=e -c commit.gpgsign=false commit -qm m";
     project.tool("sh", &["-c", commit]).passes();
     project.bootproof(&["run", "--evidence", "record"]).passes().says("evidence: record\n");
 
@@ -55,7 +56,9 @@ fn a_run_leaves_a_record_that_verifies_elsewhere() {
     assert!(states[1]["pid"].is_u64() && states[2]["status"] == 1);
 
     let qualification: Value = serde_json::from_str(&project.read("record/qualification.json")).unwrap();
-    let first_word = |script| project.tool("sh", &["-c", script]).passes().stdout.split_whitespace().next().unwrap().to_owned();
+    let first_word = |script| {
+        project.tool("sh", &["-c", script]).passes().stdout.split_whitespace().next().unwrap().to_owned()
+    };
     let standing = &qualification["targets"]["test-a"];
     assert_eq!(qualification["commit"], first_word("git rev-parse HEAD"));
     assert_eq!(standing["inputs"]["build/a.iso"], first_word("sha256sum build/a.iso"));
@@ -65,12 +68,17 @@ fn a_run_leaves_a_record_that_verifies_elsewhere() {
     let elsewhere = Project::empty();
     fs::rename(project.path("record"), elsewhere.path("moved here")).unwrap();
     drop(project);
-    verify(&elsewhere, &["moved here"]).passes().says("3 passed, 0 failed").says("coverage: complete, all 3 targets");
+    verify(&elsewhere, &["moved here"])
+        .passes()
+        .says("3 passed, 0 failed")
+        .says("coverage: complete, all 3 targets");
 }
 
 #[test]
 fn a_record_of_format_1_keeps_verifying() {
-    verify(&committed_record(), &["record"]).passes().says("verified: the evidence is intact, and the run passed");
+    verify(&committed_record(), &["record"])
+        .passes()
+        .says("verified: the evidence is intact, and the run passed");
 }
 
 #[test]
@@ -115,7 +123,10 @@ fn an_intact_record_of_a_failed_run_does_not_verify() {
     project.write("manifests/b.manifest", "kernel panic\nexit 0\n");
     fs::remove_file(project.path("manifests/c.manifest")).unwrap();
     project.bootproof(&["run", "--evidence", "record"]).exits(1);
-    verify(&project, &["record"]).exits(1).says("failed: test-b\n  failed: test-c").says("intact, but the run failed");
+    verify(&project, &["record"])
+        .exits(1)
+        .says("failed: test-b\n  failed: test-c")
+        .says("intact, but the run failed");
 }
 
 #[test]
@@ -131,7 +142,9 @@ fn only_all_the_shards_together_cover_the_registry() {
     verify(&project, &["1", "1", "2", "3", "4"]).exits(1).says("given twice");
 
     project.bootproof(&["run", "test-[ab]", "--evidence", "some"]).passes();
-    verify(&project, &["some"]).passes().says("partial, 2 of the registry's 3 targets, selected by test-[ab]");
+    verify(&project, &["some"])
+        .passes()
+        .says("partial, 2 of the registry's 3 targets, selected by test-[ab]");
 
     project.edit("Makefile", "timeout 120", "timeout 121");
     project.bootproof(&["run", "--shard", "2/4", "--evidence", "later"]).passes();

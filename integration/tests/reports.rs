@@ -6,7 +6,10 @@ use crate::support::{BOOTPROOF, Output, Project};
 /// `test-b` fails, on a line that tries to command whatever shows it.
 fn hostile() -> Project {
     let project = three_proofs();
-    project.write("manifests/b.manifest", b"kernel ready\nkernel ::error::panic \x1b[2J \xff ]]> ##[group] 5%\nexit 0\n");
+    project.write(
+        "manifests/b.manifest",
+        b"kernel ready\nkernel ::error::panic \x1b[2J \xff ]]> ##[group] 5%\nexit 0\n",
+    );
     project
 }
 
@@ -15,7 +18,10 @@ fn a_pipe_gets_plain_lines_then_the_failures_and_the_counts() {
     let project = hostile();
     let output = project.bootproof(&["run", "--evidence", "record"]).exits(1);
     assert!(output.stdout.ends_with("\n2 passed, 1 failed, 0 delegated, 0 skipped\n"), "{output:?}");
-    assert!(output.stdout.lines().any(|line| line.starts_with("PASS ") && line.ends_with("s  test-a")), "{output:?}");
+    assert!(
+        output.stdout.lines().any(|line| line.starts_with("PASS ") && line.ends_with("s  test-a")),
+        "{output:?}"
+    );
     assert!(!output.text().lines().any(|line| line.trim_start().starts_with("::")), "{output:?}");
     output
         .says("FAIL test-b: `forbid kernel text 'panic'` failed")
@@ -30,17 +36,24 @@ fn a_pipe_gets_plain_lines_then_the_failures_and_the_counts() {
 fn a_terminal_gets_a_bar_and_colour_but_no_escape_from_a_log() {
     let project = hostile();
     let on_terminal = |no_color| {
-        let mut command = project.command("script", &["-qec", "stty cols 100 rows 40; bootproof run", "/dev/null"]);
+        let mut command =
+            project.command("script", &["-qec", "stty cols 100 rows 40; bootproof run", "/dev/null"]);
         Output::of(command.env("TERM", "xterm").env("NO_COLOR", no_color).env_remove("CLICOLOR"))
     };
-    on_terminal("").exits(1).says("] 0/3").says("\x1b[32mPASS").says("2 passed, 1 failed").never_says("\x1b[2J");
+    on_terminal("")
+        .exits(1)
+        .says("] 0/3")
+        .says("\x1b[32mPASS")
+        .says("2 passed, 1 failed")
+        .never_says("\x1b[2J");
     on_terminal("1").exits(1).says("PASS").never_says("\x1b[32m");
 }
 
 #[test]
 fn junit_and_json_agree_and_stdout_is_json_alone() {
     let project = hostile();
-    let output = project.bootproof(&["run", "--json", "--junit", "new/junit.xml", "--html", "new/page.html"]).exits(1);
+    let output =
+        project.bootproof(&["run", "--json", "--junit", "new/junit.xml", "--html", "new/page.html"]).exits(1);
     assert!(output.stderr.contains("2 passed, 1 failed"), "{output:?}");
     let json = output.json();
     assert!(json["passed"] == false && json["exit"] == 1 && json["counts"]["failed"] == 1, "{json}");
@@ -62,10 +75,15 @@ fn junit_and_json_agree_and_stdout_is_json_alone() {
 fn github_gets_one_annotation_on_the_failed_marker() {
     let project = hostile();
     let mut command = project.command(BOOTPROOF, &["run"]);
-    let output = Output::of(command.env("GITHUB_ACTIONS", "true").env("GITHUB_WORKSPACE", project.root())).exits(1);
-    let commands: Vec<&str> = output.stdout.lines().filter(|line| line.trim_start().starts_with("::")).collect();
+    let output =
+        Output::of(command.env("GITHUB_ACTIONS", "true").env("GITHUB_WORKSPACE", project.root())).exits(1);
+    let commands: Vec<&str> =
+        output.stdout.lines().filter(|line| line.trim_start().starts_with("::")).collect();
     let [annotation] = commands[..] else { panic!("{output:?}") };
-    assert!(annotation.starts_with("::error file=proofs/test-b.markers,line=4,title=test-b failed::"), "{annotation}");
+    assert!(
+        annotation.starts_with("::error file=proofs/test-b.markers,line=4,title=test-b failed::"),
+        "{annotation}"
+    );
     assert!(annotation.contains("5%25") && output.stdout.ends_with(" 0 skipped\n"), "{output:?}");
 }
 
@@ -73,9 +91,15 @@ fn github_gets_one_annotation_on_the_failed_marker() {
 fn a_boot_that_was_stopped_early_is_marked_everywhere() {
     let project = three_proofs();
     project.write("manifests/a.manifest", "kernel ready\nhang\n");
-    project.edit("proofs/test-a.markers", "exit-status 1", "outcome qemu-startup-stall-guard.sh\nexit-status 124\nstop-after 0.1");
-    let arguments = ["run", "test-a", "--json", "--junit", "junit.xml", "--html", "page.html", "--evidence", "record"];
-    let output = project.bootproof(&arguments).passes().says("test-a (stopped early)").says(", 1 stopped early\n");
+    project.edit(
+        "proofs/test-a.markers",
+        "exit-status 1",
+        "outcome qemu-startup-stall-guard.sh\nexit-status 124\nstop-after 0.1",
+    );
+    let arguments =
+        ["run", "test-a", "--json", "--junit", "junit.xml", "--html", "page.html", "--evidence", "record"];
+    let output =
+        project.bootproof(&arguments).passes().says("test-a (stopped early)").says(", 1 stopped early\n");
     assert_eq!(output.json()["results"][0]["stopped_early"], true);
     assert!(project.read("junit.xml").contains("<property name=\"stopped-early\" value=\"true\"/>"));
     assert!(project.read("page.html").contains("\"remarks\":[\"stopped early\"]"));

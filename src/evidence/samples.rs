@@ -9,8 +9,7 @@ use crate::markers::MarkerSet;
 use crate::project::Project;
 use crate::settings::Settings;
 
-const MARKERS: &str =
-    "outcome qemu-startup-stall-guard.sh\nexit-status 1 124\nrequire kernel text 'ready'\nforbid kernel text 'panic'\n";
+const MARKERS: &str = "outcome qemu-startup-stall-guard.sh\nexit-status 1 124\nrequire kernel text 'ready'\nforbid kernel text 'panic'\n";
 
 pub(crate) struct Sample {
     pub(crate) project: Project,
@@ -65,7 +64,8 @@ impl Sample {
     pub(crate) fn outcome(&self, target: &str, log: impl AsRef<[u8]>) -> Outcome {
         let path = tempfile::NamedTempFile::new_in(&self.project.folder).unwrap().keep().unwrap().1;
         fs::write(&path, &log).unwrap();
-        let (status, ending) = if log.as_ref().is_empty() { (124, Ending::TimedOut) } else { (1, Ending::Exited) };
+        let (status, ending) =
+            if log.as_ref().is_empty() { (124, Ending::TimedOut) } else { (1, Ending::Exited) };
         let mut attempt = Attempt {
             verdict: Verdict::Failed,
             started: 1000,

@@ -33,7 +33,10 @@ fn forge(folder: &Path, edit: impl FnOnce(&mut Vec<Value>)) {
     let run_id = lines[0]["run_id"].as_str().unwrap().to_owned();
     let mut journal = Writer::new(File::create(folder.join(JOURNAL)).unwrap(), run_id);
     for mut event in lines {
-        event.as_object_mut().unwrap().retain(|key, _| !["schema", "run_id", "seq", "chain"].contains(&&**key));
+        event
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !["schema", "run_id", "seq", "chain"].contains(&&**key));
         for (name, hash) in event.get_mut("files").and_then(Value::as_object_mut).into_iter().flatten() {
             *hash = files::sha256_of_file(&folder.join(name)).unwrap().into();
         }
@@ -44,7 +47,10 @@ fn forge(folder: &Path, edit: impl FnOnce(&mut Vec<Value>)) {
 #[track_caller]
 fn assert_refused(folder: &Path, reason: &str) {
     let error = verify(folder).unwrap_err();
-    assert!(error.message().contains(reason) && error.exit() == Exit::Failed, "expected {reason:?} in: {error}");
+    assert!(
+        error.message().contains(reason) && error.exit() == Exit::Failed,
+        "expected {reason:?} in: {error}"
+    );
 }
 
 #[test]
@@ -101,7 +107,8 @@ fn verdicts_and_the_qualification_are_recomputed() {
     ] {
         let sample = Sample::new();
         let folder = one_boot(&sample, "ready\n");
-        fs::write(folder.join(name), fs::read_to_string(folder.join(name)).unwrap().replace(old, new)).unwrap();
+        fs::write(folder.join(name), fs::read_to_string(folder.join(name)).unwrap().replace(old, new))
+            .unwrap();
         forge(&folder, |_| {});
         assert_refused(&folder, reason);
     }
@@ -133,7 +140,8 @@ fn pruning_spares_the_newest_the_running_and_the_named() {
     let mut sample = Sample::new();
     sample.project.settings.keep_runs = 1;
     let runs = sample.project.work_folder().join("evidence");
-    let [old, running, named] = ["20200101-000000.000-0000", "20200102-000000.000-0000", "1.0"].map(|name| runs.join(name));
+    let [old, running, named] =
+        ["20200101-000000.000-0000", "20200102-000000.000-0000", "1.0"].map(|name| runs.join(name));
     fs::create_dir_all(&old).unwrap();
     fs::create_dir_all(&named).unwrap();
     let mut other = Recorder::create(&sample.project, Some(&running)).unwrap();
@@ -174,7 +182,8 @@ fn shards_must_partition_one_registry() {
         (vec![shard("2/2", &["b"], "two")], "differ in their registry"),
         (vec![shard("2/3", &["b"], "one")], "differ in their number of shards"),
     ] {
-        let found = coverage(&first, &others).map_or_else(|error| error.to_string(), |coverage| coverage.to_string());
+        let found =
+            coverage(&first, &others).map_or_else(|error| error.to_string(), |coverage| coverage.to_string());
         assert!(found.contains(expected), "expected {expected:?} in: {found}");
     }
 }

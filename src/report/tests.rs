@@ -7,10 +7,12 @@ use crate::event::{Ending, Planned, Stage, Verdict};
 use crate::evidence::samples::{Sample, events, plan};
 use crate::registry::{Reason, Skipped};
 
-const HOSTILE: &[u8] = b"::error::panic ##[error] \x1b[2J \xff \xc2\x9b \xef\xbf\xbe ]]></script><!-- 100%0A\r\n\0\n";
+const HOSTILE: &[u8] =
+    b"::error::panic ##[error] \x1b[2J \xff \xc2\x9b \xef\xbf\xbe ]]></script><!-- 100%0A\r\n\0\n";
 
 fn reporter(sample: &Sample, plan: Planned, outcomes: Vec<Outcome>) -> Reporter {
-    let mut reporter = Reporter::new(&sample.project, &Outputs { quiet: true, ..Outputs::default() }).unwrap();
+    let mut reporter =
+        Reporter::new(&sample.project, &Outputs { quiet: true, ..Outputs::default() }).unwrap();
     events(plan, outcomes).into_iter().for_each(|event| reporter.event(event).unwrap());
     reporter
 }
@@ -25,13 +27,17 @@ fn summary_of(run: &Run) -> String {
 
 fn page_data(run: &Run) -> serde_json::Value {
     let page = page::render(run).unwrap();
-    serde_json::from_str(page.split_once("id=\"run\">").unwrap().1.split_once("</script>").unwrap().0).unwrap()
+    serde_json::from_str(page.split_once("id=\"run\">").unwrap().1.split_once("</script>").unwrap().0)
+        .unwrap()
 }
 
 #[test]
 fn printable_text_cannot_command_a_terminal_or_a_ci_runner() {
     assert_eq!(printable("a::b\té \\ #1"), "a::b\té \\ #1");
-    assert_eq!(printable("  ::error::\x1b[2J\0\r\n\u{9b}\u{202e}"), "  \\x3a:error::\\x1b[2J\\x00\\r\\n\\u{9b}\\u{202e}");
+    assert_eq!(
+        printable("  ::error::\x1b[2J\0\r\n\u{9b}\u{202e}"),
+        "  \\x3a:error::\\x1b[2J\\x00\\r\\n\\u{9b}\\u{202e}"
+    );
     assert_eq!(printable("x ###[error] ##vso[task]"), "x ##\\x23[error] #\\x23vso[task]");
 }
 
@@ -41,7 +47,12 @@ fn the_summary_has_failures_weaknesses_skips_and_counts() {
     let mut plan = plan(&["bad", "flaky", "lost", "made", "reused", "stall", "stopped"]);
     plan.targets.insert("made".into(), Kind::Delegated);
     plan.weaknesses.insert("bad".into(), vec!["Makefile:3: the status is lost".into()]);
-    let skipped = Skipped { reason: Reason::MultiBoot, detail: "twice".into(), remedy: String::new(), delegated: false };
+    let skipped = Skipped {
+        reason: Reason::MultiBoot,
+        detail: "twice".into(),
+        remedy: String::new(),
+        delegated: false,
+    };
     plan.skipped.insert("reboot".into(), skipped);
     let passed = |target| sample.outcome(target, "ready\n");
     let mut bad = sample.outcome("bad", "ready\npanic\n");
@@ -69,7 +80,8 @@ fn the_summary_has_failures_weaknesses_skips_and_counts() {
     ] {
         assert!(text.contains(expected), "expected {expected:?} in:\n{text}");
     }
-    let counts = "\n3 passed, 3 failed, 1 delegated, 1 skipped, 1 stalled, 1 flaky, 1 reused, 1 stopped early";
+    let counts =
+        "\n3 passed, 3 failed, 1 delegated, 1 skipped, 1 stalled, 1 flaky, 1 reused, 1 stopped early";
     assert!(text.ends_with(counts), "{text}");
     assert_eq!(run.seal.exit, Exit::Failed);
 }
@@ -80,7 +92,13 @@ fn only_stalls_are_exit_3_and_a_delegated_failure_fails() {
     let exit = |logs: [&str; 2], kind| {
         let mut plan = plan(&["a", "b"]);
         plan.targets.insert("b".into(), kind);
-        run(&sample, plan, vec![sample.outcome("a", logs[0]), Outcome { kind, ..sample.outcome("b", logs[1]) }]).seal.exit
+        run(
+            &sample,
+            plan,
+            vec![sample.outcome("a", logs[0]), Outcome { kind, ..sample.outcome("b", logs[1]) }],
+        )
+        .seal
+        .exit
     };
     assert_eq!(exit(["ready", "ready"], Kind::Delegated), Exit::Passed);
     assert_eq!(exit(["ready", "panic"], Kind::Delegated), Exit::Failed);
@@ -92,7 +110,11 @@ fn only_stalls_are_exit_3_and_a_delegated_failure_fails() {
 fn an_empty_plan_fails_unless_it_is_a_spare_shard() {
     let sample = Sample::new();
     let empty = |shard: &str, registry| {
-        run(&sample, Planned { targets: BTreeMap::new(), shard: shard.parse().ok(), ..plan(registry) }, Vec::new())
+        run(
+            &sample,
+            Planned { targets: BTreeMap::new(), shard: shard.parse().ok(), ..plan(registry) },
+            Vec::new(),
+        )
     };
     assert_eq!(empty("2/2", &["a"]).seal.exit, Exit::Passed);
     for run in [empty("", &["a"]), empty("1/2", &["a"]), empty("2/2", &[])] {
@@ -112,15 +134,25 @@ fn hostile_text_stays_text_in_every_report() {
     let annotations = annotations::render(&run, sample.project.folder.parent());
     for text in [&summary_of(&run), &json, &junit, &annotations[0][2..]] {
         assert!(!text.contains(|character: char| character.is_control() && character != '\n'), "{text}");
-        assert!(text == junit || !text.contains("##[") && !text.lines().any(|line| line.trim_start().starts_with("::")), "{text}");
+        assert!(
+            text == junit
+                || !text.contains("##[") && !text.lines().any(|line| line.trim_start().starts_with("::")),
+            "{text}"
+        );
     }
-    assert!(annotations[0].contains("/a%2Cb%3Ac,line=7,title=") && annotations[0].contains("100%250A"), "{annotations:?}");
+    assert!(
+        annotations[0].contains("/a%2Cb%3Ac,line=7,title=") && annotations[0].contains("100%250A"),
+        "{annotations:?}"
+    );
     assert_eq!(annotations.concat().lines().count(), 1);
     assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["results"][0]["target"], *name);
     let document = roxmltree::Document::parse(&junit).unwrap();
     let log = document.descendants().find(|node| node.has_tag_name("system-out")).unwrap().text().unwrap();
     assert!(log.contains("\\x1b[2J") && log.contains("]]></script>"), "{log}");
-    assert_eq!(page_data(&run)["results"][0]["attempts"][0]["logs"][0]["lines"][0][1], log.lines().next().unwrap());
+    assert_eq!(
+        page_data(&run)["results"][0]["attempts"][0]["logs"][0]["lines"][0][1],
+        log.lines().next().unwrap()
+    );
 }
 
 #[test]
@@ -142,7 +174,9 @@ fn edges_that_overlap_get_different_slots() {
     let sample = Sample::new();
     let mut reporter = reporter(&sample, plan(&["a"]), vec![sample.outcome("a", "ready")]);
     for (label, started, ended) in [("b", 1005, 1020), ("a", 1000, 1010), ("c", 1010, 1030)] {
-        reporter.event(Event::Edge(Edge { stage: Stage::Boot, label: label.into(), started, ended })).unwrap();
+        reporter
+            .event(Event::Edge(Edge { stage: Stage::Boot, label: label.into(), started, ended }))
+            .unwrap();
     }
     let expected = serde_json::json!([[["boot", "a", 0, 10], ["boot", "c", 10, 20]], [["boot", "b", 5, 15]]]);
     assert_eq!(page_data(&reporter.close().unwrap())["slots"], expected);
