@@ -43,7 +43,8 @@ fn failures(run: &Run, lines: &mut Vec<String>) {
     // One broken build fails many proofs with the same long text.
     let mut first_with: HashMap<Vec<String>, &str> = HashMap::new();
     for outcome in &run.outcomes {
-        let Some(Diagnosis { summary, detail, .. }) = Diagnosis::of(outcome) else { continue };
+        let Some(Diagnosis { summary, mut detail, .. }) = Diagnosis::of(outcome) else { continue };
+        detail.retain(|text| *text != summary);
         let (word, style) = label(outcome.verdict);
         lines.push(format!("{style}{word} {}{style:#}: {}", line(&outcome.target), line(&summary)));
         match first_with.get(&detail).filter(|_| detail.len() > 3) {
