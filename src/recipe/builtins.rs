@@ -176,7 +176,7 @@ impl Machine<'_> {
             let (name, bytes) = match assignment(field) {
                 Some((name, value)) => {
                     if call.name() == "local"
-                        && state.shell.variables.get(&name).is_some()
+                        && state.shell.variables.contains_key(&name)
                         && self.is_global(&name)
                     {
                         self.lose_track("`local` to hide a variable");

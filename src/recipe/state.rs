@@ -258,12 +258,14 @@ impl State {
                 let names_file = ending.contains('.') && !ending.contains(']');
                 self.spoil(|other| other.starts_with(&key[..end]) && (!names_file || other.contains(ending)));
             }
-            None => self.spoil(|other| {
-                let is_relative = !other.starts_with(['/', '{']);
-                other.strip_prefix(&key).is_some_and(|rest| {
-                    rest.is_empty() || rest.starts_with('/') || key.is_empty() && is_relative
-                })
-            }),
+            None if key.is_empty() => self.spoil(|other| !other.starts_with(['/', '{'])),
+            // A `clean` target can name thousands of files, so this looks at no others. `0` follows `/`.
+            None => {
+                let nearby = self.files_mut().range_mut(key.clone()..format!("{key}0"));
+                let inside =
+                    nearby.filter(|(other, _)| **other == key || other[key.len()..].starts_with('/'));
+                inside.for_each(|(_, content)| *content = Content::Unknown);
+            }
         }
     }
 }

@@ -134,6 +134,8 @@ fn other_commands_matter_only_where_they_reach_the_verdict() {
             ("Q; sed -n '/a/q1' L", "Custom"),
             ("Q; sort -o L L; grep -q a L", "Custom"),
             ("Q; rm -rf .; grep -q a L", "Custom"),
+            ("qemu >d/F; rm -rf d; ! grep -q a d/F", "Custom"),
+            ("qemu >d.F; rm -rf d; grep -q a d.F", "Stdout Basic 'a' >=1"),
             ("Q; echo a >>/src/L; grep -q a L", "Custom"),
             ("Q; echo a >\u{F0000}/L; grep -q a L", "Custom"),
             ("Q; sed -i s/b/a/ L; grep -q a L", "Custom"),

@@ -48,9 +48,9 @@ fn source<'a>(recipe: &'a str, span: &Span) -> &'a str {
 }
 
 fn script(recipe: &str, parts: &[Part]) -> String {
-    let text = |part| match part {
-        &Part::Source(ref span) => source(recipe, span),
-        Part::Glue(text) => text,
+    let text = |part: &Part| match part {
+        Part::Source(span) => source(recipe, span).to_owned(),
+        Part::Glue(text) => text.clone(),
     };
     parts.iter().map(text).collect()
 }
