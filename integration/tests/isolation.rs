@@ -1,1 +1,115 @@
+//! Proofs that share disks, logs, folders and ports.
 
+use crate::run::{LAUNCH, SAYS_OK, fails_with, guest, proof, run, wrap_qemu};
+use crate::support::Project;
+
+const FIRST_BOOT: &str = "exit-status 1\nrequire kernel-clean line '[disk] boots=1'\n";
+
+/// Three proofs with one recipe, each of which must see only its own guest and a fresh disk.
+fn three(rules: &str) -> Project {
+    let project = Project::with_guest(&format!("test-a test-b test-c: test-%: build/%.iso disk\n{rules}"));
+    for name in ["a", "b", "c"] {
+        let markers =
+            format!("{FIRST_BOOT}count-eq-1 kernel text 'I am'\nrequire kernel text 'I am {name}'\n");
+        guest(&project, name, &format!("kernel I am {name}\ndisk\nsleep 300\nexit 0\n"), &markers);
+    }
+    project
+}
+
+#[test]
+fn shared_disks_and_logs_do_not_collide_and_the_trees_disk_is_untouched() {
+    for folder in ["build", "$(CURDIR)/build", "guest/../build"] {
+        let project = three(&format!(
+            "\t$(BOOT) -cdrom $< -drive file={folder}/disk.img,format=raw -serial file:{folder}/one.log\n\
+             disk: build/guest.bin\n\ttruncate -s 64M build/disk.img; touch $@\n"
+        ));
+        project.bootproof(&["run", "-j3"]).passes();
+        project.tool("cmp", &["-n", "512", "build/disk.img", "/dev/zero"]).passes();
+    }
+}
+
+#[test]
+fn backing_chains_are_followed_and_their_bytes_count() {
+    for base in ["../base/base.img", "$(CURDIR)/base/base.img"] {
+        let project = three(&format!(
+            "\tcd guest && $(BOOT) -cdrom ../$< -drive file=../top/top.qcow2 -serial stdio\n\
+             disk:\n\tmkdir base top; truncate -s 1M base/base.img\n\
+             \tqemu-img create -q -f qcow2 -F raw -b {base} top/top.qcow2; touch $@\n"
+        ));
+        project.bootproof(&["run", "-j3"]).passes();
+        assert_eq!(run(&project, &["test-a"], 0)["test-a"]["reused"], true);
+        project.tool("sh", &["-c", "printf '\\5' | dd of=base/base.img conv=notrunc"]).passes();
+        project.bootproof(&["run", "test-a"]).exits(1).says("boots=6");
+    }
+}
+
+#[test]
+fn relative_names_reach_qemu_unchanged_in_a_folder_that_holds_only_its_inputs() {
+    let project = proof("$(BOOT) -kernel $< -initrd 'mods/a arg,mods/b' -serial stdio", "", SAYS_OK);
+    project.write("mods/a", "o").write("mods/b", "k").write("mods/c", "other");
+    wrap_qemu(&project, "echo \"$*\" >$root/argv; test ! -e mods/c && cat mods/a mods/b; exit 1");
+    project.bootproof(&["run"]).passes();
+    assert!(project.read("argv").contains("-kernel build/a.iso -initrd mods/a arg,mods/b"));
+    project.write("mods/b", "changed").bootproof(&["run"]).exits(1);
+}
+
+#[test]
+fn a_shared_folder_holds_each_proofs_own_build_and_is_never_reused() {
+    let project = Project::with_guest(
+        "test-a test-b test-c: test-%: build/a.iso\n\t@mkdir -p share; echo I am $* >share/name\n\
+         \t$(BOOT) -cdrom $< -drive file=fat:share,format=raw,if=none,readonly=on -serial stdio\n",
+    );
+    for name in ["a", "b", "c"] {
+        guest(&project, name, "exit 0\n", &format!("exit-status 1\nrequire kernel line 'I am {name}'\n"));
+    }
+    wrap_qemu(&project, "sleep 0.3; cat share/name");
+    project.bootproof(&["run", "-j3"]).passes();
+    project.bootproof(&["run", "-j1"]).passes().never_says("(reused)");
+}
+
+#[test]
+fn a_log_that_the_guest_writes_in_the_tree_must_be_new() {
+    let project =
+        Project::with_guest("test-a: build/a.iso\n\t$(BOOT) -cdrom $< -semihosting; grep -q ok result\n");
+    wrap_qemu(project.write("manifests/a.manifest", "exit 0\n"), "[ $boots = 2 ] || echo ok >result");
+    project.bootproof(&["run"]).passes();
+    project.bootproof(&["run"]).exits(1);
+}
+
+#[test]
+fn proofs_that_want_the_same_sockets_take_turns_and_the_wait_is_not_timed() {
+    let socket = |name| format!("-chardev socket,id={name},path=$(CURDIR)/{name}.sock,server=on,wait=off");
+    let (x, y) = (socket("x"), socket("y"));
+    let project = Project::with_guest(&format!(
+        "test-a: PORTS = {x} {y}\ntest-b: PORTS = {y} {x}\ntest-c: PORTS = {y}\ntest-d: PORTS = {x} {y}\n\
+         test-a test-b test-c test-d: build/a.iso\n\t{LAUNCH} $(PORTS)\n"
+    ));
+    for name in ["a", "b", "c", "d"] {
+        guest(&project, name, "", "exit-status 1\ntimeout 3.5\n");
+    }
+    wrap_qemu(&project, "mkdir $root/busy || exit 9; sleep 1; rmdir $root/busy; exit 1");
+    project.bootproof(&["run", "-j4"]).passes();
+    wrap_qemu(project.edit("Makefile", "$(PORTS)", ""), "mkdir $root/busy || exit 9; exit 1");
+    project.bootproof(&["run", "-j4"]).exits(1);
+}
+
+#[test]
+fn a_relative_socket_can_be_bound() {
+    let project =
+        proof(&format!("{LAUNCH} -qmp unix:guest/qmp,server=on,wait=off"), "kernel ok\nexit 0\n", SAYS_OK);
+    project.bootproof(&["run"]).passes();
+}
+
+#[test]
+fn a_harness_sees_the_disk_as_its_guest_left_it() {
+    let project = Project::with_guest(
+        "test-a: build/a.iso\n\t$(BOOT) -cdrom $< -drive file=disk.img,format=raw -serial file:log; \
+         ./untouched.sh assert log term $$?\n",
+    );
+    project.write_script("untouched.sh", "#!/bin/sh\ngrep -q ok log && cmp -n 512 disk.img /dev/zero\n");
+    project.write("disk.img", vec![0; 1 << 20]).write("manifests/a.manifest", "kernel ok\nexit 0\n");
+    project.bootproof(&["run"]).passes();
+    fails_with(project.write("manifests/a.manifest", "kernel ok\ndisk\nexit 0\n"), "harness");
+    project.bootproof(&["run", "--retries", "1"]).exits(1);
+    project.tool("cmp", &["-n", "512", "disk.img", "/dev/zero"]).passes();
+}

@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use super::capture;
 use super::emulator::Emulator;
 use super::events::{Events, now};
 use super::job::Task;
@@ -15,6 +14,7 @@ use super::record::{Image, end_of, fault_from, fault_in, new_attempt};
 use super::sandbox::Sandbox;
 use super::steering::{Cap, Steering};
 use super::supervise::{Ended, Role, Supervised, create_log};
+use super::{aftermath, capture};
 use crate::error::{Context, Result};
 use crate::event::{Attempt, Cause, Ending, Event, Fault};
 use crate::markers::{Logs, MarkerSet, TIMED_OUT};
@@ -48,7 +48,7 @@ impl Boot<'_> {
         let mut sandbox = Sandbox::create(self.task, self.image, self.usage, self.in_tree, number)?;
         let cap = Cap { files: sandbox.capped_files(), bytes: self.task.setup.max_log_bytes };
         let ended = self.supervise(number, &mut sandbox, &cap, attempt);
-        sandbox.finish()?;
+        sandbox.finish(&aftermath::written_files(self.task, self.image, self.usage)?)?;
         let ended = ended?;
         if let (TIMED_OUT, Some(log)) = (ended.status, &sandbox.logs[0])
             && !log.exists()
@@ -115,7 +115,7 @@ impl Boot<'_> {
     fn feeder(&self, script: &str, pipe: OwnedFd, folder: &Path) -> Result<Command> {
         let mut shell = capture::shell(self.task.proof()?.1, script);
         self.image.environment.apply(&mut shell);
-        shell.current_dir(&self.image.launch.directory).stdin(std::process::Stdio::null());
+        shell.current_dir(&self.image.launch.directory).stdin(Stdio::null());
         shell.stdout(pipe).stderr(create_log(&folder.join("stdin.log"))?);
         Ok(shell)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::File;
+use std::path::PathBuf;
 use std::process::Command;
 
 use super::attempt::Boot;
@@ -12,7 +13,7 @@ use super::layout::{read_json, remove, this_program};
 use super::locks::{self, Mode};
 use super::record::{BUILD_LOG, IMAGE_FILE, Image, Record, fault_from, fault_in};
 use super::supervise::{Role, Supervised};
-use super::{capture, digests, image, retries, reuse};
+use super::{aftermath, capture, digests, image, retries, reuse};
 use crate::error::{Error, Result};
 use crate::event::{Cause, Event, Fault, Kind, Stage};
 use crate::probe::Prober;
@@ -110,7 +111,12 @@ fn boot(task: &Task, events: &Events, record: &mut Record) -> Result<(), Fault> 
     } else {
         remove(&Record::file(task))?;
         let in_tree = !untracked.is_empty() || image.inputs.values().any(|input| input.pinned);
-        let _tree = in_tree.then(|| hold_tree(task, &mut image, &mut usage)).transpose()?;
+        // To decide about a retry, this edge itself asks the harness.
+        let asks_harness =
+            task.setup.policy.retries > 0 && !aftermath::written_files(task, &image, &usage)?.is_empty();
+        let mode = if task.job.is_shared() && !asks_harness { Mode::Shared } else { Mode::Exclusive };
+        let _tree =
+            (in_tree || asks_harness).then(|| hold_tree(task, mode, &mut image, &mut usage)).transpose()?;
         let _host = locks::host(&lock_names(&image, &usage))?;
         let boot = Boot {
             task,
@@ -137,9 +143,9 @@ fn boot(task: &Task, events: &Events, record: &mut Record) -> Result<(), Fault> 
 }
 
 /// Keeps builds out of the tree while a boot reads it, and first builds again if another has changed it.
-fn hold_tree(task: &Task, image: &mut Image, usage: &mut Usage) -> Result<File, Fault> {
+fn hold_tree(task: &Task, mode: Mode, image: &mut Image, usage: &mut Usage) -> Result<File, Fault> {
     if task.job.is_shared() {
-        let lock = locks::tree(&task.graph, Mode::Shared)?;
+        let lock = locks::tree(&task.graph, mode)?;
         let mut copied = image.inputs.iter().filter(|(_, input)| input.sha256.is_some());
         let digest = |name| digests::sha256(&task.graph, &image.launch.directory.join(name)).ok();
         if copied.all(|(name, input)| digest(name) == input.sha256) {
@@ -162,7 +168,6 @@ fn lock_names(image: &Image, usage: &Usage) -> BTreeSet<String> {
     let folders =
         usage.files.iter().filter(|(m, access)| *access == Access::Folder && !is_firmware(m.argument));
     let places = folders.map(|(mention, _)| &mention.path).chain(reuse::stray_logs(image, usage));
-    let places =
-        places.map(|path| image.launch.directory.join(path).components().collect::<std::path::PathBuf>());
+    let places = places.map(|path| image.launch.directory.join(path).components().collect::<PathBuf>());
     places.map(|path| format!("file:{}", path.display())).chain(usage.locks.iter().cloned()).collect()
 }

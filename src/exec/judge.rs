@@ -1,23 +1,33 @@
 //! Gives one attempt its verdict, from a marker set or a hand-written harness.
 
-use std::path::Path;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::attempt::logs;
 use super::job::{Task, Work};
 use super::layout::{empty_folder, remove};
+use super::locks::{self, Mode};
 use super::record::{fault_from, fault_in};
 use super::supervise::{Role, Supervised, create_log};
-use super::{boot, store};
+use super::{aftermath, boot, store};
 use crate::error::{Error, Result};
 use crate::event::{Attempt, Cause, Ending, Fault, Kind, Verdict};
 use crate::markers::{self, Judgement};
+use crate::qemu;
 
 pub(super) fn stalled(task: &Task, attempt: &Attempt) -> Result<bool> {
     match (&attempt.fault, &attempt.kernel_log, attempt.status) {
         (None, Some(log), Some(status)) => markers::stalled(log, status, &task.setup.matching),
         _ => Ok(false),
     }
+}
+
+/// The lock that judging needs, if a harness is to see the boot's files in the tree.
+pub(super) fn hold_tree(task: &Task) -> Result<Option<File>> {
+    let Some(image) = task.harness().and_then(|_| boot::load_image(task).ok()) else { return Ok(None) };
+    let written = aftermath::written_files(task, &image, &qemu::usage(image.launch.arguments()))?;
+    (!written.is_empty()).then(|| locks::tree(&task.graph, Mode::Exclusive)).transpose()
 }
 
 pub(super) fn attempt(task: &Task, attempt: &mut Attempt) {
@@ -57,17 +67,21 @@ fn decide(task: &Task, attempt: &mut Attempt) -> Result<Verdict, Fault> {
 
 fn ask_harness(task: &Task, harness: &str, attempt: &Attempt, status: u8) -> Result<(), Fault> {
     let mut command = Command::new(harness);
-    boot::load_image(task)?.environment.apply(&mut command);
+    let image = boot::load_image(task)?;
+    image.environment.apply(&mut command);
+    let written = aftermath::written_files(task, &image, &qemu::usage(image.launch.arguments()))?;
+    let attempt_folder = attempt.stderr.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
     let (folder, output) = (task.file("harness"), task.file("harness.log"));
     let timeout = task.setup.policy.scaled(task.setup.command_timeout.into());
-    let mut run = || -> Result<_> {
+    let run = || -> Result<_> {
         let [kernel, terminal] = lend_logs(attempt, &folder)?;
         command.arg("assert").args([kernel, terminal]).arg(status.to_string());
         let ended =
             Supervised::start_logged(&mut command, Role::Script, &output)?.wait(timeout, || Ok(None))?;
         remove(&folder).map(|()| ended)
     };
-    let ended = run().map_err(|error| fault_from(Cause::Harness, &error))?;
+    let ended = aftermath::in_place(&written, attempt_folder, run)
+        .map_err(|error| fault_from(Cause::Harness, &error))?;
     let summary = match (ended.ending, ended.status) {
         (Ending::Exited, 0) => return Ok(()),
         (Ending::Exited, status) => format!("{harness} exited with status {status}"),
@@ -77,7 +91,7 @@ fn ask_harness(task: &Task, harness: &str, attempt: &Attempt, status: u8) -> Res
 }
 
 /// Copies, because a harness may tidy its logs away. The terminal's is empty if unused, as `mktemp` leaves it.
-fn lend_logs(attempt: &Attempt, folder: &Path) -> Result<[std::path::PathBuf; 2]> {
+fn lend_logs(attempt: &Attempt, folder: &Path) -> Result<[PathBuf; 2]> {
     empty_folder(folder)?;
     let [kernel, terminal] = ["kernel.log", "terminal.log"].map(|name| folder.join(name));
     attempt.kernel_log.iter().try_for_each(|log| store::duplicate(log, &kernel))?;

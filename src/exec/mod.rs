@@ -1,5 +1,6 @@
 //! What each edge of the graph does, and how its processes are supervised.
 
+mod aftermath;
 mod attempt;
 mod boot;
 mod capture;

@@ -4,6 +4,7 @@
 //! relative names stay as the guest and the images know them. A launch that may open other files starts in
 //! the real folder instead, and only its disks and logs are private.
 
+use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
@@ -13,7 +14,7 @@ use super::digests::Stamp;
 use super::job::Task;
 use super::layout::{create_folder, empty_folder, remove};
 use super::record::Image;
-use super::store;
+use super::{aftermath, store};
 use crate::error::{Context, Result};
 use crate::qemu::{Access, Mention, Usage};
 use crate::registry::LogSource;
@@ -96,11 +97,7 @@ impl Sandbox {
         // Of two names for one file, the writable one decides.
         inputs.sort_by_key(|(_, input)| !input.writable);
         for (name, input) in inputs {
-            let Some(sha256) =
-                input.sha256.as_ref().filter(|_| !input.pinned || !input.writable || is_named(usage, name))
-            else {
-                continue;
-            };
+            let Some(sha256) = &input.sha256 else { continue };
             let original = self.directory.join(name);
             let (copy, place) = (store::path(&task.graph, sha256), self.mirror(&original)?);
             if !place.exists() && (input.writable || fs::hard_link(&copy, &place).is_err()) {
@@ -189,8 +186,17 @@ impl Sandbox {
             .collect()
     }
 
-    /// After the boot: keeps the logs, and drops the disks. A stray log that the boot left untouched is stale.
-    pub(super) fn finish(&self) -> Result<()> {
+    /// After the boot: keeps the logs and `wanted`, and drops the rest. A stray log that is untouched is stale.
+    pub(super) fn finish(&self, wanted: &BTreeSet<PathBuf>) -> Result<()> {
+        for original in wanted {
+            let written = self
+                .output(original)
+                .map_or_else(|| self.mirror(original), |name| Ok(self.folder.join(name)))?;
+            if written.exists() {
+                let kept = aftermath::kept(&self.folder, original);
+                fs::hard_link(&written, &kept).or_else(|_| store::duplicate(&written, &kept))?;
+            }
+        }
         for (source, before, kept) in &self.stray_logs {
             if Stamp::of(source).is_some_and(|after| Some(after) != *before) {
                 store::duplicate(source, kept)?;
@@ -198,8 +204,4 @@ impl Sandbox {
         }
         remove(&self.folder.join("root"))
     }
-}
-
-fn is_named(usage: &Usage, name: &str) -> bool {
-    usage.files.iter().any(|(mention, _)| mention.path == name)
 }

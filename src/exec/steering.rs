@@ -1,7 +1,7 @@
 //! Watches a running boot's logs, to type into it and to end it early.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::job::Task;
@@ -103,7 +103,7 @@ impl Cap {
     }
 
     /// After the end: cuts each file that is too long. `stderr` shows in the fault.
-    pub(super) fn enforce(&self, stderr: &std::path::Path) -> Result<Option<Fault>> {
+    pub(super) fn enforce(&self, stderr: &Path) -> Result<Option<Fault>> {
         let mut fault = None;
         for path in self.exceeding() {
             File::options()

@@ -64,7 +64,8 @@ pub(super) fn take_inputs(graph: &Graph, directory: &Path, usage: &Usage) -> Res
         // An image whose header cannot be read is for QEMU to complain about.
         for reference in sha256.iter().flat_map(|_| qemu::image_references(&source).unwrap_or_default()) {
             let beside = Path::new(&name).with_file_name("").join(&reference);
-            pending.push((beside.display().to_string(), writable, pinned || reference.is_absolute()));
+            let pinned = pinned || reference.is_absolute();
+            pending.push((beside.display().to_string(), writable && !pinned, pinned));
         }
         inputs.insert(name, Input { sha256, writable, pinned });
     }

@@ -8,12 +8,13 @@ use super::record::{Record, fault_from};
 use super::{judge, retries};
 use crate::bench;
 use crate::error::{Error, Exit, Result};
-use crate::event::{Cause, Event, Fault, Outcome, Stage, Verdict};
+use crate::event::{Cause, Event, Fault, Kind, Outcome, Stage, Verdict};
 use crate::output::say;
 use crate::report::printable;
 
 pub(super) fn edge(task: &Task) -> Result<Exit> {
     let _locks = [locks::turn(&task.graph, Mode::Shared)?, locks::job(task)?];
+    let _tree = judge::hold_tree(task)?;
     let started = now();
     let mut record: Record = read_json(&Record::file(task))?;
     let outcome = &mut record.outcome;
@@ -68,8 +69,7 @@ fn reduce(task: &Task, settings: &bench::Settings, outcome: &mut Outcome) -> Res
 
 /// Under plain Ninja, which shows what an edge prints.
 fn announce(outcome: &Outcome) -> Exit {
-    let mut lines =
-        if outcome.kind == crate::event::Kind::Benchmark { outcome.notes.clone() } else { Vec::new() };
+    let mut lines = if outcome.kind == Kind::Benchmark { outcome.notes.clone() } else { Vec::new() };
     let exit = match outcome.verdict {
         Verdict::Passed | Verdict::Flaky => Exit::Passed,
         Verdict::Failed => Exit::Failed,

@@ -16,7 +16,7 @@ use crate::event::Kind;
 use crate::exec::{self, Graph, Job, Policy};
 use crate::files;
 use crate::plan::Plan;
-use crate::project::Project;
+use crate::project::{Overrides, Project};
 use crate::settings::SETTINGS_FILE;
 
 /// Names the manifest that a graph's folder serves.
@@ -88,7 +88,7 @@ fn regeneration(edges: &mut Edges, project: &Project, plan: &Plan, names: &[Stri
     let mut words = vec![format!("--output={}", names[0])];
     words.extend(project.named_makefiles.iter().map(|file| format!("--file={}", file.display())));
     let variables = exec::inherited_variables().into_iter().chain(project.overrides.clone());
-    let variables: crate::project::Overrides = variables.collect();
+    let variables: Overrides = variables.collect();
     words.extend(variables.iter().map(|(name, value)| format!("{name}={value}")));
     let manifest = &mut edges.manifest;
     manifest.variable("arguments", &quote(words.iter().map(String::as_str))?)?;
