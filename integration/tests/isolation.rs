@@ -68,12 +68,11 @@ fn a_shared_folder_holds_each_proofs_own_build_and_is_never_reused() {
 }
 
 #[test]
-fn a_log_that_the_guest_writes_in_the_tree_must_be_new() {
-    let project =
-        Project::with_guest("test-a: build/a.iso\n\t$(BOOT) -cdrom $< -semihosting; grep -q ok result\n");
-    wrap_qemu(project.write("manifests/a.manifest", "exit 0\n"), "[ $boots = 2 ] || echo ok >result");
+fn a_semihosted_guest_sees_the_real_tree() {
+    let project = proof("$(BOOT) -cdrom $< -semihosting -serial stdio", "exit 0\n", SAYS_OK);
+    wrap_qemu(project.write("data", "ok\n"), "cat data; exit 1");
     project.bootproof(&["run"]).passes();
-    project.bootproof(&["run"]).exits(1);
+    project.write("data", "changed\n").bootproof(&["run"]).exits(1);
 }
 
 #[test]
@@ -103,7 +102,7 @@ fn a_relative_socket_can_be_bound() {
 #[test]
 fn a_harness_sees_the_disk_as_its_guest_left_it() {
     let project = Project::with_guest(
-        "test-a: build/a.iso\n\t$(BOOT) -cdrom $< -drive file=disk.img,format=raw -serial file:log; \
+        "test-a: build/a.iso\n\t$(BOOT) -cdrom $< -drive file=disk.img,format=raw -serial file:log -serial file:term; \
          ./untouched.sh assert log term $$?\n",
     );
     project.write_script("untouched.sh", "#!/bin/sh\ngrep -q ok log && cmp -n 512 disk.img /dev/zero\n");

@@ -217,8 +217,8 @@ fn an_outer_make_passes_on_its_variables_and_not_its_flags() {
 fn qemu_and_the_harness_get_the_recipes_environment_and_no_secret_is_saved() {
     let project = Project::with_guest(
         "test-a: export SCOPED = scope\ntest-a: build/a.iso\n\
-         \t@log=$$(mktemp); term=$$(mktemp); PREFIX=prefix $(BOOT) -cdrom $< -serial file:$$log; \
-         tools/judge.sh assert $$log $$term $$?\n",
+         \t@log=$$(mktemp); term=$$(mktemp); PREFIX=prefix $(BOOT) -cdrom $< -serial file:$$log \
+         -serial file:$$term; tools/judge.sh assert $$log $$term $$?\n",
     );
     project.write("manifests/a.manifest", "kernel ok\nexit 0\n");
     project.write_script(
@@ -236,7 +236,7 @@ fn qemu_and_the_harness_get_the_recipes_environment_and_no_secret_is_saved() {
 #[test]
 fn a_harness_that_hangs_fails() {
     let project = Project::with_guest(
-        "test-a: build/a.iso\n\t$(BOOT) -cdrom $< -serial file:log; ./judge.sh assert log term $$?\n",
+        "test-a: build/a.iso\n\t$(BOOT) -cdrom $< -serial file:log -serial file:term; ./judge.sh assert log term $$?\n",
     );
     project
         .write("manifests/a.manifest", "kernel ok\nexit 0\n")

@@ -18,7 +18,8 @@ fn send_types_on_every_kind_of_port() {
         let project = proof(&format!("$(BOOT) -cdrom $< {port}"), ASKS_TWICE, ANSWERS);
         project.bootproof(&["run"]).passes();
     }
-    let project = proof("$(BOOT) -cdrom $< -nographic", ASKS_TWICE, ANSWERS);
+    // Without `graphics=on` the firmware reads the port too, and takes some of the keys.
+    let project = proof("$(BOOT) -cdrom $< -nographic -machine graphics=on", ASKS_TWICE, ANSWERS);
     project.edit("guest.mk", "-nodefaults -display none", "").bootproof(&["run"]).passes();
 }
 

@@ -89,7 +89,7 @@ impl Boot<'_> {
             argv: launch.shown.clone(),
         })?;
         attempt.started = now();
-        let qemu = Supervised::start_fed(command.stdin(reader), role, feeder)?;
+        let qemu = Supervised::start(command.stdin(reader), role, feeder)?;
         let pid = qemu.pid();
         self.events.send(&Event::Running { target: target(), attempt: number, pid })?;
         let mut steering = self.set.map(|set| Steering::new(self.task, set, logs(&sandbox.logs), keyboard));
@@ -108,7 +108,14 @@ impl Boot<'_> {
         self.image.environment.apply(&mut command);
         command.args(sandbox.rewrite(self.image.launch.arguments())).envs(&self.image.launch.env);
         command.current_dir(&sandbox.directory);
-        command.stdout(create_log(&sandbox.stdout)?).stderr(create_log(&sandbox.stderr)?);
+        let stdout = create_log(&sandbox.stdout)?;
+        let merged = sandbox.stderr == sandbox.stdout;
+        command.stderr(if merged {
+            stdout.try_clone().cannot("write", &sandbox.stdout)?
+        } else {
+            create_log(&sandbox.stderr)?
+        });
+        command.stdout(stdout);
         Ok(command)
     }
 

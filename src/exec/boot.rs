@@ -160,14 +160,14 @@ fn hold_tree(task: &Task, mode: Mode, image: &mut Image, usage: &mut Usage) -> R
     Ok(lock)
 }
 
-/// Ports, sockets and devices, and the places in the real tree that the guest can write to.
+/// Ports, sockets and devices, and the shared folders that the guest can write to.
 fn lock_names(image: &Image, usage: &Usage) -> BTreeSet<String> {
     let arguments = image.launch.arguments();
     let is_firmware =
         |argument: usize| argument > 0 && arguments[argument - 1].trim_start_matches('-') == "L";
     let folders =
         usage.files.iter().filter(|(m, access)| *access == Access::Folder && !is_firmware(m.argument));
-    let places = folders.map(|(mention, _)| &mention.path).chain(reuse::stray_logs(image, usage));
-    let places = places.map(|path| image.launch.directory.join(path).components().collect::<PathBuf>());
+    let places = folders
+        .map(|(folder, _)| image.launch.directory.join(&folder.path).components().collect::<PathBuf>());
     places.map(|path| format!("file:{}", path.display())).chain(usage.locks.iter().cloned()).collect()
 }

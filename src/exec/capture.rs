@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use super::environment::Changes;
 use super::job::Task;
-use super::layout::{create_folder, remove};
+use super::layout::{create_folder, remove, write_json_afresh};
 use super::overlay::Overlay;
 use super::record::{CAPTURE_FILE, Image, Resolved, fault_from};
 use super::{make, scopes, store};
@@ -35,8 +35,7 @@ pub(super) fn recipe(task: &Task, depth: usize) -> Result<()> {
             Err(error) => Err(failed(Cause::ImageBuild)(error)),
         },
     };
-    let path = task.file(CAPTURE_FILE);
-    fs::write(&path, serde_json::to_vec(&result).cannot("write", &path)?).cannot("write", &path)
+    write_json_afresh(&task.file(CAPTURE_FILE), &result)
 }
 
 /// The launch on this host.

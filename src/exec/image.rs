@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::events::{Events, now};
 use super::job::Task;
-use super::layout::{Graph, read_json, remove, write_json};
+use super::layout::{Graph, read_json, remove, write_afresh, write_json};
 use super::locks::{self, Mode};
 use super::overlay::{self, Overlay};
 use super::record::{BUILD_LOG, CAPTURE_FILE, IMAGE_FILE, Image, fault_from, fault_in};
@@ -72,10 +72,7 @@ pub(super) fn built_last(task: &Task) -> bool {
 
 /// Marks the tree as changed by `builder`.
 pub(super) fn claim_tree(graph: &Graph, builder: &str) -> Result<()> {
-    let path = graph.work_folder().join(LAST_BUILDER);
-    // Truncating a file makes ext4 flush it.
-    remove(&path)?;
-    fs::write(&path, builder).cannot("write", &path)
+    write_afresh(&graph.work_folder().join(LAST_BUILDER), builder)
 }
 
 fn builder(task: &Task) -> String {

@@ -130,6 +130,16 @@ pub(super) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     files::replace(path, &serde_json::to_vec(value).cannot("write", path)?)
 }
 
+/// For a file that no one reads meanwhile. Truncating one, or renaming over it, makes ext4 write it out at once.
+pub(super) fn write_afresh(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    remove(path)?;
+    fs::write(path, content).cannot("write", path)
+}
+
+pub(super) fn write_json_afresh(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_afresh(path, serde_json::to_vec(value).cannot("write", path)?)
+}
+
 pub(super) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_slice(&fs::read(path).cannot("read", path)?).cannot("read", path)
 }

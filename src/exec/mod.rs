@@ -23,6 +23,7 @@ mod retries;
 mod reuse;
 mod sandbox;
 mod scopes;
+mod signals;
 mod steering;
 mod store;
 mod supervise;

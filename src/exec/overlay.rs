@@ -11,7 +11,7 @@ use std::process::Command;
 use bstr::ByteSlice;
 
 use super::job::Task;
-use super::layout::this_program;
+use super::layout::{this_program, write_afresh};
 use crate::error::{Context, Result};
 use crate::files;
 use crate::probe::Prober;
@@ -115,5 +115,5 @@ pub(super) fn drop_warnings(task: &Task, log: &Path) -> Result<()> {
             kept.extend(line);
         }
     }
-    fs::write(log, kept).cannot("write", log)
+    write_afresh(log, kept)
 }

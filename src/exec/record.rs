@@ -11,7 +11,7 @@ use super::digests::Stamp;
 use super::environment::Changes;
 use super::events::now;
 use super::job::Task;
-use super::layout::{Graph, read_json, write_json};
+use super::layout::{Graph, read_json, write_json_afresh};
 use super::store::Inputs;
 use crate::error::{Error, Result};
 use crate::event::{Attempt, Cause, Ending, Fault, Outcome, Verdict};
@@ -111,7 +111,7 @@ impl Record {
     }
 
     pub(super) fn save(&self, task: &Task) -> Result<()> {
-        write_json(&Self::file(task), self)
+        write_json_afresh(&Self::file(task), self)
     }
 }
 

@@ -10,7 +10,6 @@ use crate::event::{Attempt, Ending, Kind, Verdict};
 use crate::files;
 use crate::markers::MarkerSet;
 use crate::qemu::{Access, Usage};
-use crate::registry::LogSource;
 
 /// What a launch may read without our having a copy, one clause each.
 pub(super) fn untracked(image: &Image, usage: &Usage) -> Vec<String> {
@@ -28,17 +27,6 @@ pub(super) fn untracked(image: &Image, usage: &Usage) -> Vec<String> {
         names.into_iter().filter(|name| !is_copied(name)).map(|name| format!("{name} is no plain file"));
     let feed = launch.stdin.iter().map(|_| "a script feeds its input".to_owned());
     usage.untracked.iter().cloned().chain(missing).chain(feed).collect()
-}
-
-/// The logs that no option names: the guest itself writes them.
-pub(super) fn stray_logs<'a>(image: &'a Image, usage: &'a Usage) -> impl Iterator<Item = &'a String> {
-    let directory = &image.launch.directory;
-    let is_named =
-        |log: &str| usage.files.iter().any(|(file, _)| directory.join(&file.path) == directory.join(log));
-    image.launch.logs.iter().filter_map(move |log| match log {
-        Some(LogSource::File(path)) if !is_named(path) => Some(path),
-        _ => None,
-    })
 }
 
 /// A digest of everything that shapes a boot.

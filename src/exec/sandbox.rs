@@ -10,7 +10,6 @@ use std::ops::Range;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::digests::Stamp;
 use super::job::Task;
 use super::layout::{create_folder, empty_folder, remove};
 use super::record::Image;
@@ -32,9 +31,7 @@ pub(super) struct Sandbox {
     /// The kernel's, then the terminal's; `None` where the launch has no such log.
     pub(super) logs: [Option<PathBuf>; 2],
     /// Each file that QEMU creates: where the recipe has it, and its name in `folder`.
-    pub(super) outputs: Vec<(PathBuf, String)>,
-    /// Logs that no option names as an output: where each appears, what was there before, and where it is kept.
-    stray_logs: Vec<(PathBuf, Option<Stamp>, PathBuf)>,
+    outputs: Vec<(PathBuf, String)>,
     /// In one argument, the bytes to replace and their replacement.
     edits: Vec<(usize, Range<usize>, String)>,
 }
@@ -59,11 +56,11 @@ impl Sandbox {
             folder,
             logs: [None, None],
             outputs: Vec::new(),
-            stray_logs: Vec::new(),
+
             edits: Vec::new(),
         };
         sandbox.place_inputs(task, image, usage, in_tree)?;
-        sandbox.place_outputs(image, usage)?;
+        sandbox.place_outputs(image, usage);
         if !in_tree {
             for socket in usage.locks.iter().filter_map(|lock| lock.strip_prefix("unix:")) {
                 sandbox.mirror(&sandbox.directory.join(socket))?;
@@ -116,7 +113,7 @@ impl Sandbox {
         Ok(())
     }
 
-    fn place_outputs(&mut self, image: &Image, usage: &Usage) -> Result<()> {
+    fn place_outputs(&mut self, image: &Image, usage: &Usage) {
         let directory = &image.launch.directory;
         let is_log = |index: usize, path: &Path| matches!(&image.launch.logs[index], Some(LogSource::File(log)) if directory.join(log) == path);
         for (mention, _) in usage.files.iter().filter(|(_, access)| *access == Access::Write) {
@@ -136,25 +133,15 @@ impl Sandbox {
                 None => None,
                 Some(LogSource::Stdout | LogSource::StdoutAndStderr) => Some(self.stdout.clone()),
                 Some(LogSource::Stderr) => Some(self.stderr.clone()),
-                Some(LogSource::File(path)) => Some(self.file_log(&directory.join(path), LOG_NAMES[index])?),
+                Some(LogSource::File(path)) => {
+                    Some(self.folder.join(self.output(&directory.join(path)).unwrap_or(LOG_NAMES[index])))
+                }
             };
         }
-        Ok(())
     }
 
     fn output(&self, original: &Path) -> Option<&str> {
         self.outputs.iter().find(|(other, _)| other == original).map(|(_, name)| name.as_str())
-    }
-
-    fn file_log(&mut self, original: &Path, name: &str) -> Result<PathBuf> {
-        if let Some(name) = self.output(original) {
-            return Ok(self.folder.join(name));
-        }
-        // The guest writes it: to a disk, by semihosting, or in a shared folder.
-        let disk = self.mirror(original)?;
-        let source = if disk.exists() { disk } else { original.to_owned() };
-        self.stray_logs.push((source.clone(), Stamp::of(&source), self.folder.join(name)));
-        Ok(self.folder.join(name))
     }
 
     fn redirect(&mut self, mention: &Mention, path: &str) {
@@ -186,7 +173,7 @@ impl Sandbox {
             .collect()
     }
 
-    /// After the boot: keeps the logs and `wanted`, and drops the rest. A stray log that is untouched is stale.
+    /// After the boot: keeps the logs and `wanted`, and drops the rest.
     pub(super) fn finish(&self, wanted: &BTreeSet<PathBuf>) -> Result<()> {
         for original in wanted {
             let written = self
@@ -195,11 +182,6 @@ impl Sandbox {
             if written.exists() {
                 let kept = aftermath::kept(&self.folder, original);
                 fs::hard_link(&written, &kept).or_else(|_| store::duplicate(&written, &kept))?;
-            }
-        }
-        for (source, before, kept) in &self.stray_logs {
-            if Stamp::of(source).is_some_and(|after| Some(after) != *before) {
-                store::duplicate(source, kept)?;
             }
         }
         remove(&self.folder.join("root"))

@@ -4,31 +4,23 @@
 //!   As a subreaper it keeps sight of orphans.
 //! - If this process is killed, the kernel signals the child, and a guardian sweeps up the child's descendants.
 
-use std::ffi::c_int;
 use std::fs::File;
-use std::io::Read;
-use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{self as system, Pid, Signal, WaitOptions};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use rustix::process::{self as system, Pid, Signal};
+use signal_hook::consts::SIGHUP;
 
 use super::events::now;
-use super::layout::this_program;
+use super::layout::{remove, this_program};
 use super::processes::{self, GRACE};
+use super::signals::Signals;
 use crate::error::{Context, Result};
 use crate::event::Ending;
 use crate::markers::TIMED_OUT;
 use crate::output::note;
-
-/// How often a running process's logs are looked at. Its exit is noticed at once.
-const TICK: Duration = Duration::from_millis(25);
 
 /// Waits on its input, which only closes when the edge dies. Its command line names nothing of ours, so that
 /// killing bootproof by name spares it.
@@ -43,69 +35,6 @@ pub(crate) enum Role {
     /// make or a launcher. A daemon that it starts on purpose, such as a compiler cache, may stay.
     Tool,
     Ninja,
-}
-
-struct Signals {
-    /// Readable after any signal.
-    wake: UnixStream,
-    received: Arc<AtomicUsize>,
-    /// While nothing is supervised, a signal has its usual effect.
-    idle: Arc<AtomicBool>,
-}
-
-impl Signals {
-    fn install() -> std::io::Result<Self> {
-        let (wake, writer) = UnixStream::pair()?;
-        wake.set_nonblocking(true)?;
-        let signals = Self { wake, received: Arc::default(), idle: Arc::new(AtomicBool::new(true)) };
-        for signal in [SIGHUP, SIGINT, SIGTERM].into_iter().filter(|signal| !is_nohup(*signal)) {
-            signal_hook::flag::register_conditional_default(signal, Arc::clone(&signals.idle))?;
-            signal_hook::flag::register_usize(signal, Arc::clone(&signals.received), signal as usize)?;
-            signal_hook::low_level::pipe::register(signal, writer.try_clone()?)?;
-        }
-        signal_hook::low_level::pipe::register(SIGCHLD, writer)?;
-        system::set_child_subreaper(Some(system::getpid()))?;
-        Ok(signals)
-    }
-
-    fn get() -> Result<&'static Self> {
-        static SIGNALS: OnceLock<Result<Signals>> = OnceLock::new();
-        let install = || Self::install().context(|| "cannot handle signals".into());
-        SIGNALS.get_or_init(install).as_ref().map_err(Clone::clone)
-    }
-
-    /// Sleeps until a signal or `duration`. With `watch_reader`, says whether our output has lost its reader.
-    fn sleep(&self, duration: Duration, watch_reader: bool) -> bool {
-        let stdout = std::io::stdout();
-        let mut watched = [PollFd::new(&self.wake, PollFlags::IN), PollFd::new(&stdout, PollFlags::empty())];
-        // An interrupted poll and an empty socket both only mean that it is time to look again.
-        let _ = poll(&mut watched[..=usize::from(watch_reader)], Timespec::try_from(duration).ok().as_ref());
-        let _ = (&self.wake).read(&mut [0; 64]);
-        !watched[1].revents().is_empty()
-    }
-
-    /// Reaps children until none is left, or `limit` has passed.
-    fn outwait_children(&self, limit: Duration) -> bool {
-        let deadline = Instant::now() + limit;
-        loop {
-            match system::wait(WaitOptions::NOHANG) {
-                Err(_) => return true,
-                Ok(Some(_)) => {}
-                Ok(None) if Instant::now() >= deadline => return false,
-                Ok(None) => _ = self.sleep(TICK, false),
-            }
-        }
-    }
-}
-
-fn is_nohup(signal: c_int) -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and a null new action only reads the present one.
-    signal == SIGHUP
-        && unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action) == 0
-                && action.sa_sigaction == libc::SIG_IGN
-        }
 }
 
 /// How a supervised process ended.
@@ -129,16 +58,20 @@ pub(crate) struct Supervised {
 }
 
 impl Supervised {
-    pub(crate) fn start(command: &mut Command, role: Role) -> Result<Self> {
-        Self::start_fed(command, role, None)
+    /// With no input, and all of its output in `log`.
+    pub(crate) fn start_logged(command: &mut Command, role: Role, log: &Path) -> Result<Self> {
+        let output = create_log(log)?;
+        command.stdin(Stdio::null()).stderr(output.try_clone().cannot("write", log)?).stdout(output);
+        Self::start(command, role, None)
     }
 
-    pub(super) fn start_fed(command: &mut Command, role: Role, feeder: Option<Command>) -> Result<Self> {
+    /// `feeder` is a script that writes the input of `command`.
+    pub(super) fn start(command: &mut Command, role: Role, feeder: Option<Command>) -> Result<Self> {
         let signals = Signals::get()?;
         let tag = format!("BOOTPROOF_EDGE_{}_{}", std::process::id(), now());
         let mut guardian = (role != Role::Emulator || feeder.is_some()).then(|| guard(&tag)).transpose()?;
         let child = spawn(command, role, &tag).inspect_err(|_| dismiss(guardian.take()))?;
-        signals.idle.store(false, Ordering::SeqCst);
+        signals.set_idle(false);
         let mut supervised = Self { child, feeder: None, guardian, role, signals, settled: false };
         supervised.feeder = feeder.map(|mut feeder| spawn(&mut feeder, Role::Script, &tag)).transpose()?;
         Ok(supervised)
@@ -170,16 +103,12 @@ impl Supervised {
                 self.end_descendants();
                 return Ok(Ended { status: TIMED_OUT, ending, signal: None });
             }
-            orphaned = self.signals.sleep(TICK, self.role != Role::Ninja);
+            orphaned = self.signals.sleep(self.role != Role::Ninja);
         }
     }
 
     fn obey_signals(&mut self, orphaned: bool) {
-        let signal = match self.signals.received.load(Ordering::SeqCst) {
-            0 if orphaned => SIGHUP,
-            0 => return,
-            signal => signal as c_int,
-        };
+        let Some(signal) = self.signals.received().or(orphaned.then_some(SIGHUP)) else { return };
         self.end_descendants();
         if self.role == Role::Ninja {
             note!("\ninterrupted: the run is unfinished");
@@ -222,7 +151,7 @@ impl Drop for Supervised {
         if !self.settled {
             self.end_descendants();
         }
-        self.signals.idle.store(true, Ordering::SeqCst);
+        self.signals.set_idle(true);
         self.obey_signals(false);
     }
 }
@@ -262,15 +191,6 @@ fn dismiss(guardian: Option<Child>) {
 
 /// An empty log that several processes can append to.
 pub(super) fn create_log(path: &Path) -> Result<File> {
-    let log = File::options().append(true).create(true).open(path);
-    log.and_then(|log| log.set_len(0).map(|()| log)).cannot("write", path)
-}
-
-impl Supervised {
-    /// With no input, and all of its output in `log`.
-    pub(crate) fn start_logged(command: &mut Command, role: Role, log: &Path) -> Result<Self> {
-        let output = create_log(log)?;
-        command.stdin(Stdio::null()).stderr(output.try_clone().cannot("write", log)?).stdout(output);
-        Self::start(command, role)
-    }
+    remove(path)?;
+    File::options().append(true).create(true).open(path).cannot("write", path)
 }

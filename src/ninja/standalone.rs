@@ -48,11 +48,12 @@ pub(crate) fn write_standalone(project: &Project, plan: &Plan, output: &Path) ->
     files::replace(output, text.as_bytes())?;
     files::replace(&graph.folder().join(OWNER_FILE), names[0].as_bytes())?;
     graph.drop_abandoned(OWNER_FILE)?;
-    // The order of the edges follows the last run's results, and is no change.
-    let words = |text: &str| {
-        text.split_whitespace().filter(|word| *word != "$").map(str::to_owned).collect::<BTreeSet<_>>()
+    // Neither the order of the edges, which follows the last run's results, nor a new source is a change.
+    let edges = |text: &str| -> BTreeSet<String> {
+        let names = text.split_whitespace().filter(|word| word.contains(&graph.name));
+        names.map(str::to_owned).collect()
     };
-    Ok(words(&before) != words(&text))
+    Ok(edges(&before) != edges(&text))
 }
 
 fn previous_text(output: &Path) -> Result<String> {
