@@ -170,15 +170,6 @@ impl MarkerSet {
         !self.sends.is_empty()
     }
 
-    /// Whether a marker needs this log to exist.
-    pub(crate) fn needs(&self, log: Log) -> bool {
-        self.assertions.iter().any(|assertion| match &assertion.check {
-            Check::Status { .. } => false,
-            Check::File { log: needed, .. } => *needed == log,
-            Check::Marker(marker) => marker.target.logs == [log],
-        })
-    }
-
     /// The directives alone: equal for two sets that differ only in comments, spacing and witnesses.
     pub(crate) fn canonical(&self) -> String {
         let mut lines = Vec::new();

@@ -1,7 +1,7 @@
 //! What parses, and what each refusal says.
 
 use super::{cases, jumble, set};
-use crate::markers::{Log, MarkerSet, Matching, check_regex};
+use crate::markers::{MarkerSet, Matching, check_regex};
 
 const CLEAN: &str = "# Why.\nexit-status 1\nrequire kernel line 'it's ok '\nsend 'ls'\ntimeout 5\n";
 
@@ -100,12 +100,6 @@ fn statuses_are_listed_or_implied() {
     assert_eq!(statuses("outcome qemu-startup-stall-guard.sh"), Some(vec![124]));
     assert_eq!(statuses("stop-after 0.5"), Some(vec![124]));
     assert_eq!(statuses(""), Some((0..=255).filter(|&status| status != 124).collect()));
-}
-
-#[test]
-fn either_needs_neither_log() {
-    let markers = set("require either text 'a'\nrequire-file terminal exists");
-    assert!(!markers.needs(Log::Kernel) && markers.needs(Log::Terminal));
 }
 
 #[test]
