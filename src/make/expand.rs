@@ -104,7 +104,11 @@ impl Evaluator<'_> {
             output.value(&self.shell_status());
             return Ok(());
         }
-        let binding = self.binding(name)?;
+        if &**name == ".VARIABLES" {
+output.value(&self.unevaluable("`.VARIABLES`, which lists the host's environment"));
+return Ok(());
+}
+let binding = self.binding(name)?;
         if self.open_loops > 0 {
             // Its value may hold the loop's variable, which means nothing outside the loop.
             output.folded.variables.insert(name.clone());

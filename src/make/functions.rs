@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::evaluator::Evaluator;
 use super::expand::Reading;
 use super::shape;
+use super::truth::Truth;
 use crate::error::{Error, Result};
 use crate::template::functions::{self, Function, Kind, is_space, words};
 use crate::template::syntax::{Dialect, Node, parse};
@@ -183,7 +184,12 @@ impl Evaluator<'_> {
         }
         output.folded.variables.insert(name.clone());
         let Some((variable, layer)) = self.consult(&name) else { return Ok(()) };
-        arguments[0] = (*name).into();
+        if matches!(variable.filled, Truth::No) && variable.appends {
+// make looks no further than an empty definition.
+output.folded.add(&variable.folded);
+return Ok(());
+}
+arguments[0] = (*name).into();
         self.argument_count = self.argument_count.max(arguments.len());
         arguments.resize_with(self.argument_count, Value::default);
         let numbered = arguments.into_iter().enumerate();

@@ -24,6 +24,8 @@ mod shape;
 mod source;
 mod spacing;
 mod statement;
+#[cfg(test)]
+mod tests;
 mod text;
 mod truth;
 mod unknown;

@@ -6,6 +6,7 @@ use super::source::{Source, SourceLine};
 use super::statement::{Assignment, Condition, Statement};
 use super::text::{Stage, first_word, join_lines, split_unquoted};
 use super::truth::Truth;
+use super::variable::consume_parts;
 use crate::error::{Error, Location, Result};
 use crate::template::functions::is_space;
 use crate::template::{Folded, Value};
@@ -223,6 +224,7 @@ impl Evaluator<'_> {
                 let variable = self.consult(&name.into()).map(|(variable, _)| variable).unwrap_or_default();
                 folded.variables.insert(name.into());
                 folded.add(&variable.folded);
+                consume_parts(&variable.parts, &mut folded);
                 variable.filled.value()
             }
         };

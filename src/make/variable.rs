@@ -79,6 +79,20 @@ impl Part {
     }
 }
 
+/// Adds what the parts that are already expanded depend on.
+pub(super) fn consume_parts(parts: &[Part], folded: &mut Folded) {
+    for part in parts {
+        match part {
+            Part::Expanded(value) => folded.consume(value),
+            Part::Choice(choice) => {
+                consume_parts(&choice.then, folded);
+                consume_parts(&choice.otherwise, folded);
+            }
+            Part::Deferred(_) | Part::Space(_) => {}
+        }
+    }
+}
+
 /// The default is an undefined variable, which is stored only to remember what could have defined it.
 #[derive(Clone, Default)]
 pub(super) struct Variable {

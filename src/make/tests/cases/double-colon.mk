@@ -1,0 +1,5 @@
+all:: a
+	echo first $^
+all:: b
+	echo second $^
+a b:

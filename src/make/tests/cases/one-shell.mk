@@ -1,0 +1,5 @@
+.ONESHELL:
+.RECIPEPREFIX = >
+all:
+>@echo one
+>-echo two
