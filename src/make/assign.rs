@@ -125,6 +125,18 @@ impl Evaluator<'_> {
                 }
                 return Ok(());
             }
+            (Operator::IfUndefined, Some(old))
+                if (place == Place::Target || modifiers.overrides) && !old.is_undefined() =>
+            {
+                // No one definition could stand for both outcomes.
+                let mut folded = Folded::default();
+                let is_defined = self.decide(&old.defined.value(), &old.defined, &mut folded)?;
+                if is_defined {
+                    self.database.structural.add(&folded);
+                    return Ok(());
+                }
+                *self.slot(name, place) = Variable { folded, ..fresh(prepared) };
+            }
             (Operator::IfUndefined, Some(old)) => {
                 *self.slot(name, place) = match old.defined {
                     Truth::When(_) => Variable::merge(&old.defined, &old, &fresh(prepared)),

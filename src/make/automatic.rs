@@ -15,6 +15,8 @@ pub(super) struct Step {
     pub(super) stem: String,
     pub(super) normal: Vec<Value>,
     pub(super) order_only: Vec<Value>,
+    /// The recipe is that of `.DEFAULT`.
+    pub(super) is_last_resort: bool,
 }
 
 impl Step {
@@ -27,6 +29,7 @@ impl Step {
             "<" => match self.normal.first() {
                 Some(first) if !first.extent().has_probe || shape::is_one_word(first) => first.clone(),
                 Some(_) => Value::probe("firstword", vec![list(&self.normal)]),
+                None if self.is_last_resort => self.target.as_str().into(),
                 None => Value::default(),
             },
             // `$?` is as on a clean tree.

@@ -3,6 +3,8 @@
 use super::evaluator::Evaluator;
 use super::statement::{Operator, Statement};
 use super::text::{Stage, file_names, split_unquoted};
+use crate::error::Result;
+use crate::template::Value;
 use crate::template::functions::words;
 use crate::template::syntax::{Dialect, parse};
 
@@ -33,6 +35,21 @@ impl Evaluator<'_> {
     pub(super) fn doubt_everything(&mut self) {
         let causes = self.causes();
         self.database.structural.variables.extend(causes.variables);
+    }
+
+    /// With other values, the text of an `$(eval)` could assign other variables than it does.
+    pub(super) fn doubt_assigned_names(&mut self, text: &Value) -> Result<()> {
+        let mut start = 0;
+        for line in text.outline().split_inclusive('\n') {
+            if let Some(end) = line.find('=').filter(|_| !line.starts_with(self.recipe_prefix)) {
+                self.spend(size_of_val(text.pieces.as_slice()))?;
+                let mut names = self.causes();
+                names.consume(&text.slice(start..start + end));
+                self.database.structural.variables.extend(names.variables);
+            }
+            start += line.len();
+        }
+        Ok(())
     }
 
     fn doubt_expansion(&mut self, text: &str) {

@@ -6,7 +6,7 @@ use super::evaluator::Evaluator;
 use super::marks::has_mark;
 use super::spacing::joint;
 use super::truth::{Truth, is_unwieldy};
-use super::variable::{Choice, Part, Variable};
+use super::variable::{Choice, Origin, Part, Variable};
 use crate::error::{Error, Result};
 use crate::template::syntax::{Dialect, Node, parse};
 use crate::template::{Binding, Builder, Folded, MAX_EXPANSION_BYTES, Pattern, Piece, Value, too_large};
@@ -71,7 +71,9 @@ impl Evaluator<'_> {
     pub(super) fn finish(&mut self, output: Builder) -> Result<Value> {
         let extent = output.extent();
         if is_unwieldy(extent) {
-            return Ok(self.unevaluable(TOO_MANY_PROBES));
+            let value = self.unevaluable(TOO_MANY_PROBES);
+            // A recipe would fail in the end anyway, after much more work.
+            return if self.loaded.is_some() { self.vouch_for([&value]).map(|()| value) } else { Ok(value) };
         }
         if extent.bytes > MAX_EXPANSION_BYTES {
             return Err(too_large());
@@ -105,10 +107,10 @@ impl Evaluator<'_> {
             return Ok(());
         }
         if &**name == ".VARIABLES" {
-output.value(&self.unevaluable("`.VARIABLES`, which lists the host's environment"));
-return Ok(());
-}
-let binding = self.binding(name)?;
+            output.value(&self.unevaluable("`.VARIABLES`, which lists the host's environment"));
+            return Ok(());
+        }
+        let binding = self.binding(name)?;
         if self.open_loops > 0 {
             // Its value may hold the loop's variable, which means nothing outside the loop.
             output.folded.variables.insert(name.clone());
@@ -156,6 +158,10 @@ let binding = self.binding(name)?;
                 }
                 output.value(&inherited);
                 this.parts(&[Part::Space(filled)], Reading::Expanded, &mut output)?;
+            }
+            if layer.is_some() && this.global(name).is_some_and(|global| global.origin == Origin::Override) {
+                // Whether the command line reaches this definition depends on which of the two came first.
+                output.folded.variables.insert(name.clone());
             }
             output.folded.add(&variable.folded);
             this.parts(&variable.parts, Reading::Expanded, &mut output)?;

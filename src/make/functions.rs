@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::evaluator::Evaluator;
 use super::expand::Reading;
 use super::shape;
-use super::truth::Truth;
+
 use crate::error::{Error, Result};
 use crate::template::functions::{self, Function, Kind, is_space, words};
 use crate::template::syntax::{Dialect, Node, parse};
@@ -184,12 +184,8 @@ impl Evaluator<'_> {
         }
         output.folded.variables.insert(name.clone());
         let Some((variable, layer)) = self.consult(&name) else { return Ok(()) };
-        if matches!(variable.filled, Truth::No) && variable.appends {
-// make looks no further than an empty definition.
-output.folded.add(&variable.folded);
-return Ok(());
-}
-arguments[0] = (*name).into();
+
+        arguments[0] = (*name).into();
         self.argument_count = self.argument_count.max(arguments.len());
         arguments.resize_with(self.argument_count, Value::default);
         let numbered = arguments.into_iter().enumerate();

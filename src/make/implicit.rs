@@ -43,7 +43,10 @@ impl<'a> Lookup<'a> {
         let candidates = self.candidates(target, chain)?;
         for may_chain in [false, true] {
             for candidate in &candidates {
-                if may_chain && (candidate.rule.clause.double_colon || chain.len() >= MAX_CHAIN) {
+                // Built-in rules that match anything would send every source file on a long search.
+                let is_terminal = candidate.rule.clause.double_colon
+                    || (candidate.rule.is_builtin && candidate.matches_anything);
+                if may_chain && (is_terminal || chain.len() >= MAX_CHAIN) {
                     continue;
                 }
                 let applied = self.instantiate(target, candidate, explicit)?;

@@ -62,8 +62,8 @@ impl Evaluator<'_> {
             self.require_certainty()?;
             self.include_one(&name, optional, cause.clone())?;
         }
-        // Other values could name other files, unless they can only be dependency files.
-        if value.outline().trim().is_empty() && !names.to_lowercase().contains("dep") {
+        // Other values could name a file.
+        if value.outline().trim().is_empty() {
             self.database.structural.variables.extend(cause.variables);
         }
         Ok(())
@@ -90,6 +90,9 @@ impl Evaluator<'_> {
         if let Some(None) = self.guesses.last() {
             return self.require_certainty();
         }
+        if self.loaded.is_none() {
+            self.doubt_assigned_names(text)?;
+        }
         let mut cause = Folded::default();
         let text =
             if probes_are_data(text) { self.mark(text, &mut cause)? } else { self.ask(text, &mut cause)? };
@@ -97,7 +100,7 @@ impl Evaluator<'_> {
             folded.add(&cause);
         }
         // Parsing costs far more than copying.
-        self.spend(8 * text.len() + 1024)?;
+        self.spend(32 * text.len() + 2048)?;
         let source = Source::new(&text);
         self.because(&cause, |this| this.read_inner(Reader::new(&source, this.location.clone(), false)))
     }

@@ -47,7 +47,8 @@ impl<'a> Lookup<'a> {
         }
         let phony = self.rules.phony.contains(target) || self.is_probed_phony(target)?;
         let has_commands = |applied: &Applied| !applied.clause.commands.is_empty();
-        if !phony && !applied.iter().any(has_commands) {
+        // `.PHONY: run-%` is common, and means nothing to make.
+        if (!phony || target.contains('%')) && !applied.iter().any(has_commands) {
             let implicit = self.implicit(target, &applied)?.or_else(|| self.last_resort(target, &applied));
             applied.splice(..0, implicit);
         }
@@ -99,16 +100,24 @@ impl<'a> Lookup<'a> {
 
     /// Whether the target is among names that hold marks.
     pub(super) fn lists(&mut self, names: &str, target: &str) -> Result<bool> {
-        let names = self.evaluator.unmark(names);
-        if !shape::endings(&names).iter().any(|ending| target.ends_with(plain_name(ending))) {
+        if !can_match(names, target) {
             return Ok(false);
         }
-        let mut folded = Folded::default();
-        let is_listed = file_names(&self.evaluator.ask(&names, &mut folded)?).any(|name| name == target);
-        if is_listed {
-            self.folded.add(&folded);
+        let answers = &self.rules.probed_names;
+        if !answers.borrow().contains_key(names) {
+            let value = self.evaluator.unmark(names);
+            if !shape::endings(&value).iter().any(|ending| target.ends_with(plain_name(ending))) {
+                return Ok(false);
+            }
+            let mut folded = Folded::default();
+            let listed = file_names(&self.evaluator.ask(&value, &mut folded)?).collect();
+            answers.borrow_mut().insert(names.to_owned(), (listed, folded));
         }
-        Ok(is_listed)
+        let (listed, folded) = &answers.borrow()[names];
+        if listed.contains(target) {
+            self.folded.add(folded);
+        }
+        Ok(listed.contains(target))
     }
 
     /// A pattern that may hold marks, if it could match the target.
@@ -161,8 +170,14 @@ impl<'a> Lookup<'a> {
         let earlier = earlier.iter().flat_map(|earlier| &earlier.prerequisites);
         let normal =
             earlier.filter(|each| !each.order_only).map(|each| self.evaluator.unmark(&each.name)).collect();
-        let step =
-            Step { clause: applied.clause.clone(), target: target.into(), stem, normal, order_only: vec![] };
+        let step = Step {
+            clause: applied.clause.clone(),
+            target: target.into(),
+            stem,
+            normal,
+            order_only: vec![],
+            is_last_resort: false,
+        };
         let text = match applied.stem {
             Some(_) => unexpanded
                 .name
@@ -181,9 +196,12 @@ impl<'a> Lookup<'a> {
         Ok(())
     }
 
-    /// `.DEFAULT`
+    fn default_clause(&self) -> Option<&Rc<Clause>> {
+        self.rules.explicit.get(".DEFAULT")?.last()
+    }
+
     fn last_resort(&self, target: &str, explicit: &[Applied]) -> Option<Applied> {
-        let clause = self.rules.explicit.get(".DEFAULT")?.last()?.clone();
+        let clause = self.default_clause()?.clone();
         (explicit.is_empty() && !self.makefile.exists(target)).then_some(Applied {
             clause,
             stem: None,
@@ -206,12 +224,14 @@ impl<'a> Lookup<'a> {
                 .collect()
         };
         let clause = ordered.first()?.clause.clone();
+        let is_last_resort = self.default_clause().is_some_and(|default| Rc::ptr_eq(default, &clause));
         Some(Step {
             clause,
             target: target.into(),
             stem: stem.into(),
             normal: names(false),
             order_only: names(true),
+            is_last_resort,
         })
     }
 }

@@ -3,6 +3,7 @@
 mod assign;
 mod automatic;
 mod builtin;
+mod conditional;
 mod control;
 mod doubt;
 mod evaluator;
@@ -16,6 +17,7 @@ mod marks;
 mod mentions;
 mod reader;
 mod recipe;
+mod record;
 mod rule_line;
 mod rules;
 mod scope;
@@ -171,7 +173,7 @@ impl Makefile {
             .order
             .iter()
             .map(|name| &**name)
-            .filter(|name| !rules.is_special(name) && seen.insert(*name))
+            .filter(|name| !rules.is_special(name) && !rules.is_pattern(name) && seen.insert(*name))
             .collect()
     }
 

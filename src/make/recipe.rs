@@ -28,7 +28,7 @@ impl Makefile {
         let shell = evaluator.interpreter().and_then(|shell| evaluator.ask(&shell, &mut recipe.folded));
         recipe.shell = words(&shell.map_err(|error| error.at(&rule.location))?).map(str::to_owned).collect();
         recipe.folded.variables.retain(|name| !matches!(&**name, "SHELL" | ".SHELLFLAGS"));
-let decided = Value { pieces: Vec::new(), folded: recipe.folded };
+        let decided = Value { pieces: Vec::new(), folded: recipe.folded };
         evaluator.vouch_for(recipe.lines.iter().map(|line| &line.text).chain([&decided]))?;
         Ok(Recipe { folded: decided.folded, ..recipe })
     }

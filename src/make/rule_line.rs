@@ -2,16 +2,15 @@
 
 use std::rc::Rc;
 
-use super::assign::Prepared;
 use super::evaluator::Evaluator;
-use super::marks::{has_mark, is_mark};
-use super::rules::{Clause, Command, PatternRule, Prerequisite};
+use super::marks::is_mark;
+use super::rules::{Clause, Command, Prerequisite};
 use super::shape;
-use super::statement::{Assignment, Statement};
+use super::statement::Statement;
 use super::text::{
     Stage, file_names, first_word, join_lines, join_lines_in_references, split_unquoted, unexpanded_word,
 };
-use super::truth::Truth;
+
 use super::variable::Deferred;
 use crate::error::{Error, Result};
 use crate::template::functions::is_space;
@@ -19,8 +18,8 @@ use crate::template::{Folded, Pattern};
 
 /// A rule that may still get recipe lines.
 pub(super) struct OpenRule {
-    targets: Vec<String>,
-    clause: Clause,
+    pub(super) targets: Vec<String>,
+    pub(super) clause: Clause,
 }
 
 pub(super) fn is_pattern(name: &str) -> bool {
@@ -44,7 +43,7 @@ impl Evaluator<'_> {
         self.require_certainty()?;
         let double_colon = after.starts_with(':');
         let mut after = after.strip_prefix(':').unwrap_or(after).to_owned();
-        let targets: Vec<String> = file_names(&targets).collect();
+        let targets: Vec<String> = file_names(targets.strip_suffix('&').unwrap_or(&targets)).collect();
         let mut whole = [after.as_str(), rest].concat();
         if matches!(Statement::about_variable(&whole), Some(Statement::Assign(_))) && !after.contains(';') {
             whole.extend(command.iter().flat_map(|command| [";".into(), join_lines(command)]));
@@ -171,93 +170,6 @@ impl Evaluator<'_> {
             rule.clause
                 .commands
                 .push(Command { text: Deferred::new(&text), location: self.location.clone() });
-        }
-        Ok(())
-    }
-
-    fn target_variable(&mut self, targets: &[String], assignment: &Assignment<'_>) -> Result<()> {
-        for target in targets {
-            if is_pattern(target) || has_mark(target) {
-                let prepared = self.prepare_scoped(assignment)?;
-                self.database.rules.late_variables.push((target.clone(), prepared));
-                continue;
-            }
-            let mut table = self.database.rules.target_variables.remove(target.as_str()).unwrap_or_default();
-            self.in_table(&mut table, |this| {
-                let prepared = this.prepare_scoped(assignment)?;
-                this.assign_to_target(&prepared)
-            })?;
-            self.database.rules.target_variables.insert(target.as_str().into(), table);
-        }
-        Ok(())
-    }
-
-    fn prepare_scoped(&mut self, assignment: &Assignment<'_>) -> Result<Rc<Prepared>> {
-        let prepared = Rc::new(self.prepare(assignment)?);
-        self.database
-            .rules
-            .scoped_definitions
-            .entry(prepared.name.clone())
-            .or_default()
-            .push(prepared.clone());
-        Ok(prepared)
-    }
-
-    fn offer_default_goal(&mut self, rule: &OpenRule) {
-        if self.global(".DEFAULT_GOAL").is_some_and(|goal| !matches!(goal.filled, Truth::No)) {
-            return;
-        }
-        let mut names = rule.targets.iter().take_while(|target| !target.contains('%'));
-        if let Some(goal) = names.find(|target| !target.starts_with('.') || target.contains('/')) {
-            self.note(".DEFAULT_GOAL", &self.unmark(goal));
-        }
-    }
-
-    pub(super) fn record(&mut self, OpenRule { targets, clause }: OpenRule) -> Result<()> {
-        let clause = Rc::new(clause);
-        let rules = &mut self.database.rules;
-        if targets.first().is_some_and(|target| is_pattern(target)) {
-            if clause.stem_pattern.is_some() || !targets.iter().all(|target| is_pattern(target)) {
-                return Err(Error::new("a rule mixes patterns with other targets").at(&clause.location));
-            }
-            let rule = PatternRule {
-                targets,
-                prerequisites: clause.prerequisites.clone(),
-                clause,
-                is_builtin: false,
-            };
-            rules.patterns.retain(|old| !rule.replaces(old));
-            rules.patterns.push(rule);
-            let compared = rules.patterns.len();
-            return self.spend(compared);
-        }
-        let names = || clause.prerequisites.iter().map(|prerequisite| &prerequisite.name);
-        rules.mentioned.extend(names().cloned());
-        for target in targets {
-            let target = if target.contains('%') { Pattern::new(&target).fill("%") } else { target };
-            let earlier = rules.explicit.get(target.as_str()).and_then(|clauses| clauses.first());
-            if earlier.is_some_and(|earlier| earlier.double_colon != clause.double_colon) {
-                return Err(
-                    Error::new(format!("`{target}` has both `:` and `::` rules")).at(&clause.location)
-                );
-            }
-            match target.as_str() {
-                ".PHONY" => {
-                    rules.probed_phony.extend(names().filter(|name| has_mark(name)).cloned());
-                    names().filter(|name| !has_mark(name)).for_each(|name| rules.add_phony(name));
-                }
-                ".SUFFIXES" if clause.prerequisites.is_empty() => rules.suffixes.clear(),
-                ".SUFFIXES" => rules.suffixes.extend(names().cloned()),
-                ".ONESHELL" | ".IGNORE" | ".SECONDEXPANSION" | ".POSIX" => {
-                    self.database.structural.add(&clause.folded);
-                }
-                _ => {}
-            }
-            if has_mark(&target) {
-                rules.probed.push((target, clause.clone()));
-            } else {
-                rules.add(&target, &clause);
-            }
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The rules as they were read, before any target is looked up.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -56,6 +57,8 @@ pub(super) struct Rules {
     pub(super) explicit: FxHashMap<Rc<str>, Vec<Rc<Clause>>>,
     /// Rules for names that hold marks.
     pub(super) probed: Vec<(String, Rc<Clause>)>,
+    /// What the names that hold marks have turned out to be, and what that assumed.
+    pub(super) probed_names: RefCell<FxHashMap<String, (FxHashSet<String>, Folded)>>,
     pub(super) patterns: Vec<PatternRule>,
     /// Explicit targets and phony names, in order of first appearance.
     pub(super) order: Vec<Rc<str>>,
@@ -84,6 +87,10 @@ impl Rules {
 
     pub(super) fn is_named(&self, target: &str) -> bool {
         self.has(target) || self.phony.contains(target)
+    }
+
+    pub(super) fn is_pattern(&self, name: &str) -> bool {
+        name.contains('%') && !self.has(name)
     }
 
     pub(super) fn add(&mut self, target: &str, clause: &Rc<Clause>) {

@@ -49,14 +49,15 @@ impl Truth {
         }
     }
 
-    pub(super) fn select(&self, mut then: Value, otherwise: Value) -> Value {
+    pub(super) fn select(&self, then: Value, otherwise: Value) -> Value {
         let is_nothing = |value: &Value| matches!(Self::of(value), Self::No);
         match self {
             Self::Yes => then,
             Self::No => otherwise,
-            Self::When(_) if is_nothing(&then) && is_nothing(&otherwise) => {
-                then.folded.consume(&otherwise);
-                then
+            Self::When(condition) if is_nothing(&then) && is_nothing(&otherwise) => {
+                let mut nothing = Value::default();
+                [&**condition, &then, &otherwise].into_iter().for_each(|value| nothing.folded.consume(value));
+                nothing
             }
             Self::When(condition) => Value::probe("if", vec![Value::clone(condition), then, otherwise]),
         }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::template::{Folded, Host, Value};
 
 /// How many conditionals on probes may shape one variable before the host is asked instead.
-const MAX_MERGES: usize = 200;
+const MAX_MERGES: usize = 400;
 /// An entry of [`Folded::assumed`] with this key holds why a value is wrong. It spreads as assumptions do, to
 /// exactly what depends on the value, and never leaves this module.
 const UNEVALUABLE: &str = "unevaluable";

@@ -36,10 +36,12 @@ impl Generator {
             0..4 if depth > 0 => return self.conditional(depth - 1),
             4 => format!("define V{number} {operator}\n{value}\nendef"),
             5 => format!("$(eval V{number} {operator} {})", value.replace('$', "$$")),
-            6 | 7 => {
+            // make's `call` and substitution references overlook what an empty `+=` of a target inherits.
+            6 | 7 if !value.trim().is_empty() => {
                 format!("{}: V{number} {operator} {value}", self.pick(&["all", "two", "%.x", "all two"]))
             }
-            8 if depth == 2 => format!("override V{number} {operator} {value}"),
+            // An `override` that appends nothing overrides nothing in make 4.3.
+            8 if depth == 2 => format!("override V{number} {operator} {value}a"),
             9 => format!("undefine V{number}"),
             10 => format!("V{number} {operator} {value} \\\n  more # comment"),
             _ => format!("V{number} {operator} {value}"),

@@ -49,7 +49,7 @@ fn outcome(path: &Path) -> Outcome {
     goals.dedup();
     let goals: Vec<_> = if goals.is_empty() { vec![None] } else { goals.into_iter().map(Some).collect() };
     let mut project = Project::new(&text);
-project.environment.insert("PATH".to_owned(), std::env::var("PATH").unwrap());
+    project.environment.insert("PATH".to_owned(), std::env::var("PATH").unwrap());
     for goal in goals {
         project = project.afresh();
         match (project.expected(goal), project.actual(goal)) {

@@ -28,7 +28,7 @@ fn a_variable_that_doubles() {
     for operator in ["=", ":="] {
         for first in ["text", "", "$(shell true)"] {
             let complaint = complaint(&doubling(first, operator));
-assert!(complaint.contains("past the limit") || complaint.contains("too large"), "{complaint}");
+            assert!(complaint.contains("past the limit") || complaint.contains("too large"), "{complaint}");
         }
     }
 

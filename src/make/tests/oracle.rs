@@ -20,7 +20,9 @@ impl Project {
     }
 
     pub(super) fn expected(&self, goal: Option<&str>) -> Result<String, String> {
-        self.make(&[&["--dry-run", "--always-make", "--silent", "--old-file=Makefile"], goal.as_slice()].concat())
+        self.make(
+            &[&["--dry-run", "--always-make", "--silent", "--old-file=Makefile"], goal.as_slice()].concat(),
+        )
     }
 
     pub(super) fn actual(&self, goal: Option<&str>) -> Result<String> {

@@ -16,7 +16,7 @@ fn all_folded(recipe: &Recipe) -> Folded {
 
 fn folded(text: &str) -> String {
     let names = all_folded(&Project::new(text).with("a.mk", "").recipe("all").unwrap()).variables;
-    
+
     names.iter().map(|name| &**name).collect::<Vec<_>>().join(" ")
 }
 
@@ -38,6 +38,7 @@ fn only_what_shaped_a_recipe_is_folded() {
     assert_eq!(folded("$(if $D,$(eval A = 1))\nall:\n\trun $A"), "D");
     assert_eq!(folded("T = all\n$T: $P first $R\n\t$Qrun $<"), "P Q T");
     assert_eq!(folded("D := $E\nifdef D\nA = 1\nendif\nall:\n\trun $A"), "D E");
+    assert_eq!(folded("$(foreach f,$F a,$(eval HAS_$f = $G))\nall:\n\trun $(HAS_b)"), "F");
     assert_eq!(folded("A += 1\nall:\n\trun $A"), "A");
 }
 
@@ -97,7 +98,7 @@ fn files_are_read_again_only_if_it_matters() {
 #[test]
 fn what_a_target_is_given() {
     let text = "export A = 1\nB = 2\nexport B\nunexport B\nSHELL = bash\n.SHELLFLAGS = -e -c\nE = qemu\n\
-        all: export C = $@\nall:\n\t-$(F)\n\t@run\nF = $E\nrun-%: %.img\n\tboot $<\n.c.o:\n.PHONY: listed";
+        all: export C = $@\nall:\n\t-$(F)\n\t@run\nF = $E\nrun-%: %.img\n\tboot $<\n.c.o:\n.PHONY: listed run-%";
     let makefile = Project::new(text).load(None).unwrap();
     assert_eq!((makefile.targets(), makefile.patterns()), (vec!["all", "listed"], vec!["run-%"]));
     let (rule, scope) = (makefile.rule("all").unwrap().unwrap(), makefile.scope("all", &Scope::default()));

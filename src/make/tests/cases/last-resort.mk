@@ -1,0 +1,3 @@
+all: missing
+.DEFAULT:
+	echo $@ $<
