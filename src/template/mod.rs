@@ -14,7 +14,7 @@ pub(crate) use builder::Builder;
 pub(crate) use evaluation::{evaluate, references};
 pub(crate) use notation::escape;
 pub(crate) use pattern::Pattern;
-pub(crate) use value::{Binding, Call, Extent, Folded, Names, Piece, Value};
+pub(crate) use value::{Binding, Call, Extent, Folded, Piece, Value};
 
 use crate::error::{Error, Result};
 
