@@ -146,6 +146,8 @@ fn each_launch_shape_holds() {
         "timeout $(shell echo 7) qemu-system-arm -M virt -semihosting",
         "$(MAKE) --no-print-directory shape0 MODE=x",
         "qemu-system-arm -name $(MAKECMDGOALS)",
+        "n=$$(nproc); [ -e nothing ] && a=-usb; qemu-system-arm -smp $$n $$a",
+        "if [ arm = x86 ]; then qemu-system-i386 -m 1; fi\n\tqemu-system-arm -M virt &\n\tsleep 1",
     ];
     let project = Project::new(
         &shapes.iter().enumerate().map(|(n, shape)| format!("shape{n}:\n\t{shape}\n")).collect::<String>(),

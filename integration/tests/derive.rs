@@ -128,6 +128,7 @@ fn every_launch_is_listed_and_nothing_else_is() {
          test-log: boot.log\n\tgrep -q ok $<\n\
          run-%:\n\tqemu-system-arm -kernel $*\n\
          test-modes:\n\t$(MAKE) test-one A=1\n\t$(MAKE) test-one A=2\n\
+         run:\n\tqemu-system-arm -M virt || exit $$(($$? >> 1))\n\
          test: test-one test-after\n"
     ));
     let registry = registry(&project);
@@ -141,6 +142,7 @@ fn every_launch_is_listed_and_nothing_else_is() {
         [
             "boot.log no-assertion",
             "debug no-assertion",
+            "run no-assertion",
             "run-% unsupported",
             "test-after multi-boot delegated",
             "test-background background delegated",

@@ -48,6 +48,7 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
             say!("{}: skipped ({})", printable(&target), skip.reason);
             print_lines(notes);
             field("why", [&skip.detail]);
+            field("at", &notes.obstacle);
             field("remedy", [&skip.remedy]);
             field("delegated", skip.delegated.then_some("`bootproof run` has make run it, alone"));
         }

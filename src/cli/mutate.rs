@@ -11,7 +11,7 @@ use crate::error::{Error, Exit, Result};
 use crate::markers::{Audit, MarkerSet, Matching};
 use crate::output::{note, say};
 use crate::project::Project;
-use crate::registry::{self, Reason};
+use crate::registry::{self};
 use crate::report::printable;
 use crate::shard::Shard;
 
@@ -176,14 +176,7 @@ impl Selection {
             self.warnings.extend(
                 unused(&used).map(|file| format!("{}: no proof uses this marker file", file.display())),
             );
-            for (name, skipped) in
-                registry.skipped.iter().filter(|(_, skipped)| skipped.reason == Reason::CannotFail)
-            {
-                let place =
-                    derivation.location(name).map(|location| format!("{location}: ")).unwrap_or_default();
-                self.warnings
-                    .push(format!("{place}{name} is no proof, as it cannot fail: {}", skipped.detail));
-            }
+            self.warnings.extend(derivation.warnings());
         }
         Ok(())
     }

@@ -18,7 +18,7 @@ use crate::make::{Invocation, Makefile, Rule, Scope};
 use crate::markers::MarkerSet;
 use crate::project::Project;
 use crate::qemu;
-use crate::recipe::Boot;
+use crate::recipe::{Boot, Checks};
 use crate::template::{Folded, Host};
 
 pub(super) struct Deriver<'a> {
@@ -98,7 +98,8 @@ impl<'a> Deriver<'a> {
             _ if name.contains('%') && !self.adopted.contains_key(name) => {
                 self.skip(name, Skip::Pattern, false, findings);
             }
-            Found::Skip { skip, cannot_fail } => {
+            Found::Skip { skip, cannot_fail, obstacle } => {
+                notes.obstacle = obstacle;
                 if cannot_fail && self.project.settings.tests.matches(name) {
                     notes.weaknesses.push(format!("{}: the recipe cannot fail", rule.location));
                 }
@@ -106,7 +107,12 @@ impl<'a> Deriver<'a> {
             }
             Found::Boot { callers, target, boot } => {
                 if let Some(skip) = self.admit(name, &callers, &target, &boot, &mut notes, findings)? {
-                    self.skip(name, skip, true, findings);
+                    if let Checks::Custom { line, .. } = boot.checks {
+                        notes.obstacle = Some(target.location(line).clone());
+                    }
+                    let cannot_fail =
+                        matches!(boot.checks, Checks::CannotFail) && !matches!(skip, Skip::MultiBoot(_));
+                    self.skip(name, skip, !cannot_fail, findings);
                 }
             }
         }

@@ -11,6 +11,8 @@ use crate::recipe::Span;
 pub(crate) struct Notes {
     pub(crate) rule: Option<Location>,
     pub(crate) launch: Option<Location>,
+    /// What keeps a skipped target from being a proof.
+    pub(crate) obstacle: Option<Location>,
     /// For each line of `inline_markers`.
     pub(crate) markers: Vec<Location>,
     /// The checks that cannot fail, each as `FILE:LINE: what`.

@@ -9,7 +9,7 @@ use super::flat::is_known;
 use super::skip::Skip;
 use super::target::{Target, assume, may_boot, may_launch};
 use super::{Deriver, invocation};
-use crate::error::Result;
+use crate::error::{Location, Result};
 use crate::make::{Makefile, Rule, Scope};
 use crate::project::Project;
 use crate::recipe::{Analysis, Boot, SubMake, Word, WordKind};
@@ -27,12 +27,12 @@ pub(super) struct Caller {
 pub(super) enum Found {
     Nothing,
     Boot { callers: Vec<Caller>, target: Box<Target>, boot: Box<Boot> },
-    Skip { skip: Skip, cannot_fail: bool },
+    Skip { skip: Skip, cannot_fail: bool, obstacle: Option<Location> },
 }
 
 impl From<Skip> for Found {
     fn from(skip: Skip) -> Self {
-        Self::Skip { skip, cannot_fail: false }
+        Self::Skip { skip, cannot_fail: false, obstacle: None }
     }
 }
 
@@ -49,7 +49,11 @@ impl Deriver<'_> {
             Some((target, Analysis::Refused(refusal))) if may_launch(makefile, rule) => {
                 let mut refusal = refusal;
                 refusal.detail = target.unknowns.show(&refusal.detail);
-                Ok(Found::Skip { skip: Skip::from(&refusal), cannot_fail: refusal.cannot_fail })
+                Ok(Found::Skip {
+                    skip: Skip::from(&refusal),
+                    cannot_fail: refusal.cannot_fail,
+                    obstacle: Some(target.location(refusal.line).clone()),
+                })
             }
             Some((target, Analysis::NoLaunch(calls))) => self.follow(target, calls, depth),
             _ => Ok(Found::Nothing),

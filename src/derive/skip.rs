@@ -7,10 +7,11 @@ pub(super) enum Skip {
     NoAssertion,
     CannotFail,
     Debugger,
+    Background,
+    Detached,
     Pattern,
     CustomAssertion(String),
     MultiBoot(String),
-    Background(String),
     Unsupported(String),
 }
 
@@ -19,7 +20,7 @@ impl From<&Refusal> for Skip {
         let detail = refusal.detail.clone();
         match refusal.kind {
             RefusalKind::MultiBoot => Self::MultiBoot(detail),
-            RefusalKind::Background => Self::Background(detail),
+            RefusalKind::Background => Self::Detached,
             RefusalKind::Unsupported => Self::Unsupported(detail),
         }
     }
@@ -56,9 +57,16 @@ impl Skip {
             Self::MultiBoot(detail) => {
                 (Reason::MultiBoot, detail, "give each boot a target of its own".into())
             }
-            Self::Background(detail) => {
-                (Reason::Background, detail, "run QEMU in the foreground, under `timeout`".into())
-            }
+            Self::Background => (
+                Reason::Background,
+                "the recipe starts QEMU in the background".into(),
+                format!("run QEMU in the foreground under `timeout`, or {adopt}"),
+            ),
+            Self::Detached => (
+                Reason::Background,
+                "QEMU detaches with -daemonize".into(),
+                "run QEMU in the foreground, under `timeout`".into(),
+            ),
             Self::Unsupported(detail) => (
                 Reason::Unsupported,
                 detail,

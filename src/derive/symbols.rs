@@ -55,7 +55,12 @@ impl<'a> Symbols<'a> {
     }
 
     pub(super) fn settable(&self, name: &str) -> Settable {
-        if self.fixed.contains(name) { Settable::Never } else { self.makefile.settable(name, self.scope) }
+        // An argument that `$(call)` was not given is no variable that anybody sets.
+        if self.fixed.contains(name) || name.parse::<u8>().is_ok() {
+            Settable::Never
+        } else {
+            self.makefile.settable(name, self.scope)
+        }
     }
 
     pub(super) fn expression(&mut self, value: &Value, keep: Keep) -> Expression {

@@ -26,7 +26,7 @@ pub(super) struct Verdict {
 impl Deriver<'_> {
     pub(super) fn verdict(&self, name: &str, boot: &Boot, usage: &Usage) -> Result<Verdict, Skip> {
         if usage.detaches {
-            return Err(Skip::Background("QEMU detaches with -daemonize".into()));
+            return Err(Skip::Detached);
         }
         let own = self.verdict_of_recipe(name, boot, usage);
         if let Some(markers) = self.adopted.get(name) {
@@ -42,12 +42,19 @@ impl Deriver<'_> {
         }
         match own {
             _ if usage.waits_for_client => Err(Skip::Debugger),
+            _ if boot.launch.in_background => Err(Skip::Background),
             // A benchmark is judged by its gates.
             Err(_) if self.project.settings.benchmarks.matches(name) => {
                 Ok(Verdict { logs: Logs::of_consoles(usage), ..Verdict::default() })
             }
             own => own,
         }
+    }
+
+    fn is_interactive(&self, name: &str, boot: &Boot) -> bool {
+        name.split(['-', '_']).next().is_some_and(|verb| ["run", "qemu"].contains(&verb))
+            && !self.project.settings.tests.matches(name)
+            && !is_meant_to_end(boot)
     }
 
     fn verdict_of_recipe(&self, name: &str, boot: &Boot, usage: &Usage) -> Result<Verdict, Skip> {
@@ -62,6 +69,10 @@ impl Deriver<'_> {
                 return Err(Skip::CustomAssertion(format!(
                     "the place of {program} depends on a `cd` or a probe"
                 )));
+            }
+            // `|| exit $(($? >> 1))` on an interactive target only tidies the status.
+            Checks::Inline(checks) if checks.tests.is_empty() && self.is_interactive(name, boot) => {
+                return Err(Skip::NoAssertion);
             }
             Checks::Inline(conjunction) => conjunction,
             Checks::Unchecked if self.project.settings.tests.matches(name) && is_meant_to_end(boot) => {

@@ -27,7 +27,7 @@ impl Writer<'_> {
     /// A word's value as plain text.
     pub(super) fn value(&mut self, word: &Word) -> Expression {
         match word.kind {
-            WordKind::Dynamic => self.expanded_on_host("%s", &word.text),
+            WordKind::Dynamic => self.printed_on_host(&format!("printf %s {}", word.text)),
             _ => self.text(&word.text),
         }
     }
@@ -35,7 +35,7 @@ impl Writer<'_> {
     /// Shell text that splits into this word, with `text` in place of the word's own.
     pub(super) fn quoted(&mut self, word: &Word, text: &str) -> Expression {
         if word.kind == WordKind::Dynamic {
-            return self.expanded_on_host("\"'%s' \"", text);
+            return self.printed_on_host(&format!("for word in {text}; do printf \"'%s' \" \"$word\"; done"));
         }
         let source = &self.target.lines[word.span.line].text[word.span.bytes.clone()];
         let needs_quotes = text.is_empty()
@@ -48,8 +48,8 @@ impl Writer<'_> {
         }
     }
 
-    fn expanded_on_host(&mut self, format: &str, source: &str) -> Expression {
-        let command = self.target.unknowns.restore(&format!("printf {format} {source}"));
+    fn printed_on_host(&mut self, command: &str) -> Expression {
+        let command = self.target.unknowns.restore(command);
         self.symbols.expression(&Value::probe("shell", vec![command]), Keep::All)
     }
 

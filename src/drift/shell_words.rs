@@ -35,13 +35,17 @@ pub(super) fn printer(script: &str, launch: &Launch) -> String {
     for (name, value) in &launch.variables {
         code += &format!("{name}={}\n", quoted(value));
     }
+    for (name, source) in &launch.host_variables {
+        code += &format!("command eval {}\n", quoted(&format!("{name}={source}")));
+    }
     for words in [wrappers, command] {
         code += &format!(
             "set --; command eval {}; printf '%s\\0' \"$#\" \"$@\"\n",
             quoted(&format!("set -- {words}"))
         );
     }
-    code + &launch.variables.keys().map(|name| format!("unset {name}\n")).collect::<String>()
+    let assigned = launch.variables.keys().chain(launch.host_variables.keys());
+    code + &assigned.map(|name| format!("unset {name}\n")).collect::<String>()
 }
 
 /// One result for each printer, fewer if the shell gave up.

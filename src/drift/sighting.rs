@@ -37,7 +37,7 @@ pub(super) fn launch<'a>(
     for script in scripts.iter().filter(|script| script.contains(binary) || script.contains("qemu")) {
         match analyse(script, shell, binary) {
             Analysis::Single(boot) => launches.push((*script, boot)),
-            Analysis::Refused(refusal) if names_a_boot(script) => {
+            Analysis::Refused(refusal) if !refusal.never_boots && names_a_boot(script) => {
                 return Err(format!("in make's text {}", refusal.detail));
             }
             _ => {}

@@ -168,10 +168,7 @@ pub(crate) enum Reason {
     MultiBoot,
     NoAssertion,
     CustomAssertion,
-    CannotFail,
     Background,
-    Debugger,
-    Pattern,
     Unsupported,
 }
 
