@@ -145,7 +145,10 @@ fn an_unfinished_criterion_result_fails() {
     for (end, fault) in [
         ("next/1                  time:   [1.0000 ns 1.1", "cut off or garbled"),
         ("test next/1 ... bench:       1,2", "cut off or garbled"),
-        ("test next/1 ... Criterion.rs ERROR: no base\nbench:  12 ns/iter (+/- 1)\n", "cut off from its name"),
+        (
+            "test next/1 ... Criterion.rs ERROR: no base\nbench:  12 ns/iter (+/- 1)\n",
+            "cut off from its name",
+        ),
         ("Benchmarking next/1: Warming up for 3.0000 s\n", "next/1 is cut off"),
         ("next/1                  time:   [1.0 cycles 2.0 cycles 3.0 cycles]\n", "not a unit of time"),
         ("next/1                  time:   [1.0 ns NaN ns 3.0 ns]\n", "`NaN` is not a time"),
