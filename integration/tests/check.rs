@@ -152,8 +152,9 @@ fn each_launch_shape_holds() {
     let project = Project::new(
         &shapes.iter().enumerate().map(|(n, shape)| format!("shape{n}:\n\t{shape}\n")).collect::<String>(),
     );
-    (0..shapes.len())
-        .for_each(|n| drop(project.write(&format!("proofs/shape{n}.markers"), "exit-status 0\n")));
+    for n in 0..shapes.len() {
+        project.write(&format!("proofs/shape{n}.markers"), "exit-status 0\n");
+    }
     refreshed(project).bootproof(&["check"]).passes().says(&format!("launch: {} holds, 0 not", shapes.len()));
 }
 

@@ -51,7 +51,9 @@ pub(super) fn plan(
     let mut writers: HashMap<&str, BTreeSet<&str>> = HashMap::new();
     let mut scoped = BTreeSet::new();
     for step in steps() {
-        step.writes.iter().for_each(|path| drop(writers.entry(path).or_default().insert(&step.name)));
+        for path in &step.writes {
+            writers.entry(path).or_default().insert(&step.name);
+        }
         if walker.global_step(&step.name).is_some_and(|global| global.recipe != step.recipe) {
             scoped.insert(&*step.name);
         }
