@@ -1,10 +1,12 @@
 //! The record of a real run, and `evidence verify`.
 
 use std::fs;
+use std::process::Stdio;
+use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::{Output, Project, REPOSITORY};
+use crate::support::{BOOTPROOF, Output, Project, REPOSITORY};
 
 /// Proofs `test-a`, `test-b` and `test-c`, which pass if their guest prints `ready`.
 pub fn three_proofs() -> Project {
@@ -161,4 +163,33 @@ fn evidence_is_never_overwritten_and_must_be_writable() {
 
     project.edit("Makefile", "\ttimeout", "\trm -rf record\n\ttimeout");
     project.bootproof(&["run", "test-a", "--evidence", "record"]).exits(74).never_says("1 passed");
+}
+
+#[test]
+fn repeated_reused_and_rejudged_boots_verify() {
+    let project = three_proofs();
+    project.bootproof(&["run", "test-a", "--repeat", "2", "--evidence", "repeated"]).passes();
+    project.bootproof(&["run", "test-b"]).passes();
+    project.edit("proofs/test-b.markers", "text 'ready'", "regex '^rea'");
+    project.bootproof(&["run", "test-b", "--evidence", "reused"]).passes();
+    assert!(project.read("repeated/logs/test-a.2.kernel.log").contains("ready"));
+    verify(&project, &["repeated", "reused"]).passes().says("1 reused").says("coverage of repeated: partial");
+}
+
+#[test]
+fn an_interrupted_run_never_verifies_and_leaves_no_old_report() {
+    let project = three_proofs();
+    project.write("manifests/a.manifest", "kernel ready\nhang\n").write("junit.xml", "an earlier pass");
+    let arguments = ["run", "test-a", "--evidence", "record", "--junit", "junit.xml"];
+    let mut run = project.command(BOOTPROOF, &arguments).stdout(Stdio::null()).spawn().unwrap();
+    let is_booting = || {
+        fs::read_to_string(project.path("record/journal.jsonl")).is_ok_and(|text| text.contains("\"pid\""))
+    };
+    while !is_booting() && run.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    run.kill().unwrap();
+    run.wait().unwrap();
+    verify(&project, &["record"]).exits(1).says("the run was interrupted");
+    assert_eq!(project.read("junit.xml"), "");
 }

@@ -122,7 +122,7 @@ impl Diagnosis {
     fn of_markers(attempt: &Attempt) -> Self {
         let total = attempt.judgement.as_ref().map_or(0, |judgement| judgement.assertions.len());
         let failed = match failed_findings(attempt).collect::<Vec<_>>()[..] {
-            [only] => format!("`{}` failed", only.directive.split_whitespace().collect::<Vec<_>>().join(" ")),
+            [only] => format!("`{}` failed", only.directive),
             ref several => format!("{} of {total} assertions failed", several.len()),
         };
         let ending = match attempt.ending {

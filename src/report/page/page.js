@@ -131,11 +131,15 @@ function attemptView(attempt) {
   const firstLines = new Map();
   const logs = attempt.logs.filter(log => log.total > 0 || log.name !== "stderr")
     .flatMap(log => logView(log, attempt.assertions, firstLines));
+  const [failed, held] = [false, true].map(held => attempt.assertions
+    .filter(assertion => assertion.held === held)
+    .map(assertion => assertionView(assertion, firstLines.get(assertion))));
   const ending = attempt.status === null ? "never started" : `${ENDINGS[attempt.ending]}, status ${attempt.status}`;
   return make("div", "",
     make("p", "soft", `${ending}, after ${seconds(attempt.milliseconds)}`),
     block(attempt.fault),
-    attempt.assertions.map(assertion => assertionView(assertion, firstLines.get(assertion))),
+    failed,
+    failed.length > 0 && held.length > 0 ? make("details", "held", make("summary", "soft", `${held.length} more held`), held) : held,
     logs);
 }
 
