@@ -6,6 +6,7 @@ use std::fmt;
 use super::journal::broken;
 use super::verify::Record;
 use crate::error::Result;
+use crate::event::Kind;
 use crate::registry;
 
 const NAMES_SHOWN: usize = 5;
@@ -14,6 +15,8 @@ const NAMES_SHOWN: usize = 5;
 pub(crate) struct Coverage {
     judged: usize,
     in_registry: usize,
+    /// A run of benchmarks says nothing of the proofs.
+    noun: &'static str,
     globs: Vec<String>,
     /// What the selection holds and no record does, in words.
     pub(crate) gaps: Vec<String>,
@@ -55,6 +58,11 @@ pub(crate) fn coverage(first: &Record, others: &[Record]) -> Result<Coverage> {
     Ok(Coverage {
         judged: all.iter().filter(|target| owners.contains_key(*target)).count(),
         in_registry: all.len(),
+        noun: if plan.targets.values().any(|kind| *kind == Kind::Benchmark) {
+            "benchmarks"
+        } else {
+            "targets"
+        },
         globs: plan.globs.clone(),
         gaps: [gap("missing shards", absent), gap("not judged", unjudged)].into_iter().flatten().collect(),
     })
@@ -87,11 +95,11 @@ fn difference(one: &Record, other: &Record) -> Option<&'static str> {
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { judged, in_registry, globs, gaps } = self;
+        let Self { judged, in_registry, noun, globs, gaps } = self;
         if judged == in_registry && *judged > 0 && gaps.is_empty() {
-            return write!(f, "complete, all {in_registry} targets of the registry");
+            return write!(f, "complete, all {in_registry} {noun} of the registry");
         }
-        write!(f, "partial, {judged} of the registry's {in_registry} targets")?;
+        write!(f, "partial, {judged} of the registry's {in_registry} {noun}")?;
         if !globs.is_empty() {
             write!(f, ", selected by {}", globs.join(" "))?;
         }

@@ -90,7 +90,7 @@ pub(crate) struct Qualification {
     schema: u32,
     pub(crate) run_id: String,
     pub(crate) passed: bool,
-    /// Every target of the registry was planned.
+    /// Every target of the registry was planned; in a run of benchmarks, every benchmark.
     pub(crate) covers_registry: bool,
     pub(crate) counts: Counts,
     #[serde(flatten)]

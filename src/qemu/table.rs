@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 const SOURCE: &str = include_str!("../../profiles/qemu.toml");
@@ -91,8 +92,13 @@ impl Family {
 }
 
 pub(super) fn role(option: &str) -> Option<Role> {
-    let family = TABLE.properties.iter().position(|family| family.options.has(option));
-    family
-        .map(Role::Properties)
-        .or_else(|| TABLE.options.iter().find(|(_, names)| names.has(option)).map(|(role, _)| *role))
+    static ROLES: LazyLock<FxHashMap<&str, Role>> = LazyLock::new(|| {
+        let families = TABLE.properties.iter().enumerate();
+        let families = families.map(|(number, family)| (Role::Properties(number), &family.options));
+        let lists = TABLE.options.iter().map(|(role, names)| (*role, names)).chain(families);
+        lists
+            .flat_map(|(role, names)| names.0.split_ascii_whitespace().map(move |name| (name, role)))
+            .collect()
+    });
+    ROLES.get(option).copied()
 }
