@@ -41,7 +41,7 @@ pub(super) struct Finished {
 }
 
 pub(super) enum Line {
-    Event(Entry<Event>),
+    Event(Box<Entry<Event>>),
     Finished(Entry<Finished>),
 }
 

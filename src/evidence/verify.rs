@@ -32,9 +32,11 @@ pub(crate) fn verify(folder: &Path) -> Result<Record> {
     contents.claim(JOURNAL)?;
     let path = folder.join(JOURNAL);
     let mut journal = Reader::new(File::open(&path).cannot("read", &path)?);
-    let Some(Line::Event(Entry { event: Event::Planned(plan), origin: Some(origin), .. })) =
-        journal.next_line()?
-    else {
+    let first = match journal.next_line()? {
+        Some(Line::Event(entry)) => Some(*entry),
+        _ => None,
+    };
+    let Some(Entry { event: Event::Planned(plan), origin: Some(origin), .. }) = first else {
         return Err(broken("the journal does not begin with a plan"));
     };
     let qualification = Qualification::begin(&journal.run_id, origin, &plan);
@@ -43,7 +45,7 @@ pub(crate) fn verify(folder: &Path) -> Result<Record> {
     while let Some(line) = journal.next_line()? {
         let step = match line {
             _ if is_finished => Err(broken("a line follows the terminal record")),
-            Line::Event(entry) => replay.event(entry),
+            Line::Event(entry) => replay.event(*entry),
             Line::Finished(entry) => replay.finish(&entry).map(|()| is_finished = true),
         };
         step.map_err(|error| error.at(&journal.location).exiting(Exit::Failed))?;
