@@ -169,3 +169,10 @@ fn a_registry_as_an_editor_saves_it_still_matches() {
         .exits(2)
         .says("proof-registry.toml:3");
 }
+
+#[test]
+fn a_probe_that_never_answers_the_same_is_not_attempted() {
+    let project =
+        refreshed(Project::new("LOG := $(shell mktemp -u)\ntest:\n\ttimeout 5 qemu-system-arm -D $(LOG)\n"));
+    project.bootproof(&["check"]).exits(1).says("0 holds, 1 not attempted, 0 violated");
+}

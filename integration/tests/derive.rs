@@ -129,8 +129,15 @@ fn every_launch_is_listed_and_nothing_else_is() {
          run-%:\n\tqemu-system-arm -kernel $*\n\
          test-modes:\n\t$(MAKE) test-one A=1\n\t$(MAKE) test-one A=2\n\
          run:\n\tqemu-system-arm -M virt || exit $$(($$? >> 1))\n\
-         test: test-one test-after\n"
+         test-one-more: test-one\n\tgrep -q more log\n\
+         test-script:\n\tsh boot.sh\n\
+         test-host:\n\tsh host.sh\n\
+         test-sub:\n\t$(MAKE) -C sub all\n\
+         test-all-smp:\n\t$(MAKE) test SMP=2\n\
+         test: test-one test-after\n\t@echo 'done (all; 2)'\n"
     ));
+    project.write("boot.sh", "qemu-system-arm -M virt\n").write("host.sh", "true\n");
+    project.write("sub/Makefile", format!("all: boot\nboot:\n\t{CHECKED}\n"));
     let registry = registry(&project);
     assert_eq!(names(&registry["proofs"]), ["test-one"]);
     let skipped = registry["skipped"].as_table().unwrap().iter().map(|(name, skip)| {
@@ -145,9 +152,13 @@ fn every_launch_is_listed_and_nothing_else_is() {
             "run no-assertion",
             "run-% unsupported",
             "test-after multi-boot delegated",
+            "test-all-smp unsupported delegated",
             "test-background background delegated",
             "test-log custom-assertion delegated",
             "test-modes multi-boot delegated",
+            "test-one-more custom-assertion delegated",
+            "test-script unsupported delegated",
+            "test-sub unsupported delegated",
         ]
     );
 }

@@ -63,7 +63,7 @@ fn a_recipe_with_no_timeout_never_accepts_ours() {
 fn a_check_of_a_file_that_the_launch_does_not_write_is_not_lifted() {
     let project =
         Project::new("test:\n\ttimeout 5 qemu-system-arm -M virt -serial file:log; grep -q ok old.log\n");
-    project.bootproof(&["explain", "test"]).passes().says("custom-assertion").says("old.log");
+    project.bootproof(&["explain", "test"]).passes().says("custom-assertion").says("from this boot");
 }
 
 #[test]
@@ -97,4 +97,39 @@ fn proofs_whose_image_rules_share_a_staging_folder_boot_their_own_images() {
     project.write("manifests/a.manifest", "kernel I am test-a\nexit 0\n");
     project.write("manifests/b.manifest", "kernel I am test-b\nexit 0\n");
     project.bootproof(&["run", "-j", "2"]).passes().says("2 passed");
+}
+
+#[test]
+fn an_exported_variable_is_part_of_a_proofs_scope() {
+    for (export, image) in
+        [("export GUEST", ".PHONY: image.iso"), ("export", ""), (".EXPORT_ALL_VARIABLES:", "")]
+    {
+        let project = Project::with_guest(&format!(
+            "GUEST = good\n{export}\n{image}\nimage.iso: build/good.iso build/bad.iso\n\tcp build/$$GUEST.iso $@\n\
+             test-b: GUEST = bad\n\
+             test-a test-b: image.iso\n\ttimeout 60 $(BOOT) -cdrom $< -serial stdio | grep good\n\
+             test: test-a test-b\n"
+        ));
+        project.write("manifests/good.manifest", "kernel good\nexit 0\n");
+        project.write("manifests/bad.manifest", "kernel bad\nexit 0\n");
+        let run = project.bootproof(&["run", "test"]).exits(1).says("`test` selects the 2 targets");
+        run.says("FAIL test-b").says("1 passed, 1 failed");
+    }
+}
+
+#[test]
+fn a_notice_from_qemu_fails_no_boot_and_a_usage_error_on_stdout_does() {
+    let rule = |name: &str, options: &str| {
+        format!(
+            "{name}: build/a.iso\n\ttimeout 60 $(BOOT) -cdrom $< {options} -serial stdio >log; test $$? = 1 && ! grep PANIC log\n"
+        )
+    };
+    let project =
+        Project::with_guest(&(rule("test-sound", "-device AC97") + &rule("test-typo", "-d guest_error")));
+    project.write("manifests/a.manifest", "kernel ok\nexit 0\n");
+    project
+        .bootproof(&["run"])
+        .exits(1)
+        .says("FAIL test-typo: QEMU does not know an item of -d")
+        .says("1 passed, 1 failed");
 }

@@ -55,6 +55,7 @@ pub(super) fn execute(
         .chain(derivation.registry.skipped.keys())
         .filter_map(|name| derivation.location(name).map(|at| (name.clone(), (at.file.to_string(), at.line))))
         .collect();
+    let globs = &derivation.expand_lists(globs, |notice| note!("{notice}"));
     let mut plan = derivation.into_plan()?;
     if let Some(notice) = drift::staleness_notice(project)? {
         note!("{notice}");

@@ -20,7 +20,7 @@ struct Step {
     name: String,
     prerequisites: Vec<String>,
     phony: bool,
-    /// A digest of the expanded recipe, if there is one.
+    /// A digest of the expanded recipe and its environment, if there is one.
     recipe: Option<String>,
     /// It runs a script or another make, so it may write anywhere.
     is_opaque: bool,
@@ -96,11 +96,11 @@ impl Walker<'_> {
         let mut steps = Vec::new();
         let makefile = self.root.with_goal(name)?;
         let is_alone = !Rc::ptr_eq(&makefile, self.root);
-        self.walk(&makefile, &[name.to_owned()], &mut steps);
+        self.walk(&makefile, &[name.to_owned()], &Overrides::new(), &mut steps);
         // The proof's own recipe is replaced.
         steps.retain(|step| step.name != name);
         for (goals, overrides) in calls {
-            self.walk(&makefile.with_overrides(overrides)?, goals, &mut steps);
+            self.walk(&makefile.with_overrides(overrides)?, goals, overrides, &mut steps);
         }
         if is_alone
             && steps.iter().any(|step| {
@@ -122,7 +122,13 @@ impl Walker<'_> {
     }
 
     /// In make's order, in which a target is built once, in the scope of the first to ask for it.
-    fn walk(&mut self, makefile: &Rc<Makefile>, goals: &[String], steps: &mut Vec<Rc<Step>>) {
+    fn walk(
+        &mut self,
+        makefile: &Rc<Makefile>,
+        goals: &[String],
+        arguments: &Overrides,
+        steps: &mut Vec<Rc<Step>>,
+    ) {
         let mut seen = BTreeSet::new();
         let mut pending: Vec<(String, Scope)> =
             goals.iter().rev().map(|goal| (goal.clone(), Scope::default())).collect();
@@ -133,7 +139,7 @@ impl Walker<'_> {
             let scope = makefile.scope(&name, &parent);
             let step = match parent.is_global() && Rc::ptr_eq(makefile, self.root) {
                 true => self.global_step(&name),
-                false => self.step(makefile, &name, &scope),
+                false => self.step(makefile, &name, &scope, arguments),
             };
             if let Some(step) = step {
                 pending.extend(step.prerequisites.iter().rev().map(|name| (name.clone(), scope.clone())));
@@ -144,13 +150,21 @@ impl Walker<'_> {
 
     fn global_step(&mut self, name: &str) -> Option<Rc<Step>> {
         if !self.global.contains_key(name) {
-            let step = self.step(self.root, name, &self.root.scope(name, &Scope::default()));
+            let step =
+                self.step(self.root, name, &self.root.scope(name, &Scope::default()), &Overrides::new());
             self.global.insert(name.to_owned(), step);
         }
         self.global[name].clone()
     }
 
-    fn step(&self, makefile: &Makefile, name: &str, scope: &Scope) -> Option<Rc<Step>> {
+    /// `arguments` are the `VAR=value`s of the sub-make that builds it.
+    fn step(
+        &self,
+        makefile: &Makefile,
+        name: &str,
+        scope: &Scope,
+        arguments: &Overrides,
+    ) -> Option<Rc<Step>> {
         let rule: Rule = makefile.rule(name).ok()??;
         let lists = rule.prerequisites.iter().filter_map(|list| list.force(self.host).ok());
         let prerequisites =
@@ -166,13 +180,22 @@ impl Walker<'_> {
         match makefile.recipe(&rule, scope) {
             _ if !rule.has_recipe => {}
             Ok(recipe) => {
-                let lines: Vec<String> = recipe.lines.iter().map(|line| inlined(&line.text)).collect();
-                step.recipe = Some(files::sha256(lines.join("\n")));
+                let mut lines: Vec<String> = recipe.lines.iter().map(|line| inlined(&line.text)).collect();
                 for line in &recipe.lines {
                     let effects = super::effects::of(&Unknowns::default().flatten(&line.text).text);
                     step.is_opaque |= effects.is_opaque;
                     step.writes.extend(effects.writes);
                 }
+                // A recipe can read its scope from the environment too. QEMU's own settings build nothing.
+                let exports = makefile.exports(&rule, scope).unwrap_or_default();
+                let exports = exports.iter().filter(|(name, _)| !name.starts_with("QEMU"));
+                let arguments = arguments.iter().filter(|_| step.is_opaque || lines.concat().contains("$$"));
+                let environment: Vec<String> = (exports
+                    .map(|(name, value)| format!("{name}={}", inlined(value))))
+                .chain(arguments.map(|(name, value)| format!("{name}={value}")))
+                .collect();
+                lines.extend(environment);
+                step.recipe = Some(files::sha256(lines.join("\n")));
             }
             Err(_) => (step.recipe, step.is_opaque) = (Some(String::new()), true),
         }

@@ -76,7 +76,7 @@ impl<'a> Deriver<'a> {
         }
         for rule in other_tests {
             let is_run = |name: &str| findings.tables.registry.boot(name).is_some();
-            if let Some(skip) = self.boots_through_prerequisites(&rule, &is_run) {
+            if let Some(skip) = self.boots_indirectly(&rule, &is_run) {
                 findings
                     .notes
                     .insert(rule.target.clone(), Notes { rule: Some(rule.location), ..Notes::default() });

@@ -6,6 +6,7 @@ mod candidates;
 mod deriver;
 mod effects;
 mod flat;
+mod indirect;
 mod lift;
 mod logs;
 mod manifest;
@@ -33,7 +34,7 @@ use crate::markers::{MarkerSet, Matching};
 use crate::plan::Plan;
 use crate::probe::Prober;
 use crate::project::{Overrides, Project};
-use crate::registry::{Launch, Registry};
+use crate::registry::{Launch, Registry, Resolver};
 use crate::template::Host;
 
 pub(crate) struct Derivation {
@@ -75,6 +76,21 @@ fn invocation(project: &Project, overrides: Overrides, environment: Overrides) -
 impl Derivation {
     pub(crate) fn notes(&self, target: &str) -> Option<&Notes> {
         self.notes.get(target)
+    }
+
+    /// Puts the targets that a list such as `test: test-a test-b` runs in the place of its name. Says so in `notice`.
+    pub(crate) fn expand_lists(&self, words: &[String], mut notice: impl FnMut(String)) -> Vec<String> {
+        let expanded = words.iter().flat_map(|word| match indirect::members(self, word) {
+            members if members.is_empty() || members == [word.as_str()] => vec![word.clone()],
+            members => {
+                notice(format!(
+                    "`{word}` selects the {} targets under it that start QEMU; its other steps do not run",
+                    members.len()
+                ));
+                members
+            }
+        });
+        expanded.collect()
     }
 
     /// Where the target's rule is.
@@ -149,14 +165,22 @@ impl Applied {
     }
 
     pub(crate) fn launch(&self, target: &str) -> Result<Launch> {
-        self.registry
-            .resolver(target, &self.overrides, &self.host)?
-            .with_environment(&self.environment)
-            .launch()
+        self.resolver(target, &self.host)?.launch()
+    }
+
+    /// Whether the probes give another command when they are asked again, as `mktemp` and `date` do.
+    pub(crate) fn is_volatile(&self, project: &Project, target: &str) -> bool {
+        let again = Prober::new(&project.folder);
+        let argv =
+            |host| self.resolver(target, host).and_then(|resolver| resolver.launch()).map(|l| l.argv).ok();
+        argv(&self.host) != argv(&again)
+    }
+
+    fn resolver<'a>(&'a self, target: &str, host: &'a Prober) -> Result<Resolver<'a>> {
+        Ok(self.registry.resolver(target, &self.overrides, host)?.with_environment(&self.environment))
     }
 
     pub(crate) fn text(&self, target: &str, expression: &str) -> Result<String> {
-        let resolver = self.registry.resolver(target, &self.overrides, &self.host)?;
-        resolver.with_environment(&self.environment).text(expression)
+        self.resolver(target, &self.host)?.text(expression)
     }
 }

@@ -1,6 +1,6 @@
 //! Follows prerequisites and calls of make to the recipes that start QEMU.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -10,7 +10,7 @@ use super::skip::Skip;
 use super::target::{Target, assume, may_boot, may_launch};
 use super::{Deriver, invocation};
 use crate::error::{Location, Result};
-use crate::make::{Makefile, Rule, Scope};
+use crate::make::{Makefile, Rule};
 use crate::project::Project;
 use crate::recipe::{Analysis, Boot, SubMake, Word, WordKind};
 use crate::template::Value;
@@ -207,26 +207,6 @@ impl Deriver<'_> {
             }
         }
         calls
-    }
-
-    /// A test with no launch of its own is listed where running the others would leave its boot or its check out.
-    pub(super) fn boots_through_prerequisites(
-        &self,
-        rule: &Rule,
-        is_run: &dyn Fn(&str) -> bool,
-    ) -> Option<Skip> {
-        let is_scoped = !self.makefile.scope(&rule.target, &Scope::default()).is_global();
-        let booting: BTreeSet<_> =
-            known_prerequisites(rule).filter_map(|name| self.booting_among([name])).collect();
-        let is_left_out = |name: &&String| !is_run(name) && !self.project.settings.tests.matches(name);
-        match booting.iter().find(is_left_out) {
-            Some(name) if rule.has_recipe => {
-                Some(Skip::CustomAssertion(format!("the recipe follows a boot in its prerequisite `{name}`")))
-            }
-            left_out => left_out
-                .or(booting.first().filter(|_| is_scoped))
-                .map(|name| Skip::Unsupported(format!("it boots only through its prerequisite `{name}`"))),
-        }
     }
 }
 

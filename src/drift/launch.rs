@@ -81,8 +81,13 @@ pub(crate) fn verify(
         let mut splits = shell_words::split(project, shell, &printers)?.into_iter();
         for Pending { name, launch, kernel_temp, .. } in pending {
             let standing = match splits.next() {
-                Some(split) => compare::difference(&split, &launch, kernel_temp.as_deref())
-                    .map_or(Standing::Holds, Standing::Violated),
+                Some(split) => match compare::difference(&split, &launch, kernel_temp.as_deref()) {
+                    None => Standing::Holds,
+                    Some(_) if applied.is_volatile(project, &name) => {
+                        Standing::NotAttempted("a probe in its launch answers differently each time".into())
+                    }
+                    Some(difference) => Standing::Violated(difference),
+                },
                 None => Standing::NotAttempted(format!("{shell} could not split make's words")),
             };
             standings.insert(name, standing);

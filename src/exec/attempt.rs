@@ -56,7 +56,7 @@ impl Boot<'_> {
             // QEMU hung before it opened the log, which is a stall like any other.
             create_log(log)?;
         }
-        attempt.fault = cap.enforce(&sandbox.stderr)?.or_else(|| self.failure(&ended, &sandbox.stderr));
+        attempt.fault = cap.enforce(&sandbox.stderr)?.or_else(|| self.failure(&ended, &sandbox));
         [attempt.kernel_log, attempt.terminal_log] = sandbox.logs.map(|log| log.filter(|log| log.exists()));
         (attempt.status, attempt.ending, attempt.stderr) =
             (Some(ended.status), ended.ending, Some(sandbox.stderr));
@@ -127,13 +127,17 @@ impl Boot<'_> {
         Ok(shell)
     }
 
-    fn failure(&self, ended: &Ended, stderr: &Path) -> Option<Fault> {
+    fn failure(&self, ended: &Ended, sandbox: &Sandbox) -> Option<Fault> {
+        let stderr = &sandbox.stderr;
         let mut text = Vec::new();
         let _ = File::open(stderr).and_then(|file| file.take(COMPLAINT_BYTES).read_to_end(&mut text));
         if text.len() as u64 == COMPLAINT_BYTES {
             text.push(b'\n');
             text.extend(end_of(stderr, COMPLAINT_BYTES));
         }
+        let usage_error = (ended.status == 1 && is_usage_error(&sandbox.stdout)).then(|| {
+            (Cause::QemuError, "QEMU does not know an item of -d, and listed those that it has".to_owned())
+        });
         let complaint =
             qemu::complaints(&self.image.launch.argv[0], &text).into_iter().find_map(|c| match c {
                 Complaint::Error(line) if ended.status != 0 => Some((Cause::QemuError, line)),
@@ -146,8 +150,15 @@ impl Boot<'_> {
             let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
             (Cause::Killed, format!("QEMU was killed by {name}"))
         });
-        killed.or(complaint).map(|(cause, summary)| fault_in(cause, summary, stderr))
+        killed.or(complaint).or(usage_error).map(|(cause, summary)| fault_in(cause, summary, stderr))
     }
+}
+
+/// The one error that QEMU reports on stdout alone.
+fn is_usage_error(stdout: &Path) -> bool {
+    let mut start = [0; qemu::LOG_USAGE.len()];
+    File::open(stdout).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == qemu::LOG_USAGE.as_bytes()
 }
 
 /// The empty path stands for a log that the launch does not have.

@@ -231,6 +231,9 @@ impl Evaluator<'_> {
 
     /// `export NAME…` defines what is not defined yet.
     pub(super) fn export(&mut self, names: &str, exported: bool) -> Result<()> {
+        if names.trim().is_empty() {
+            self.database.exports_all = exported;
+        }
         let mut folded = self.causes();
         for name in words(&self.expand_fully(names, &mut folded)?) {
             let name: Rc<str> = name.into();

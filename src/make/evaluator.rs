@@ -31,6 +31,8 @@ pub(super) struct Database {
     pub(super) marks: Vec<Rc<Call>>,
     /// `export NAME` and `unexport NAME`.
     pub(super) exports: BTreeMap<Rc<str>, bool>,
+    /// `export` stood alone.
+    pub(super) exports_all: bool,
     /// The variables that reading looked at, so that other values could have led to another database.
     pub(super) consulted: FxHashSet<Rc<str>>,
     /// The variables that chose an include or an `$(eval)`, and so could change any recipe.

@@ -97,7 +97,7 @@ impl Evaluator<'_> {
                 }
                 ".SUFFIXES" if clause.prerequisites.is_empty() => rules.suffixes.clear(),
                 ".SUFFIXES" => rules.suffixes.extend(names().cloned()),
-                ".ONESHELL" | ".IGNORE" | ".SECONDEXPANSION" | ".POSIX" => {
+                ".EXPORT_ALL_VARIABLES" | ".ONESHELL" | ".IGNORE" | ".SECONDEXPANSION" | ".POSIX" => {
                     self.database.structural.add(&clause.folded);
                 }
                 _ => {}

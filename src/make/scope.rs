@@ -63,10 +63,14 @@ impl Makefile {
         self.values(scope.variables().map(|(name, _)| name).collect(), rule, scope)
     }
 
-    /// The variables that the Makefile exports to this scope's recipes by name (`export NAME`), with their values.
+    /// The variables that the Makefile exports to this scope's recipes by name (`export NAME`), and those of the scope
+    /// that it exports in any other way, with their values.
     pub(crate) fn exports(&self, rule: &Rule, scope: &Scope) -> Result<BTreeMap<String, Value>> {
         let global = self.database.exports.iter().filter(|(_, exported)| **exported).map(|(name, _)| name);
-        let scoped = scope.variables().filter(|(_, variable)| variable.exported).map(|(name, _)| name);
+        let exports_all = self.database.exports_all || self.database.rules.has(".EXPORT_ALL_VARIABLES");
+        let is_exported = |name: &str| exports_all || self.invocation.environment.contains_key(name);
+        let scoped = scope.variables().filter(|(name, variable)| variable.exported || is_exported(name));
+        let scoped = scoped.map(|(name, _)| name);
         self.values(global.chain(scoped).collect(), rule, scope)
     }
 

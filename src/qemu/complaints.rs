@@ -17,6 +17,13 @@ const UNNAMED_ERRORS: [&str; 9] = [
     "KVM: entry failed",
 ];
 
+/// How QEMU answers a mistyped `-d` item.
+pub(crate) const LOG_USAGE: &str = "Log items (comma separated):";
+
+/// Parts of the messages that QEMU prints like errors, and then boots on.
+const NOTICES: [&str; 5] =
+    [": warning: ", ": info: ", ": multiboot knows VBE. we don't", ": module audio-", ": Slirp: "];
+
 /// What QEMU's stderr says went wrong, ignoring `warning:`, `info:` and guest text that shares the stream.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Complaint {
@@ -47,8 +54,8 @@ fn complaint(own_name: &str, line: &str) -> Option<Complaint> {
         return Some(Complaint::Signal { line: message.to_owned(), sender });
     }
     // The option that a message is about stands before its level.
-    let is_advice = message.contains(": warning: ") || message.contains(": info: ");
-    (!is_advice).then(|| Complaint::Error(message.to_owned()))
+    let is_notice = NOTICES.iter().any(|notice| message.contains(notice));
+    (!is_notice).then(|| Complaint::Error(message.to_owned()))
 }
 
 /// The line from QEMU's name on. That may follow a guest's prompt, and need not be the name of a wrapper script.

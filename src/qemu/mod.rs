@@ -12,7 +12,7 @@ mod tests;
 
 use std::ops::Range;
 
-pub(crate) use complaints::{Complaint, complaints};
+pub(crate) use complaints::{Complaint, LOG_USAGE, complaints};
 pub(crate) use images::image_references;
 pub(crate) use survey::usage;
 use table::Role;
