@@ -134,14 +134,14 @@ fn an_intact_record_of_a_failed_run_does_not_verify() {
 #[test]
 fn only_all_the_shards_together_cover_the_registry() {
     let project = three_proofs();
-    for (shard, folder) in [("1/4", "1"), ("2/4", "2"), ("3/4", "3"), ("4/4", "4")] {
+    for (shard, folder) in [("1/3", "1"), ("2/3", "2"), ("3/3", "3")] {
         project.bootproof(&["run", "--shard", shard, "--evidence", folder]).passes();
     }
-    verify(&project, &["3", "1", "4", "2"]).passes().says("coverage: complete, all 3 targets");
-    verify(&project, &["1", "3", "4"]).exits(1).says("missing shards: 2/4").never_says("complete");
-    verify(&project, &["1"]).exits(1).says("intact record of shard 1/4").never_says("complete");
+    verify(&project, &["3", "1", "2"]).passes().says("coverage: complete, all 3 targets");
+    verify(&project, &["1", "3"]).exits(1).says("missing shards: 2/3").never_says("complete");
+    verify(&project, &["1"]).exits(1).says("intact record of shard 1/3").never_says("complete");
     verify(&project, &["1", "--partial"]).passes().says("coverage: partial, 1 of the registry's 3");
-    verify(&project, &["1", "1", "2", "3", "4"]).exits(1).says("given twice");
+    verify(&project, &["1", "1", "2", "3"]).exits(1).says("given twice");
 
     project.bootproof(&["run", "test-[ab]", "--evidence", "some"]).passes();
     verify(&project, &["some"])
@@ -149,8 +149,8 @@ fn only_all_the_shards_together_cover_the_registry() {
         .says("partial, 2 of the registry's 3 targets, selected by test-[ab]");
 
     project.edit("Makefile", "timeout 120", "timeout 121");
-    project.bootproof(&["run", "--shard", "2/4", "--evidence", "later"]).passes();
-    verify(&project, &["1", "later", "3", "4"]).exits(1).says("differ in their registry");
+    project.bootproof(&["run", "--shard", "2/3", "--evidence", "later"]).passes();
+    verify(&project, &["1", "later", "3"]).exits(1).says("differ in their registry");
 }
 
 #[test]

@@ -87,13 +87,14 @@ fn a_selection_with_nothing_to_run_fails_and_says_why() {
 }
 
 #[test]
-fn shards_partition_the_selection_and_may_be_empty() {
+fn shards_partition_the_selection_and_an_empty_one_fails() {
     let project = Project::suite(2);
     let mut seen = Vec::new();
-    for shard in ["1/3", "2/3", "3/3"] {
+    for shard in ["1/2", "2/2"] {
         seen.extend(run(&project, &["test-*-0*", "--shard", shard], 0).as_object().unwrap().keys().cloned());
     }
     assert_eq!(seen, ["test-net-001", "test-plain-000"]);
+    project.bootproof(&["run", "test-*-0*", "--shard", "3/3"]).exits(1).says("nothing ran");
 }
 
 #[test]

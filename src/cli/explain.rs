@@ -8,8 +8,11 @@ use crate::output::say;
 use crate::probe::Prober;
 use crate::project::{Overrides, Project};
 use crate::qemu;
-use crate::registry::{self, LogSource, Proof, Registry};
+use crate::registry::{self, LogSource, Proof, Reason, Registry};
 use crate::report::printable;
+
+/// A first marker file for a guest that never ends by itself.
+const STARTER: &str = "require kernel text 'a line that a good boot prints'\nstop-after 0.5";
 
 /// Show what was understood about one target, or why it is skipped
 #[derive(clap::Args)]
@@ -50,6 +53,7 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
             field("why", [&skip.detail]);
             field("at", &notes.obstacle);
             field("remedy", [&skip.remedy]);
+            field("for example", (skip.reason == Reason::NoAssertion).then_some(STARTER));
             field("delegated", skip.delegated.then_some("`bootproof run` has make run it, alone"));
         }
         (None, None) => {}

@@ -90,7 +90,7 @@ fn only_prints(script: &str) -> bool {
         && !unquoted.contains([';', '&', '|', '\n'])
 }
 
-/// The targets of the registry that `make NAME` reaches.
+/// The proofs and delegated targets that `make NAME` reaches.
 pub(super) fn members(derivation: &Derivation, name: &str) -> Vec<String> {
     let Derivation { registry, makefile, host, .. } = derivation;
     let mut members = Vec::new();
@@ -100,9 +100,13 @@ pub(super) fn members(derivation: &Derivation, name: &str) -> Vec<String> {
         if !seen.insert(name.clone()) {
             continue;
         }
-        if registry.boot(&name).is_some() || registry.skipped.contains_key(&name) {
+        if registry.proofs.contains_key(&name)
+            || registry.skipped.get(&name).is_some_and(|skip| skip.delegated)
+        {
             members.push(name);
-        } else if let Ok(Some((target, analysis))) = Target::read(makefile, &name, &**host) {
+        } else if registry.targets().all(|listed| listed != name)
+            && let Ok(Some((target, analysis))) = Target::read(makefile, &name, &**host)
+        {
             pending.extend(known_prerequisites(&target.rule));
             if let Analysis::NoLaunch(calls) = analysis {
                 let local =

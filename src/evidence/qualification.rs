@@ -159,10 +159,8 @@ impl Qualification {
         if let Some(target) = plan.targets.keys().find(|target| !self.targets.contains_key(*target)) {
             return Err(Error::new(format!("{target} was planned but never judged")));
         }
-        // The first shard gets a target if there is any, so an empty selection still fails there.
-        let is_spare_shard = plan.shard.is_some_and(|shard| shard.index > 1) && !plan.all_targets.is_empty();
         let exit = match self.counts {
-            _ if plan.targets.is_empty() && !is_spare_shard => Exit::Failed,
+            _ if plan.targets.is_empty() => Exit::Failed,
             Counts { failed: 0, .. } => Exit::Passed,
             Counts { failed, stalled, .. } if failed == stalled => Exit::Stalled,
             _ => Exit::Failed,

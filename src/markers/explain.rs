@@ -177,7 +177,11 @@ impl<'a> Explainer<'a> {
 fn wrong_status(status: u8, written: bool) -> Vec<String> {
     let meaning = if status == TIMED_OUT { ": the boot timed out" } else { "" };
     let mut lines = vec![format!("the exit status is {status}{meaning}")];
-    lines.extend((!written).then(|| "help: list the statuses that pass after `exit-status`".to_owned()));
+    let help = match status {
+        TIMED_OUT => "help: if the guest never ends by itself, add `stop-after 0.5`",
+        _ => "help: list the statuses that pass after `exit-status`",
+    };
+    lines.extend((!written).then(|| help.to_owned()));
     lines
 }
 

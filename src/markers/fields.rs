@@ -94,7 +94,7 @@ impl<'a> Fields<'a> {
 
     fn unclosed(&mut self, opened: &str) -> Error {
         let last = opened.chars().next_back();
-        if let Some(quote) = opened.rfind('\'').filter(|quote| opened[quote + 1..].starts_with([' ', '\t'])) {
+        if let Some(quote) = opened.rfind("' ").or(opened.rfind("'\t")) {
             self.end = self.start + quote + 2;
             self.rest();
             return self.error("there is text after the closing quote").remedy(OWN_LINE);

@@ -39,7 +39,7 @@ pub(super) fn runnable(project: &Project, plan: &Plan) -> BTreeMap<String, Kind>
 }
 
 impl Selection {
-    /// Fails unless each glob selects something that runs. A shard of that may be empty.
+    /// Fails unless each glob selects something that runs.
     pub(crate) fn new(
         project: &Project,
         plan: &Plan,

@@ -21,8 +21,13 @@ const UNNAMED_ERRORS: [&str; 9] = [
 pub(crate) const LOG_USAGE: &str = "Log items (comma separated):";
 
 /// Parts of the messages that QEMU prints like errors, and then boots on.
-const NOTICES: [&str; 5] =
-    [": warning: ", ": info: ", ": multiboot knows VBE. we don't", ": module audio-", ": Slirp: "];
+const NOTICES: [&str; 5] = [
+    ": warning: ",
+    ": info: ",
+    ": multiboot knows VBE. we don't",
+    " not found, do you want to install ",
+    ": Slirp: ",
+];
 
 /// What QEMU's stderr says went wrong, ignoring `warning:`, `info:` and guest text that shares the stream.
 #[derive(Debug, PartialEq)]

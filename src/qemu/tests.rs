@@ -261,7 +261,7 @@ fn a_real_sigterm_names_its_sender() {
 #[test]
 fn advice_and_guest_text_are_no_complaints() {
     let quiet = b"qemu-system-arm: warning: no peer\nqemu-system-arm: -chardev socket: info: waiting\n\
-        qemu-system-i386: multiboot knows VBE. we don't\nqemu: module audio-audio-pa not found\n\
+        qemu-system-i386: multiboot knows VBE. we don't\nqemu: module ui-ui-gtk not found, do you want to install it?\n\
         WARNING: Image format was not specified\nrunning on qemu: yes\nERROR: guest\n\xff\0\n[0.1] kvm: no support\n";
     assert_eq!(complaints("qemu-system-arm", quiet), []);
     for (line, expected) in [

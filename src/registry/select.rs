@@ -26,7 +26,13 @@ pub(crate) fn select<'a>(names: &[&'a str], globs: &[String]) -> Result<Vec<&'a 
 }
 
 pub(crate) fn unknown_target<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> Error {
+    let names: Vec<&str> = names.into_iter().collect();
+    let mut patterns = names.iter().filter_map(|name| name.split_once('%'));
+    let has_pattern = patterns.any(|(prefix, suffix)| typed.starts_with(prefix) && typed.ends_with(suffix));
     Error::new(format!("no target that starts QEMU matches `{typed}`")).remedy(match nearest(typed, names) {
+        _ if has_pattern => {
+            format!("a pattern rule would make it; list it in the Makefile, or write proofs/{typed}.markers")
+        }
         Some(meant) => format!("did you mean `{meant}`?"),
         None => "`bootproof list` shows them all".into(),
     })

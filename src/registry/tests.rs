@@ -85,6 +85,12 @@ fn selection_keeps_order_and_suggests_a_name() {
 }
 
 #[test]
+fn a_name_that_fits_a_pattern_rule_is_told_how_to_become_a_proof() {
+    let error = select(&["run-%"], &["run-a".into()]).unwrap_err().to_string();
+    assert!(error.contains("write proofs/run-a.markers"), "{error}");
+}
+
+#[test]
 fn durations_take_the_units_of_timeout() {
     assert_eq!(["2", "1.5s", "2m", "x", "-1"].map(seconds), [Some(2.0), Some(1.5), Some(120.0), None, None]);
 }

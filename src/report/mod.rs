@@ -72,7 +72,7 @@ impl Run {
     /// Why a run in which nothing failed does not pass.
     fn emptiness(&self) -> Option<&'static str> {
         (self.outcomes.is_empty() && self.seal.exit != Exit::Passed).then_some(
-            "nothing ran, so nothing is proved: the selection holds no proof and no delegated target",
+            "nothing ran, so nothing is proved: the selection or shard holds no proof and no delegated target",
         )
     }
 }

@@ -25,8 +25,9 @@ pub(super) fn render(run: &Run) -> String {
         .iter()
         .flat_map(|outcome| warnings(outcome).iter().map(|warning| format!("{}: {warning}", outcome.target)));
     list("warnings:", doubts.collect(), &mut lines);
-    let weaknesses: BTreeSet<&String> = plan.weaknesses.values().flatten().collect();
-    list("checks that cannot fail:", weaknesses.into_iter().cloned().collect(), &mut lines);
+    let mut seen = BTreeSet::new();
+    let weaknesses = plan.weaknesses.values().flatten().filter(|weakness| seen.insert(*weakness));
+    list("checks that cannot fail:", weaknesses.cloned().collect(), &mut lines);
     let skipped = plan
         .skipped
         .iter()

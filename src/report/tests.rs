@@ -107,7 +107,7 @@ fn only_stalls_are_exit_3_and_a_delegated_failure_fails() {
 }
 
 #[test]
-fn an_empty_plan_fails_unless_it_is_a_spare_shard() {
+fn an_empty_plan_fails_even_as_a_shard() {
     let sample = Sample::new();
     let empty = |shard: &str, registry| {
         run(
@@ -116,8 +116,7 @@ fn an_empty_plan_fails_unless_it_is_a_spare_shard() {
             Vec::new(),
         )
     };
-    assert_eq!(empty("2/2", &["a"]).seal.exit, Exit::Passed);
-    for run in [empty("", &["a"]), empty("1/2", &["a"]), empty("2/2", &[])] {
+    for run in [empty("", &["a"]), empty("2/2", &["a"]), empty("2/2", &[])] {
         assert_eq!(run.seal.exit, Exit::Failed);
         assert!(summary_of(&run).contains("nothing ran") && junit::render(&run).unwrap().contains("<error"));
     }
