@@ -14,6 +14,7 @@ pub(crate) type Moment = u64;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "kebab-case")]
+#[expect(clippy::large_enum_variant, reason = "events are handled one at a time, and never collected")]
 pub(crate) enum Event {
     /// Always first.
     Planned(Planned),

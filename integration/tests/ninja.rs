@@ -90,7 +90,8 @@ fn plain_ninja_enforces_pins() {
     let project = passing();
     project.bootproof(&["ninja"]).passes();
     project.write("bootproof.toml", "[pins.make]\nversion = \"0.1\"\n");
-    project.tool("ninja", &[]).exits(1).says("0.1").never_says("BOOT");
+    // Newer Ninjas pass the edge's own status on.
+    assert_ne!(project.tool("ninja", &[]).says("0.1").never_says("BOOT").status, 0);
     project.bootproof(&["run"]).says("0.1").never_says("PASS");
 }
 
