@@ -44,9 +44,9 @@ fn start(project: &Project, program: &str, arguments: &[&str]) -> (Child, Pid) {
         project.command(program, arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let is_up = |pid: &Pid| {
         let status = fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).unwrap_or_default();
-        status.starts_with("Name:\tqemu")
-            && !status.contains("Threads:\t1\n")
-            && !status.contains("Threads:\t2\n")
+        let caught =
+            status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigCgt:\t")?, 16).ok());
+        status.starts_with("Name:\tqemu") && caught.is_some_and(|mask| mask >> (libc::SIGTERM - 1) & 1 == 1)
     };
     (child, eventually(120, || processes(project, "-cdrom").into_iter().find(is_up)))
 }
