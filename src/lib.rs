@@ -30,6 +30,7 @@ mod evidence;
 mod exec;
 mod files;
 mod make;
+mod makeflags;
 mod markers;
 mod ninja;
 mod output;

@@ -23,6 +23,8 @@ pub(crate) struct Build {
     /// No set-up, and nothing that it builds depends on who asked: it can be a goal of one `make -j` together
     /// with every other shared build. Any other build needs a make of its own.
     pub(crate) shared: bool,
+    /// It has a phony or opaque step, which may rely on the order that only a serial make keeps.
+    pub(crate) in_order: bool,
     /// The target has `::` rules, whose recipes a second makefile cannot replace.
     pub(crate) double_colon: bool,
     /// The files on the way whose recipes some proofs expand differently, where make would not notice.

@@ -26,8 +26,7 @@ impl Project {
     /// The project in the current folder.
     pub(crate) fn here(named_makefiles: Vec<PathBuf>, overrides: Overrides) -> Result<Self> {
         let folder = std::env::current_dir().context(|| "cannot find the current folder".into())?;
-        let inherited = std::env::var("MAKEFLAGS").map(|flags| assignments_in(&flags)).unwrap_or_default();
-        let overrides = inherited.into_iter().chain(overrides).collect();
+        let overrides = crate::makeflags::variables().into_iter().chain(overrides).collect();
         Ok(Self { folder, named_makefiles, overrides, settings: Settings::load(Path::new(""))? })
     }
 
@@ -54,23 +53,4 @@ impl Project {
     pub(crate) fn work_folder(&self) -> PathBuf {
         self.folder.join(WORK_FOLDER)
     }
-}
-
-/// The `VAR=value`s that a calling make passes on, with a backslash before each blank and every `$` doubled.
-fn assignments_in(makeflags: &str) -> Overrides {
-    let mut words = vec![String::new()];
-    let mut characters = makeflags.chars();
-    while let Some(character) = characters.next() {
-        let last = words.len() - 1;
-        match character {
-            '\\' => words[last].extend(characters.next()),
-            ' ' | '\t' => words.push(String::new()),
-            _ => words[last].push(character),
-        }
-    }
-    let assignments =
-        words.iter().filter(|word| !word.starts_with('-')).filter_map(|word| word.split_once('='));
-    assignments
-        .map(|(name, value)| (name.trim_end_matches(':').to_owned(), value.replace("$$", "$")))
-        .collect()
 }

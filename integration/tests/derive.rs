@@ -264,3 +264,11 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
         capped.exits(status).says(refusal).never_says("panicked").never_says("1 proof");
     }
 }
+
+#[test]
+fn a_harness_may_be_given_a_terminal_log_that_nothing_writes() {
+    let project = Project::new(
+        "test:\n\ta=$$(mktemp); b=$$(mktemp); qemu-system-arm -serial file:$$a; ./judge.sh assert $$a $$b $$?\n",
+    );
+    assert_eq!(text(&registry(&project)["proofs"]["test"]["harness"]), "./judge.sh");
+}

@@ -112,3 +112,38 @@ fn a_harness_sees_the_disk_as_its_guest_left_it() {
     project.bootproof(&["run", "--retries", "1"]).exits(1);
     project.tool("cmp", &["-n", "512", "disk.img", "/dev/zero"]).passes();
 }
+
+/// Under make each `test` boots the bad guest and fails, whatever an earlier build has left in the tree.
+#[test]
+fn what_only_make_knows_never_lets_the_good_guest_stand_in() {
+    let boot = "timeout 60 $(BOOT) -cdrom $(IMAGE) -serial stdio | grep good";
+    let copy = "cp build/$(GUEST).iso image.iso";
+    for (why, rules) in [
+        (
+            "order",
+            "kernel: ; sleep 1; cp build/bad.iso kernel.iso\npack: ; cp kernel.iso image.iso\ntest test-b: kernel pack",
+        ),
+        ("include", "-include made.mk\nmade.mk: ; echo 'IMAGE = build/bad.iso' > $@\ntest test-b:"),
+        ("eval", "choose: ; $(eval IMAGE := build/bad.iso)\ntest test-b: choose"),
+        (
+            "file",
+            "pack: ; $(file >name,$(GUEST)) cp build/$$(cat name).iso image.iso\ntest: GUEST = bad\ntest test-a: pack",
+        ),
+        ("sub-make", &format!("image.iso: ; {copy}\ntest:\n\t$(MAKE) image.iso GUEST=bad")),
+        ("goal", "ifeq ($(MAKECMDGOALS),test)\nIMAGE = build/bad.iso\nendif\ntest: boot\nboot:"),
+        ("folder", "IMAGE = build/bad.iso\ntest:\n\t-$(BOOT) -cdrom image.iso"),
+    ] {
+        let project = Project::with_guest(&format!("IMAGE = image.iso\nGUEST = good\n{rules}\n\t{boot}\n"));
+        project.write("manifests/good.manifest", "kernel good\nexit 0\n");
+        project.write("manifests/bad.manifest", "kernel bad\nexit 0\n");
+        project.tool("make", &["build/good.iso", "build/bad.iso"]).passes();
+        project
+            .tool("sh", &["-c", "cp build/good.iso image.iso; cp image.iso kernel.iso; rm -f made.mk"])
+            .passes();
+        if why == "folder" {
+            project.write("test/file", "");
+        }
+        let run = project.bootproof(&["run", "-j", "2"]);
+        assert!(run.status == 1 && run.text().contains("FAIL test:"), "{why}:\n{}", run.text());
+    }
+}

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::Place;
 use crate::error::{Error, Exit, Result};
 use crate::output::say;
-use crate::{derive, doctor, ninja};
+use crate::{doctor, ninja};
 
 /// Write a manifest, so that plain `ninja` runs every proof and `ninja TARGET` runs one
 #[derive(clap::Args)]
@@ -29,7 +29,7 @@ enum Need {
 
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
     let project = place.project(&args.variables)?;
-    let plan = derive::current(&project)?.into_plan()?;
+    let plan = super::run::derive_for_run(&project)?.into_plan()?;
     let changed = ninja::write_standalone(&project, &plan, &args.output)?;
     match args.for_ninja {
         None => say!("wrote {}: {}", args.output.display(), plan.registry.census()),

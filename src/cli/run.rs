@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZero;
 
 use super::Place;
+use crate::derive::Derivation;
 use crate::error::{Exit, Result};
 use crate::event::{Event, Outcome, Planned};
 use crate::exec::{self, Graph, Policy};
@@ -43,6 +44,15 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
     execute(&project, Wanted::Proofs, &globs, &args.options).map(|(exit, _)| exit)
 }
 
+/// Derives from what make would read: generated makefiles are brought up to date first.
+pub(super) fn derive_for_run(project: &Project) -> Result<Derivation> {
+    let derivation = derive::current(project)?;
+    match &derivation.generated_makefiles()[..] {
+        [] => Ok(derivation),
+        generated => exec::remake_makefiles(project, generated).and_then(|()| derive::current(project)),
+    }
+}
+
 /// The files that the outcomes name last until the next run in the project.
 pub(super) fn execute(
     project: &Project,
@@ -50,7 +60,7 @@ pub(super) fn execute(
     globs: &[String],
     options: &Options,
 ) -> Result<(Exit, Vec<Outcome>)> {
-    let derivation = derive::current(project)?;
+    let derivation = derive_for_run(project)?;
     let mut locations: BTreeMap<_, _> = (derivation.registry.boots().map(|(name, _)| name))
         .chain(derivation.registry.skipped.keys())
         .filter_map(|name| derivation.location(name).map(|at| (name.clone(), (at.file.to_string(), at.line))))
@@ -83,7 +93,7 @@ pub(super) fn execute(
         registry_sha256: files::sha256(plan.registry.to_toml()),
         globs: globs.to_vec(),
         shard: options.shard,
-        overrides: exec::inherited_variables().into_iter().chain(project.overrides.clone()).collect(),
+        overrides: project.overrides.clone(),
         matching: setup.matching,
         skipped,
         weaknesses: plan.weaknesses,

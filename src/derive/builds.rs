@@ -83,6 +83,7 @@ pub(super) fn plan(
             });
         let build = Build {
             shared: signature.is_some() && signature.as_ref() == commonest,
+            in_order: signature.as_ref().is_none_or(|steps| !steps.is_empty()),
             double_colon: makefile.rule(name)?.is_some_and(|rule| rule.double_colon),
             scoped_files: scoped_files.collect(),
         };
@@ -186,8 +187,16 @@ impl Walker<'_> {
                     step.is_opaque |= effects.is_opaque;
                     step.writes.extend(effects.writes);
                 }
+                // A recipe that never names its target is phony in all but name.
+                let mut words = lines
+                    .iter()
+                    .flat_map(|line| line.split(|c: char| c.is_whitespace() || "=>;'\"".contains(c)));
+                step.is_opaque |= !words.any(|word| word == name);
                 // A recipe can read its scope from the environment too. QEMU's own settings build nothing.
-                let exports = makefile.exports(&rule, scope).unwrap_or_default();
+                let mut exports = makefile.exports(&rule, scope).unwrap_or_default();
+                if !scope.is_global() && makefile.writes_files(name) {
+                    exports.extend(makefile.scoped_variables(&rule, scope).unwrap_or_default());
+                }
                 let exports = exports.iter().filter(|(name, _)| !name.starts_with("QEMU"));
                 let arguments = arguments.iter().filter(|_| step.is_opaque || lines.concat().contains("$$"));
                 let environment: Vec<String> = (exports

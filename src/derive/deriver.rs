@@ -141,6 +141,9 @@ impl<'a> Deriver<'a> {
         if let Some(earlier) = self.earlier_boot(callers, target, boot) {
             return Ok(Some(Skip::MultiBoot(format!("`{earlier}` boots QEMU before this target does"))));
         }
+        if let Some(skip) = super::indirect::assigned_on_the_way(target) {
+            return Ok(Some(skip));
+        }
         let arguments: Vec<String> = boot.launch.words[1..].iter().map(|word| word.text.clone()).collect();
         let usage = qemu::usage(&arguments);
         let verdict = match self.verdict(name, boot, &usage) {

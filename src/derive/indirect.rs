@@ -7,7 +7,7 @@ use super::skip::Skip;
 use super::target::{Target, may_launch};
 use super::{Derivation, Deriver};
 use crate::files;
-use crate::make::{Makefile, Rule, Scope};
+use crate::make::{Makefile, Rule};
 use crate::recipe::{Analysis, SubMake};
 
 /// A larger file that a recipe names is data, and no script.
@@ -35,11 +35,21 @@ impl Deriver<'_> {
         if calls.is_empty() && !target.lines.iter().all(|line| only_prints(&line.text)) {
             return Some(follows(first));
         }
-        let is_scoped = !self.makefile.scope(&rule.target, &Scope::default()).is_global();
+        let is_scoped = !target.scope.is_global() || self.is_tested_as_goal(&rule.target);
         let left_out =
             booting.iter().find(|name| !is_run(name) && !self.project.settings.tests.matches(name));
         let name = left_out.or(is_scoped.then_some(first))?;
         Some(Skip::Unsupported(format!("it boots only through its prerequisite `{name}`")))
+    }
+
+    /// `ifneq ($(filter test,$(MAKECMDGOALS)),)` changes what the prerequisites of `test` boot.
+    fn is_tested_as_goal(&self, name: &str) -> bool {
+        let names_it = |line: &str| {
+            line.contains("MAKECMDGOALS")
+                && line.split(|c: char| c.is_whitespace() || ",()'\"".contains(c)).any(|word| word == name)
+        };
+        let mut texts = self.makefile.files().iter().filter_map(|file| files::read_bytes(file).ok());
+        texts.any(|text| String::from_utf8_lossy(&text).lines().any(names_it))
     }
 
     fn script_that_names_qemu(&self, target: &Target) -> Option<String> {
@@ -116,4 +126,23 @@ pub(super) fn members(derivation: &Derivation, name: &str) -> Vec<String> {
         }
     }
     members
+}
+
+/// A prerequisite whose recipe assigns a variable that the launch reads, which only make can follow.
+pub(super) fn assigned_on_the_way(target: &Target) -> Option<Skip> {
+    let mut seen = BTreeSet::new();
+    let mut pending: Vec<&str> = target.makefile.listed_prerequisites(&target.rule.target).collect();
+    while let Some(name) = pending.pop() {
+        for variable in target.makefile.assigned_by_recipe(name) {
+            let mut read = target.recipe.folded.clone();
+            target.recipe.lines.iter().for_each(|line| read.consume(&line.text));
+            if read.variables.contains(variable) {
+                return Some(Skip::Unsupported(format!(
+                    "the recipe of its prerequisite `{name}` assigns {variable}"
+                )));
+            }
+        }
+        pending.extend(target.makefile.listed_prerequisites(name).filter(|name| seen.insert(*name)));
+    }
+    None
 }

@@ -93,6 +93,10 @@ impl Derivation {
         expanded.collect()
     }
 
+    pub(crate) fn generated_makefiles(&self) -> Vec<String> {
+        self.makefile.generated_makefiles()
+    }
+
     /// Where the target's rule is.
     pub(crate) fn location(&self, target: &str) -> Option<&Location> {
         self.notes(target)?.rule.as_ref()

@@ -122,7 +122,7 @@ impl Recipe<'_> {
         make.args(values(&reentry.variables)?.iter().map(|(name, value)| format!("{name}={value}")));
         let mut overlay = Overlay::new(self.task, &format!("jobs/{}/reentry-{depth}.mk", self.task.slug))?;
         overlay.replace_recipe(self.task, depth)?;
-        scopes::outdate(self.task)?.into_iter().for_each(|file| overlay.force(file));
+        scopes::outdate(self.task)?;
         overlay.hand_to(&mut make, &self.task.graph.project)?;
         let status = make.status().cannot("start", Path::new("make"))?;
         if !status.success() {

@@ -9,7 +9,7 @@ use super::locks::{self, RUNNING_IN};
 use super::record::{Record, fault_from, fault_in, new_attempt};
 use super::steering::Cap;
 use super::supervise::{Role, Supervised};
-use super::{image, make, retries, scopes};
+use super::{image, make, overlay, retries, scopes};
 use crate::error::{Error, Result};
 use crate::event::{Attempt, Cause, Ending, Event, Stage};
 
@@ -35,6 +35,10 @@ fn command(task: &Task) -> Result<Command> {
     match &task.job.work {
         Work::Make(_) => {
             let mut make = make::outermost(task);
+            // A folder named `test` would make the target up to date, and a pass of nothing.
+            if task.graph.project.join(&task.job.target).exists() {
+                make.arg(format!("--eval=.PHONY: {}", overlay::spell(&task.job.target)));
+            }
             make.args(["--", &task.job.target]);
             Ok(make)
         }

@@ -33,8 +33,9 @@ pub(super) fn build_shared(graph: &Graph) -> Result<()> {
     let Some(first) = tasks.first() else { return Ok(()) };
     let _locks = [locks::turn(graph, Mode::Shared)?, locks::tree(graph, Mode::Exclusive)?];
     let started = now();
+    let jobs = if first.job.build().is_some_and(|build| build.in_order) { 1 } else { first.setup.jobs };
     // Whatever goes wrong here goes wrong again below, for the proofs that it concerns and in their own logs.
-    let together = run_make(first, &tasks, "shared.mk", &graph.folder().join(BUILD_LOG), first.setup.jobs);
+    let together = run_make(first, &tasks, "shared.mk", &graph.folder().join(BUILD_LOG), jobs);
     for task in &tasks {
         let is_whole = |image: Image| image.inputs.values().all(|input| input.sha256.is_some());
         if together.is_ok() && captured(task).is_some_and(|image| image.is_ok_and(is_whole)) {
@@ -85,7 +86,7 @@ fn run_make(first: &Task, tasks: &[Task], overlay: &str, log: &Path, jobs: usize
     for task in tasks {
         remove(&task.file(CAPTURE_FILE))?;
         overlay.replace_recipe(task, 0)?;
-        scopes::outdate(task)?.into_iter().for_each(|file| overlay.force(file));
+        scopes::outdate(task)?;
     }
     let mut make = make::outermost(first);
     if tasks.len() > 1 {

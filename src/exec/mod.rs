@@ -33,7 +33,7 @@ pub(crate) use events::{Tail, now};
 pub(crate) use job::{Job, Policy, Setup, Work};
 pub(crate) use layout::{Graph, this_program};
 pub(crate) use locks::{lock_run, refuse_nesting};
-pub(crate) use make::inherited_variables;
+pub(crate) use make::remake_makefiles;
 pub(crate) use record::{fault_in, last_boot};
 pub(crate) use supervise::{Role, Supervised};
 

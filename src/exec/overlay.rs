@@ -71,7 +71,7 @@ impl Overlay {
     }
 
     /// Has make run a file's recipe even if the file is up to date.
-    pub(super) fn force(&mut self, file: &str) {
+    fn force(&mut self, file: &str) {
         self.line(format_args!(".PHONY: {}", spell(file)));
     }
 
@@ -88,7 +88,7 @@ impl Overlay {
 }
 
 /// A name as a rule must write it.
-fn spell(name: &str) -> String {
+pub(super) fn spell(name: &str) -> String {
     let mut spelled = String::new();
     for character in name.chars() {
         match character {

@@ -22,11 +22,9 @@ fn scoped_files(task: &Task) -> &[ScopedFile] {
     task.job.build().map_or(&[], |build| &build.scoped_files)
 }
 
-/// Dates the files that another recipe made before their prerequisites. Returns those that have none, which
-/// only `.PHONY` can force.
-pub(super) fn outdate(task: &Task) -> Result<Vec<&str>> {
+/// Dates the files that another recipe made before their prerequisites. One that has none is stale only when gone.
+pub(super) fn outdate(task: &Task) -> Result<()> {
     let ledger: Ledger = read_json(&ledger_file(task)).unwrap_or_default();
-    let mut forced = Vec::new();
     for file in scoped_files(task) {
         let path = task.graph.project.join(&file.path);
         let Some(stamp) = Stamp::of(&path) else { continue };
@@ -35,11 +33,11 @@ pub(super) fn outdate(task: &Task) -> Result<Vec<&str>> {
         }
         if file.has_prerequisites {
             backdate(&path)?;
-        } else {
-            forced.push(file.path.as_str());
+        } else if path.is_file() {
+            fs::remove_file(&path).cannot("remove", &path)?;
         }
     }
-    Ok(forced)
+    Ok(())
 }
 
 pub(super) fn backdate(path: &Path) -> Result<()> {

@@ -38,6 +38,8 @@ pub(super) struct Database {
     /// The variables that chose an include or an `$(eval)`, and so could change any recipe.
     pub(super) structural: Folded,
     pub(super) files: Vec<PathBuf>,
+    /// As they are spelled, whether or not they exist.
+    pub(super) includes: Vec<String>,
     pub(super) problems: Vec<Error>,
     pub(super) has_unevaluable: bool,
     pub(super) sources: Sources,

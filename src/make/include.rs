@@ -74,6 +74,7 @@ impl Evaluator<'_> {
         self.database.structural.variables.extend(cause.variables.iter().cloned());
         let files: Vec<&str> = if name.extent().has_probe { words(&text).collect() } else { vec![&text] };
         for file in &files {
+            self.database.includes.push((*file).to_owned());
             if self.invocation.folder.join(file).is_file() {
                 let spelling = if files.len() == 1 { name.clone() } else { (*file).into() };
                 self.because(&cause, |this| this.read_file(Path::new(file), &spelling))?;

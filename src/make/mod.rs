@@ -23,6 +23,7 @@ mod rules;
 mod scope;
 mod search_path;
 mod shape;
+mod side_effects;
 mod source;
 mod spacing;
 mod statement;

@@ -16,7 +16,7 @@ use crate::event::Kind;
 use crate::exec::{self, Graph, Job, Policy};
 use crate::files;
 use crate::plan::Plan;
-use crate::project::{Overrides, Project};
+use crate::project::Project;
 use crate::settings::SETTINGS_FILE;
 
 /// Names the manifest that a graph's folder serves.
@@ -88,9 +88,7 @@ fn names(project: &Project, output: &Path) -> Result<Vec<String>> {
 fn regeneration(edges: &mut Edges, project: &Project, plan: &Plan, names: &[String]) -> Result<()> {
     let mut words = vec![format!("--output={}", names[0])];
     words.extend(project.named_makefiles.iter().map(|file| format!("--file={}", file.display())));
-    let variables = exec::inherited_variables().into_iter().chain(project.overrides.clone());
-    let variables: Overrides = variables.collect();
-    words.extend(variables.iter().map(|(name, value)| format!("{name}={value}")));
+    words.extend(project.overrides.iter().map(|(name, value)| format!("{name}={value}")));
     let manifest = &mut edges.manifest;
     manifest.variable("arguments", &quote(words.iter().map(String::as_str))?)?;
     let rule = |name, flag| Rule::new(name, &format!("exec $bootproof ninja --for-ninja={flag} $arguments"));

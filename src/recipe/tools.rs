@@ -196,6 +196,8 @@ impl Machine<'_> {
             Err(_) => return None,
         };
         let terminal_log = match terminal_log {
+            // A launch with one serial port leaves the second `mktemp` file empty.
+            Some(path) if matches!(state.content(path), Some(Content::Text(text)) if text.is_empty()) => None,
             Some(path) => Some(raw_log(state, path)?),
             None => None,
         };
