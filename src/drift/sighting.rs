@@ -56,7 +56,7 @@ pub(super) fn call_of_make(scripts: &[&str], shell: &[String], goal: &str) -> Op
         Analysis::NoLaunch(calls) => calls,
         _ => Vec::new(),
     });
-    calls.filter(|call| call.goals.is_empty() || call.goals == [goal]).last()
+    calls.rev().find(|call| call.goals.is_empty() || call.goals == [goal])
 }
 
 pub(super) fn boots(script: &str) -> bool {
