@@ -1,12 +1,19 @@
 //! `bootproof edge`: what Ninja and make call.
+//!
+//! It runs several times for each proof, so it has a parser of its own that is quick to build.
 
-use super::Place;
-use crate::error::{Exit, Result};
+use std::path::PathBuf;
+
+use crate::error::{Context, Exit, Result};
 use crate::exec::{self, Step};
 
+pub(super) const NAME: &str = "edge";
+
 /// Do one edge of the graph
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
 pub(super) struct Args {
+    #[arg(short = 'C')]
+    directory: Option<PathBuf>,
     step: Step,
     graph: String,
     #[arg(default_value = "")]
@@ -15,6 +22,9 @@ pub(super) struct Args {
     depth: usize,
 }
 
-pub(super) fn run(_: &Place, args: Args) -> Result<Exit> {
+pub(super) fn run(args: Args) -> Result<Exit> {
+    if let Some(folder) = &args.directory {
+        std::env::set_current_dir(folder).cannot("enter", folder)?;
+    }
     exec::perform(args.step, &args.graph, &args.job, args.depth)
 }

@@ -65,8 +65,6 @@ enum Command {
     Doctor(doctor::Args),
     Completions(completions::Args),
     Man(completions::ManArgs),
-    #[command(hide = true)]
-    Edge(edge::Args),
 }
 
 impl Place {
@@ -131,14 +129,21 @@ fn dispatch(Cli { place, command }: Cli) -> Result<Exit> {
         Command::Doctor(args) => doctor::run(&place, args),
         Command::Completions(args) => completions::run(args),
         Command::Man(_) => completions::man(),
-        Command::Edge(args) => edge::run(&place, args),
     }
 }
 
 /// Runs the `bootproof` command with this process's arguments.
 pub fn main() -> ExitCode {
     // Expansion and shell parsing recurse. Their depth limits are sized for this stack.
-    let worker = std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(|| dispatch(Cli::parse()));
+    let worker =
+        std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(|| {
+            match std::env::args_os().nth(1) {
+                Some(first) if first == edge::NAME => {
+                    edge::run(edge::Args::parse_from(std::env::args_os().skip(1)))
+                }
+                _ => dispatch(Cli::parse()),
+            }
+        });
     let result = match worker.context(|| "cannot start a thread".into()) {
         Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
         Err(error) => Err(error),

@@ -39,8 +39,8 @@ fn through_launcher(task: &Task, launcher: &str, events: &Events) -> Result<()> 
         let words = shlex::split(launcher).unwrap_or_default();
         let (program, arguments) = words.split_first().ok_or_else(|| Error::new("the launcher is empty"))?;
         let mut command = Command::new(program);
-        command.args(arguments).arg(this_program()?).arg("-C").arg(&task.graph.project);
-        command.args(["edge", "launched", &task.graph.name, &task.slug]);
+        command.args(arguments).arg(this_program()?).args(["edge", "-C"]).arg(&task.graph.project);
+        command.args(["launched", &task.graph.name, &task.slug]);
         let running = Supervised::start_logged(&mut command, Role::Tool, &log)?;
         let mut tail = Tail::open(&log)?;
         // A launcher may lose the status, so only the edge's last event shows that the record is this run's.
