@@ -22,11 +22,12 @@ impl Edges {
     pub(super) fn new(graph: &Graph, in_project: bool) -> Result<Self> {
         let (program, project) = (this_program()?, graph.project.display().to_string());
         let folder = if in_project { graph.relative_folder() } else { graph.folder().display().to_string() };
-        let command: &[&str] = if in_project { &[&program] } else { &[&program, "-C", &project] };
+        let place: &[&str] = if in_project { &[] } else { &["-C", &project] };
         let mut manifest = Manifest::new(HEADING);
         manifest.variable("ninja_required_version", "1.10")?;
         manifest.variable("builddir", &folder)?;
-        manifest.variable("bootproof", &quote(command.iter().copied())?)?;
+        manifest.variable("bootproof", &quote([program.as_str()].into_iter())?)?;
+        manifest.variable("place", &quote(place.iter().copied())?)?;
         manifest.pool("tree");
         manifest.pool("alone");
         for (rule, step, description, pool) in [
@@ -39,7 +40,7 @@ impl Edges {
             ("measure_host", "command", "BENCH $job", "alone"),
             ("reduce", "assert", "REDUCE $job", ""),
         ] {
-            let command = format!("exec $bootproof edge {step} {} $job", graph.name);
+            let command = format!("exec $bootproof edge {step} {} $job $place", graph.name);
             manifest.rule(&Rule::new(rule, &command).description(description).pool(pool));
         }
         manifest.blank_line();

@@ -91,7 +91,8 @@ fn regeneration(edges: &mut Edges, project: &Project, plan: &Plan, names: &[Stri
     words.extend(project.overrides.iter().map(|(name, value)| format!("{name}={value}")));
     let manifest = &mut edges.manifest;
     manifest.variable("arguments", &quote(words.iter().map(String::as_str))?)?;
-    let rule = |name, flag| Rule::new(name, &format!("exec $bootproof ninja --for-ninja={flag} $arguments"));
+    let rule =
+        |name, flag| Rule::new(name, &format!("exec $bootproof ninja --for-ninja={flag} $place $arguments"));
     manifest
         .rule(&rule("regenerate", "manifest").description("REGENERATE $out").generator(true).restat(true));
     manifest.rule(&rule("prepare", "jobs").description("PREPARE jobs"));
