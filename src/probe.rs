@@ -1,28 +1,29 @@
 //! Asks this host what an expression cannot know: `$(shell)`, `$(wildcard)` and absolute paths.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::template::functions::{absolute, words};
 use crate::template::{Host, MAX_EXPANSION_BYTES, too_large};
 
-/// Probes from one folder. Each distinct question is asked once.
+/// Probes from one folder. Each distinct question is asked once, by all clones together.
+#[derive(Clone)]
 pub(crate) struct Prober {
     folder: PathBuf,
-    answers: RefCell<HashMap<(String, String), String>>,
+    answers: Arc<Mutex<HashMap<(String, String), String>>>,
 }
 
 impl Prober {
     pub(crate) fn new(folder: &Path) -> Self {
         // make's folder is what getcwd says, so it has no symbolic links.
         let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
-        Self { folder, answers: RefCell::default() }
+        Self { folder, answers: Arc::default() }
     }
 
     fn shell(&self, command: &str) -> Result<String> {
@@ -101,7 +102,8 @@ impl Host for Prober {
     fn probe(&self, function: &str, arguments: &[String]) -> Result<String> {
         let argument = arguments.first().map_or("", String::as_str);
         let question = (function.to_owned(), argument.to_owned());
-        if let Some(answer) = self.answers.borrow().get(&question) {
+        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(answer) = answers.get(&question) {
             return Ok(answer.clone());
         }
         let answer = match function {
@@ -115,7 +117,7 @@ impl Host for Prober {
             "file" => self.read(argument)?,
             _ => return Err(Error::new(format!("`{function}` is not a question for the host"))),
         };
-        self.answers.borrow_mut().insert(question, answer.clone());
+        answers.insert(question, answer.clone());
         Ok(answer)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Place;
 use crate::derive::{self, Applied};
 use crate::drift::{self, Database, Standing};
-use crate::error::{Exit, Result};
+use crate::error::{Context, Exit, Result};
 use crate::output::say;
 use crate::project::Project;
 use crate::registry::Registry;
@@ -34,24 +34,38 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
             .map_err(|e| e.exiting(Exit::Failed));
     }
     // Make's side needs nothing from our evaluator, so the two work side by side.
-    let (fresh, standings, floor) = std::thread::scope(|scope| {
-        let stored =
-            scope.spawn(|| Ok((Registry::load(&project.settings.registry)?, Database::ask(&project)?)));
+    let (fresh, compared) = std::thread::scope(|scope| {
+        let builder = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
+        let makes_side = builder.spawn_scoped(scope, || {
+            let (stored, database) = (Registry::load(&project.settings.registry)?, Database::ask(&project)?);
+            Ok((compare_launches(&project, stored.clone(), &database, &args), stored))
+        });
+        let makes_side = makes_side.context(|| "cannot start a thread".into())?;
         let fresh = derive::committed(&project)?;
-        let stored: Result<_> = stored.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        let (stored, database) = stored?;
-        fresh.check_patterns(&project.settings.matching())?;
-        super::refresh::warn(&fresh);
-        let is_fresh = report_staleness(&project, &stored, &fresh.registry);
-        let applied = Applied::new(&project, stored)?;
-        // The launches that a sample leaves out count towards the project's floor.
-        let unsampled =
-            applied.registry.boots().count().saturating_sub(args.verify_launch.unwrap_or(usize::MAX));
-        let floor = args.min_holds.unwrap_or(project.settings.min_holds.saturating_sub(unsampled));
-        Ok((is_fresh, drift::verify(&project, &applied, &database, args.verify_launch)?, floor))
+        let compared: Result<_> = makes_side.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Result::Ok((fresh, compared?))
     })?;
+    let (launches, stored) = compared;
+    fresh.check_patterns(&project.settings.matching())?;
+    super::refresh::warn(&fresh);
+    let is_fresh = report_staleness(&project, &stored, &fresh.registry);
+    let (standings, floor) = launches?;
     let launches_hold = report_launches(&standings, floor);
-    Ok(if fresh && launches_hold { Exit::Passed } else { Exit::Failed })
+    Ok(if is_fresh && launches_hold { Exit::Passed } else { Exit::Failed })
+}
+
+/// Each launch's standing, and how many must hold.
+fn compare_launches(
+    project: &Project,
+    stored: Registry,
+    database: &Database,
+    args: &Args,
+) -> Result<(BTreeMap<String, Standing>, usize)> {
+    let applied = Applied::new(project, stored)?;
+    // The launches that a sample leaves out count towards the project's floor.
+    let unsampled = applied.registry.boots().count().saturating_sub(args.verify_launch.unwrap_or(usize::MAX));
+    let floor = args.min_holds.unwrap_or(project.settings.min_holds.saturating_sub(unsampled));
+    Ok((drift::verify(project, &applied, database, args.verify_launch)?, floor))
 }
 
 fn report_staleness(project: &Project, stored: &Registry, fresh: &Registry) -> bool {

@@ -7,18 +7,21 @@ use std::rc::Rc;
 
 use super::builds::Calls;
 use super::notes::{Notes, locate};
-use super::reach::{Caller, Found};
+use super::proof::{self, Draft};
+use super::reach::{Caller, Found, Reach};
 use super::skip::Skip;
 use super::symbols::{Symbols, Variables};
 use super::tables::Tables;
 use super::target::Target;
-use super::{Derivation, candidates, proof};
+use super::{Derivation, candidates, invocation};
 use crate::error::Result;
-use crate::make::{Invocation, Makefile, Rule, Scope};
+use crate::make::{Invocation, Makefile, Scope};
 use crate::markers::MarkerSet;
-use crate::project::Project;
+use crate::probe::Prober;
+use crate::project::{Overrides, Project};
 use crate::qemu;
 use crate::recipe::{Boot, Checks};
+use crate::registry::Skipped;
 use crate::template::{Folded, Host};
 
 pub(super) struct Deriver<'a> {
@@ -28,9 +31,24 @@ pub(super) struct Deriver<'a> {
     pub(super) host: Rc<dyn Host>,
     /// Marker files, by the target that each adopts.
     pub(super) adopted: BTreeMap<String, String>,
-    /// By target: the target whose recipe boots when make builds it.
-    pub(super) booting: RefCell<HashMap<String, Option<String>>>,
+    pub(super) prober: Prober,
+    /// By target.
+    pub(super) reaches: RefCell<HashMap<String, Reach>>,
     proofs_folder: PathBuf,
+}
+
+/// What one target turns out to be, apart from all the others.
+pub(super) enum Examined {
+    /// Its own recipe boots nothing.
+    Other,
+    Skipped(Notes, Skipped),
+    Admitted(Notes, Box<Admission>),
+}
+
+pub(super) struct Admission {
+    draft: Draft,
+    set: Option<MarkerSet>,
+    calls: Calls,
 }
 
 #[derive(Default)]
@@ -42,24 +60,34 @@ struct Findings {
 }
 
 impl<'a> Deriver<'a> {
-    pub(super) fn derive(project: &'a Project, inputs: Invocation) -> Result<Derivation> {
+    pub(super) fn new(
+        project: &'a Project,
+        overrides: Overrides,
+        environment: Overrides,
+        prober: Prober,
+    ) -> Result<Self> {
+        let inputs = invocation(project, overrides, environment, prober.clone())?;
         let proofs_folder = inputs.makefiles[0].parent().unwrap_or(Path::new("")).join("proofs");
         let proofs_folder = proofs_folder
             .strip_prefix(&project.folder)
             .or(proofs_folder.strip_prefix("."))
             .unwrap_or(&proofs_folder)
             .to_owned();
-        let deriver = Self {
+        Ok(Self {
             project,
             makefile: Makefile::load(&inputs)?,
             host: inputs.host.clone(),
             inputs,
             adopted: candidates::adopted(&project.folder, &proofs_folder),
-            booting: RefCell::default(),
+            prober,
+            reaches: RefCell::default(),
             proofs_folder,
-        };
-        let Findings { tables, notes, marker_sets, calls } = deriver.examine_all()?;
-        let Self { makefile, host, proofs_folder, .. } = deriver;
+        })
+    }
+
+    pub(super) fn derive(self) -> Result<Derivation> {
+        let Findings { tables, notes, marker_sets, calls } = self.examine_all()?;
+        let Self { project, makefile, host, proofs_folder, .. } = self;
         let registry = tables.finish().without_folder(&project.folder);
         Ok(Derivation { registry, notes, marker_sets, proofs_folder, calls, makefile, host })
     }
@@ -68,11 +96,25 @@ impl<'a> Deriver<'a> {
         let mut findings = Findings::default();
         let mut folded = Folded::default();
         let mut other_tests = Vec::new();
-        for name in self.candidates(&mut folded) {
-            let Ok(Some(rule)) = self.makefile.rule(&name) else { continue };
-            if !self.examine(&rule, &mut findings)? && self.project.settings.tests.matches(&name) {
-                other_tests.push(rule);
-            }
+        let names = Vec::from_iter(self.candidates(&mut folded));
+        for (examined, name) in self.examine_each(&names).into_iter().zip(names) {
+            let notes = match examined? {
+                Examined::Other => {
+                    if self.project.settings.tests.matches(&name) {
+                        other_tests.extend(self.makefile.rule(&name).ok().flatten());
+                    }
+                    continue;
+                }
+                Examined::Skipped(notes, skipped) => {
+                    findings.tables.registry.skipped.insert(name.clone(), skipped);
+                    notes
+                }
+                Examined::Admitted(notes, admission) => {
+                    self.enter(&name, *admission, &mut findings);
+                    notes
+                }
+            };
+            findings.notes.insert(name, notes);
         }
         for rule in other_tests {
             let is_run = |name: &str| findings.tables.registry.boot(name).is_some();
@@ -80,7 +122,8 @@ impl<'a> Deriver<'a> {
                 findings
                     .notes
                     .insert(rule.target.clone(), Notes { rule: Some(rule.location), ..Notes::default() });
-                self.skip(&rule.target, skip, true, &mut findings);
+                let skipped = self.skip(&rule.target, skip, true);
+                findings.tables.registry.skipped.insert(rule.target, skipped);
             }
         }
         let (scope, fixed, mut variables) = (Scope::default(), BTreeSet::new(), Variables::default());
@@ -89,38 +132,39 @@ impl<'a> Deriver<'a> {
         Ok(findings)
     }
 
-    /// Whether the target's recipe boots.
-    fn examine(&self, rule: &Rule, findings: &mut Findings) -> Result<bool> {
+    pub(super) fn examine(&self, name: &str) -> Result<Examined> {
+        let Ok(Some(rule)) = &self.makefile.rule(name) else { return Ok(Examined::Other) };
         let name = &rule.target;
         let mut notes = Notes { rule: Some(rule.location.clone()), ..Notes::default() };
-        match self.find(&self.makefile, rule, 0) {
-            Found::Nothing => return Ok(false),
+        let skipped = match self.find(&self.makefile, rule, 0) {
+            Found::Nothing => return Ok(Examined::Other),
             _ if name.contains('%') && !self.adopted.contains_key(name) => {
-                self.skip(name, Skip::Pattern, false, findings);
+                self.skip(name, Skip::Pattern, false)
             }
             Found::Skip { skip, cannot_fail, obstacle } => {
                 notes.obstacle = obstacle;
                 if cannot_fail && self.project.settings.tests.matches(name) {
                     notes.weaknesses.push(format!("{}: the recipe cannot fail", rule.location));
                 }
-                self.skip(name, skip, !cannot_fail, findings);
+                self.skip(name, skip, !cannot_fail)
             }
             Found::Boot { callers, target, boot } => {
-                if let Some(skip) = self.admit(name, &callers, &target, &boot, &mut notes, findings)? {
-                    if let Checks::Custom { line, .. } = boot.checks {
-                        notes.obstacle = Some(target.location(line).clone());
-                    }
-                    let cannot_fail =
-                        matches!(boot.checks, Checks::CannotFail) && !matches!(skip, Skip::MultiBoot(_));
-                    self.skip(name, skip, !cannot_fail, findings);
+                let skip = match self.admit(name, &callers, &target, &boot, &mut notes)? {
+                    Ok(admission) => return Ok(Examined::Admitted(notes, Box::new(admission))),
+                    Err(skip) => skip,
+                };
+                if let Checks::Custom { line, .. } = boot.checks {
+                    notes.obstacle = Some(target.location(line).clone());
                 }
+                let cannot_fail =
+                    matches!(boot.checks, Checks::CannotFail) && !matches!(skip, Skip::MultiBoot(_));
+                self.skip(name, skip, !cannot_fail)
             }
-        }
-        findings.notes.insert(name.clone(), notes);
-        Ok(true)
+        };
+        Ok(Examined::Skipped(notes, skipped))
     }
 
-    /// Adds a single boot to the registry, unless there is a reason to skip it.
+    /// A single boot's entry, or the reason to skip it.
     fn admit(
         &self,
         name: &str,
@@ -128,8 +172,7 @@ impl<'a> Deriver<'a> {
         target: &Target,
         boot: &Boot,
         notes: &mut Notes,
-        findings: &mut Findings,
-    ) -> Result<Option<Skip>> {
+    ) -> Result<Result<Admission, Skip>> {
         let folder = &self.project.folder;
         let settings = &self.project.settings;
         notes.launch = Some(target.location(boot.launch.span.line).clone());
@@ -139,7 +182,7 @@ impl<'a> Deriver<'a> {
             notes.weaknesses.push(format!("{location}: {detail}"));
         }
         if let Some(earlier) = self.earlier_boot(callers, target, boot) {
-            return Ok(Some(Skip::MultiBoot(format!("`{earlier}` boots QEMU before this target does"))));
+            return Ok(Err(Skip::MultiBoot(format!("`{earlier}` boots QEMU before this target does"))));
         }
         if let Some(skip) = super::indirect::assigned_on_the_way(target) {
             return Ok(Some(skip));
@@ -149,10 +192,10 @@ impl<'a> Deriver<'a> {
         let verdict = match self.verdict(name, boot, &usage) {
             Ok(verdict) => verdict,
             Err(Skip::CustomAssertion(detail)) => {
-                return Ok(Some(Skip::CustomAssertion(target.unknowns.show(&detail))));
+                return Ok(Err(Skip::CustomAssertion(target.unknowns.show(&detail))));
             }
             Err(Skip::CannotFail) if notes.weaknesses.is_empty() && !settings.tests.matches(name) => {
-                return Ok(Some(Skip::NoAssertion));
+                return Ok(Err(Skip::NoAssertion));
             }
             Err(skip) => {
                 if matches!(skip, Skip::CannotFail) && notes.weaknesses.is_empty() {
@@ -161,16 +204,16 @@ impl<'a> Deriver<'a> {
                         locate(folder, target, &boot.launch.span)
                     ));
                 }
-                return Ok(Some(skip));
+                return Ok(Err(skip));
             }
         };
         let mut draft = match proof::draft(callers, target, boot, &usage, &verdict) {
             Ok(draft) => draft,
-            Err(error) => return Ok(Some(Skip::Unsupported(error.message().into()))),
+            Err(error) => return Ok(Err(Skip::Unsupported(error.message().into()))),
         };
         let set = match draft.proof.marker_set(name, folder) {
             Err(error) if verdict.markers.is_none() => {
-                return Ok(Some(Skip::CustomAssertion(error.message().into())));
+                return Ok(Err(Skip::CustomAssertion(error.message().into())));
             }
             Err(error) if error.location().is_none() => {
                 return Err(error
@@ -184,22 +227,27 @@ impl<'a> Deriver<'a> {
             usage.medium.as_ref().and_then(|image| self.manifest(target, boot, &image.path));
         notes.markers = verdict.lifted.iter().map(|(_, line)| target.location(*line).clone()).collect();
         notes.replaced = verdict.replaced.iter().map(|check| target.unknowns.show(check)).collect();
-        findings.marker_sets.extend(set);
-        findings.calls.insert(name.to_owned(), self.calls_of_make(callers, target, boot));
-
-        let proof = findings.tables.admit(&self.makefile, draft);
-        let registry = &mut findings.tables.registry;
-        let table =
-            if settings.benchmarks.matches(name) { &mut registry.benchmarks } else { &mut registry.proofs };
-        table.insert(name.to_owned(), proof);
-        Ok(None)
+        Ok(Ok(Admission { draft, set, calls: self.calls_of_make(callers, target, boot) }))
     }
 
-    fn skip(&self, name: &str, skip: Skip, can_fail: bool, findings: &mut Findings) {
+    fn enter(&self, name: &str, Admission { draft, set, calls }: Admission, findings: &mut Findings) {
+        findings.marker_sets.extend(set);
+        findings.calls.insert(name.to_owned(), calls);
+        let proof = findings.tables.admit(&self.makefile, draft);
+        let registry = &mut findings.tables.registry;
+        let table = if self.project.settings.benchmarks.matches(name) {
+            &mut registry.benchmarks
+        } else {
+            &mut registry.proofs
+        };
+        table.insert(name.to_owned(), proof);
+    }
+
+    fn skip(&self, name: &str, skip: Skip, can_fail: bool) -> Skipped {
         let markers = format!("{}/{name}.markers", self.proofs_folder.display());
         let is_for_a_person =
             name.split(['-', '_']).any(|word| ["debug", "gdb", "interactive"].contains(&word));
         let is_test = can_fail && !is_for_a_person && self.project.settings.tests.matches(name);
-        findings.tables.registry.skipped.insert(name.to_owned(), skip.record(&markers, is_test));
+        skip.record(&markers, is_test)
     }
 }

@@ -17,6 +17,7 @@ mod skip;
 mod symbols;
 mod tables;
 mod target;
+mod threads;
 mod verdict;
 mod writer;
 
@@ -50,7 +51,8 @@ pub(crate) struct Derivation {
 
 /// What is committed: the command's overrides and environment play no part.
 pub(crate) fn committed(project: &Project) -> Result<Derivation> {
-    Deriver::derive(project, invocation(project, project.settings.variables.clone(), Overrides::new())?)
+    Deriver::new(project, project.settings.variables.clone(), Overrides::new(), Prober::new(&project.folder))?
+        .derive()
 }
 
 /// With the command's overrides and environment: what make would do now.
@@ -59,17 +61,22 @@ pub(crate) fn current(project: &Project) -> Result<Derivation> {
         name.into_string().ok().zip(value.into_string().ok())
     };
     let environment = std::env::vars_os().filter_map(text).collect();
-    Deriver::derive(project, invocation(project, project.make_variables(), environment)?)
+    Deriver::new(project, project.make_variables(), environment, Prober::new(&project.folder))?.derive()
 }
 
-fn invocation(project: &Project, overrides: Overrides, environment: Overrides) -> Result<Invocation> {
+fn invocation(
+    project: &Project,
+    overrides: Overrides,
+    environment: Overrides,
+    prober: Prober,
+) -> Result<Invocation> {
     Ok(Invocation {
         folder: project.folder.clone(),
         makefiles: project.makefiles()?,
         overrides,
         environment,
         goals: Vec::new(),
-        host: Rc::new(Prober::new(&project.folder)),
+        host: Rc::new(prober),
     })
 }
 

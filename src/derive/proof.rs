@@ -1,7 +1,6 @@
 //! Assembles one proof's entry from its recipe.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
 use super::arguments::{self, Profile};
 use super::flat::is_known;
@@ -26,7 +25,7 @@ pub(super) struct Draft {
     pub(super) profile: Option<Profile>,
     pub(super) variables: Variables,
     /// The variables that a target-specific assignment sets.
-    pub(super) scoped: BTreeSet<Rc<str>>,
+    pub(super) scoped: BTreeSet<String>,
 }
 
 pub(super) fn draft(
@@ -157,17 +156,16 @@ fn environment(writer: &mut Writer<'_>, launch: &Launch) -> Result<BTreeMap<Stri
 }
 
 /// Adds the target's own variables, including those that only its prerequisites read.
-fn define_scoped(writer: &mut Writer<'_>) -> Result<BTreeSet<Rc<str>>> {
+fn define_scoped(writer: &mut Writer<'_>) -> Result<BTreeSet<String>> {
     let target = writer.target;
     let mut names = BTreeSet::new();
     for (name, value) in target.makefile.scoped_variables(&target.rule, &target.scope)? {
-        let name: Rc<str> = name.into();
         if !writer.symbols.variables.definitions.contains_key(&name) {
             let value = match &value.pieces[..] {
-                [Piece::Variable(binding)] if binding.name == name => &binding.value,
+                [Piece::Variable(binding)] if *binding.name == *name => &binding.value,
                 _ => &value,
             };
-            let definition = writer.symbols.definition(&name, value);
+            let definition = writer.symbols.definition(&name.as_str().into(), value);
             writer.symbols.variables.definitions.insert(name.clone(), definition);
         }
         names.insert(name);

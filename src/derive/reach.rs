@@ -11,6 +11,7 @@ use super::target::{Target, assume, may_boot, may_launch};
 use super::{Deriver, invocation};
 use crate::error::{Location, Result};
 use crate::make::{Makefile, Rule};
+use crate::probe::Prober;
 use crate::project::Project;
 use crate::recipe::{Analysis, Boot, SubMake, Word, WordKind};
 use crate::template::Value;
@@ -28,6 +29,13 @@ pub(super) enum Found {
     Nothing,
     Boot { callers: Vec<Caller>, target: Box<Target>, boot: Box<Boot> },
     Skip { skip: Skip, cannot_fail: bool, obstacle: Option<Location> },
+}
+
+/// What building a target does about QEMU.
+pub(super) enum Reach {
+    Boots,
+    /// The prerequisites that may still boot.
+    Needs(Vec<String>),
 }
 
 impl From<Skip> for Found {
@@ -145,8 +153,8 @@ impl Deriver<'_> {
         }
         let overrides = self.inputs.overrides.clone().into_iter().chain(variables).collect();
         let environment = self.inputs.environment.clone().into_iter().chain(environment).collect();
-        let loaded =
-            invocation(&project, overrides, environment).and_then(|invocation| Makefile::load(&invocation));
+        let loaded = invocation(&project, overrides, environment, Prober::new(&project.folder))
+            .and_then(|invocation| Makefile::load(&invocation));
         Ok(loaded.ok())
     }
 
@@ -161,22 +169,31 @@ impl Deriver<'_> {
                 || Project { named_makefiles, ..self.project.clone() }.makefiles().is_ok_and(is_ours))
     }
 
-    /// The first of these, or of what they need, whose recipe boots.
+    /// The first of these, or of what they need, whose recipe boots. Earlier questions do not change the answer.
     pub(super) fn booting_among(&self, names: impl IntoIterator<Item = String>) -> Option<String> {
-        names.into_iter().find_map(|name| {
-            if let Some(known) = self.booting.borrow().get(&name) {
-                return known.clone();
+        let mut reaches = self.reaches.borrow_mut();
+        let mut seen = BTreeSet::new();
+        for name in names {
+            let mut pending = vec![name];
+            while let Some(name) = pending.pop() {
+                if seen.insert(name.clone()) {
+                    match reaches.entry(name.clone()).or_insert_with(|| self.reach(&name)) {
+                        Reach::Boots => return Some(name),
+                        Reach::Needs(prerequisites) => pending.extend(prerequisites.iter().rev().cloned()),
+                    }
+                }
             }
-            // Ends a cycle of prerequisites.
-            self.booting.borrow_mut().insert(name.clone(), None);
-            let rule = self.makefile.rule(&name).ok()??;
-            let booting = match self.find(&self.makefile, &rule, 0) {
-                Found::Nothing => self.booting_among(known_prerequisites(&rule)),
-                _ => Some(name.clone()),
-            };
-            self.booting.borrow_mut().insert(name, booting.clone());
-            booting
-        })
+        }
+        reaches.extend(seen.into_iter().map(|name| (name, Reach::Needs(Vec::new()))));
+        None
+    }
+
+    fn reach(&self, name: &str) -> Reach {
+        let Ok(Some(rule)) = self.makefile.rule(name) else { return Reach::Needs(Vec::new()) };
+        match self.find(&self.makefile, &rule, 0) {
+            Found::Nothing => Reach::Needs(known_prerequisites(&rule).collect()),
+            _ => Reach::Boots,
+        }
     }
 
     /// A boot that happens before this target's own.

@@ -27,10 +27,12 @@ pub(super) struct Definition {
 /// The variables that one proof's expressions name or have used up.
 #[derive(Default)]
 pub(super) struct Variables {
-    pub(super) definitions: BTreeMap<Rc<str>, Definition>,
-    pub(super) folded: Folded,
+    pub(super) definitions: BTreeMap<String, Definition>,
+    pub(super) folded: BTreeSet<String>,
+    /// Each probe that had to be run, with its answer.
+    pub(super) assumed: BTreeSet<(String, String)>,
     /// Those of both kinds that the environment can set.
-    pub(super) environment: BTreeSet<Rc<str>>,
+    pub(super) environment: BTreeSet<String>,
 }
 
 /// The variables of one scope.
@@ -90,11 +92,11 @@ impl<'a> Symbols<'a> {
         };
         if is_wanted && is_plain && !self.open.contains(name) {
             let definition = self.definition(name, &binding.value);
-            if *self.variables.definitions.entry(name.clone()).or_insert_with(|| definition.clone())
+            if *self.variables.definitions.entry(name.to_string()).or_insert_with(|| definition.clone())
                 == definition
             {
                 if settable == Settable::Environment {
-                    self.variables.environment.insert(name.clone());
+                    self.variables.environment.insert(name.to_string());
                 }
                 return true;
             }
@@ -106,16 +108,17 @@ impl<'a> Symbols<'a> {
     pub(super) fn fold(&mut self, name: &Rc<str>) {
         let settable = self.settable(name);
         if settable != Settable::Never && &**name != "MAKE" {
-            self.variables.folded.variables.insert(name.clone());
+            self.variables.folded.insert(name.to_string());
             if settable == Settable::Environment {
-                self.variables.environment.insert(name.clone());
+                self.variables.environment.insert(name.to_string());
             }
         }
     }
 
     pub(super) fn absorb(&mut self, folded: &Folded) {
         folded.variables.iter().for_each(|name| self.fold(name));
-        self.variables.folded.assumed.extend(folded.assumed.iter().cloned());
+        let assumed = folded.assumed.iter().map(|(probe, answer)| (probe.to_string(), answer.to_string()));
+        self.variables.assumed.extend(assumed);
     }
 
     /// The source of some bytes of a recipe line.

@@ -1,22 +1,22 @@
 //! Merges each proof's profile and variables into the registry's shared tables.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
 
 use super::arguments::Profile;
 use super::proof::Draft;
 use super::symbols::{Definition, Symbols, Variables};
 use crate::make::{Makefile, Scope};
 use crate::registry::{Proof, Registry, SCHEMA};
-use crate::template::{Folded, Piece};
+use crate::template::Piece;
 
 #[derive(Default)]
 pub(super) struct Tables {
     pub(super) registry: Registry,
-    folded: Folded,
-    environment: BTreeSet<Rc<str>>,
+    folded: BTreeSet<String>,
+    assumed: BTreeSet<(String, String)>,
+    environment: BTreeSet<String>,
     /// Each variable's definition outside any rule.
-    global: HashMap<Rc<str>, Option<Definition>>,
+    global: HashMap<String, Option<Definition>>,
 }
 
 impl Tables {
@@ -28,7 +28,7 @@ impl Tables {
             let table = if scoped.contains(name) || global.as_ref() != Some(definition) {
                 // A runner puts the scope above the environment; here make would not.
                 if variables.environment.contains(name) {
-                    self.folded.variables.insert(name.clone());
+                    self.folded.insert(name.clone());
                 }
                 &mut proof.overrides
             } else if definition.is_probed {
@@ -36,14 +36,15 @@ impl Tables {
             } else {
                 &mut self.registry.variables
             };
-            table.insert(name.to_string(), definition.expression.clone());
+            table.insert(name.clone(), definition.expression.clone());
         }
         self.absorb(variables);
         proof
     }
 
     pub(super) fn absorb(&mut self, variables: Variables) {
-        self.folded.add(&variables.folded);
+        self.folded.extend(variables.folded);
+        self.assumed.extend(variables.assumed);
         self.environment.extend(variables.environment);
     }
 
@@ -56,28 +57,22 @@ impl Tables {
     }
 
     pub(super) fn finish(self) -> Registry {
-        let names = |names: BTreeSet<Rc<str>>| names.iter().map(|name| name.to_string()).collect();
         Registry {
             schema: SCHEMA,
-            environment: names(self.environment),
-            folded: names(self.folded.variables),
-            assumed: self
-                .folded
-                .assumed
-                .iter()
-                .map(|(probe, answer)| (probe.to_string(), answer.to_string()))
-                .collect(),
+            environment: self.environment.into_iter().collect(),
+            folded: self.folded.into_iter().collect(),
+            assumed: self.assumed.into_iter().collect(),
             ..self.registry
         }
     }
 }
 
-fn global_definition(makefile: &Makefile, name: &Rc<str>) -> Option<Definition> {
+fn global_definition(makefile: &Makefile, name: &str) -> Option<Definition> {
     let reference = makefile.global(name).ok()?;
     let value = match &reference.pieces[..] {
-        [Piece::Variable(binding)] if binding.name == *name => &binding.value,
+        [Piece::Variable(binding)] if *binding.name == *name => &binding.value,
         _ => &reference,
     };
     let (scope, fixed, mut variables) = (Scope::default(), BTreeSet::new(), Variables::default());
-    Some(Symbols::new(makefile, &scope, &fixed, &mut variables).definition(name, value))
+    Some(Symbols::new(makefile, &scope, &fixed, &mut variables).definition(&name.into(), value))
 }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::automatic::Step;
+use super::listing::Listings;
 use super::rules::Rules;
 use super::source::Source;
 use super::variable::{Origin, Table, Variable};
@@ -43,6 +44,7 @@ pub(super) struct Database {
     pub(super) problems: Vec<Error>,
     pub(super) has_unevaluable: bool,
     pub(super) sources: Sources,
+    pub(super) listings: Listings,
 }
 
 /// The definitions that a branch replaced, to be put back when it ends.

@@ -66,7 +66,7 @@ impl<'a> Lookup<'a> {
     fn candidates(&mut self, target: &str, chain: &[usize]) -> Result<Vec<Candidate<'a>>> {
         self.evaluator.spend(1024 + 16 * self.rules.patterns.len())?;
         let mut candidates = Vec::new();
-        let mut is_specific = self.rules.suffixes.iter().any(|suffix| target.ends_with(&**suffix));
+        let mut is_specific = self.rules.without_suffix(target).is_some();
         for (index, rule) in
             self.rules.patterns.iter().enumerate().filter(|(index, _)| !chain.contains(index))
         {
@@ -74,7 +74,7 @@ impl<'a> Lookup<'a> {
             for text in &rule.targets {
                 let mut folded = Folded::default();
                 let Some(pattern) = self.pattern(text, target, &mut folded)? else { continue };
-                let has_slash = pattern.fill("").contains('/');
+                let has_slash = pattern.suffix.iter().chain([&pattern.prefix]).any(|part| part.contains('/'));
                 let (folder, name) =
                     target.split_at(target.rfind('/').filter(|_| !has_slash).map_or(0, |at| at + 1));
                 let Some(stem) = pattern.stem(name).filter(|stem| !stem.is_empty()) else { continue };

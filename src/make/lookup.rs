@@ -215,7 +215,7 @@ impl<'a> Lookup<'a> {
         for each in applied {
             ordered.insert(if each.clause.commands.is_empty() { ordered.len() } else { 0 }, each);
         }
-        let without_suffix = || self.rules.suffixes.iter().find_map(|suffix| target.strip_suffix(&**suffix));
+        let without_suffix = || self.rules.without_suffix(target);
         let stem = ordered.iter().find_map(|each| each.stem.as_deref()).or_else(without_suffix).unwrap_or("");
         let names = |order_only| {
             let all = ordered.iter().flat_map(|each| &each.prerequisites);
@@ -238,5 +238,7 @@ impl<'a> Lookup<'a> {
 
 /// Whether a pattern, which may hold marks, ends as the target does.
 fn can_match(pattern: &str, target: &str) -> bool {
-    target.ends_with(pattern.rsplit(|character| character == '%' || is_mark(character)).next().unwrap_or(""))
+    let mut ending = pattern.chars().rev().take_while(|&character| character != '%' && !is_mark(character));
+    let mut own = target.chars().rev();
+    ending.all(|character| own.next() == Some(character))
 }

@@ -13,7 +13,7 @@ use crate::template::{Piece, Value};
 
 #[derive(Clone, Copy)]
 enum Quarry<'a> {
-    /// In lower case.
+    /// Not empty.
     Word(&'a str),
     Eval,
 }
@@ -31,8 +31,8 @@ impl Makefile {
     /// Whether the unexpanded recipe, or the name or definition of a variable that it can reach, holds `word` in
     /// any letter case. It is cheap, runs no probe, and errs towards `true`.
     pub(crate) fn mentions(&self, rule: &Rule, word: &str) -> bool {
-        let (evaluator, word) = (self.evaluator(), word.to_ascii_lowercase());
-        let mut search = Search::new(&evaluator, Quarry::Word(&word));
+        let evaluator = self.evaluator();
+        let mut search = Search::new(&evaluator, Quarry::Word(word));
         for step in &rule.steps {
             step.clause.commands.iter().for_each(|command| search.nodes(command.text.nodes()));
         }
@@ -80,14 +80,17 @@ impl<'a> Search<'a> {
 
     fn text(&mut self, text: &str) {
         if let Quarry::Word(word) = self.quarry {
-            self.found = self.found || text.to_ascii_lowercase().contains(word);
+            let mut windows = text.as_bytes().windows(word.len());
+            self.found = self.found || windows.any(|window| window.eq_ignore_ascii_case(word.as_bytes()));
         }
     }
 
     fn name(&mut self, name: &str) {
-        if !self.found && self.seen.insert(name.into()) {
+        if !self.found && !self.seen.contains(name) {
             self.text(name);
-            self.pending.push(name.into());
+            let name: Rc<str> = name.into();
+            self.seen.insert(name.clone());
+            self.pending.push(name);
         }
     }
 

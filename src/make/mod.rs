@@ -11,6 +11,7 @@ mod expand;
 mod functions;
 mod implicit;
 mod include;
+mod listing;
 mod load;
 mod lookup;
 mod marks;
@@ -209,7 +210,7 @@ impl Makefile {
     }
 
     fn exists(&self, name: &str) -> bool {
-        self.invocation.folder.join(name).exists()
+        self.database.listings.exists(&self.invocation.folder, name)
     }
 
     fn evaluator(&self) -> Evaluator<'_> {

@@ -131,6 +131,13 @@ impl Rules {
         target.strip_prefix('.').is_some_and(|name| is_keyword(name) || self.split_suffixes(target).is_some())
     }
 
+    /// The name without the first of `.SUFFIXES` that it ends in.
+    pub(super) fn without_suffix<'a>(&self, name: &'a str) -> Option<&'a str> {
+        let mut likely =
+            self.suffixes.iter().filter(|suffix| suffix.as_bytes().last() == name.as_bytes().last());
+        likely.find_map(|suffix| name.strip_suffix(&**suffix))
+    }
+
     /// The source and target suffix of a suffix rule's name.
     pub(super) fn split_suffixes<'a>(&self, name: &'a str) -> Option<(&'a str, &'a str)> {
         self.suffixes.iter().find_map(|source| {

@@ -69,7 +69,9 @@ pub(super) fn check_expansions(text: &str) -> Result<(), Unreadable> {
             b' ' if closers == b"]" => closers.clear(),
             _ => {}
         }
-        if closers.iter().filter(|&&closer| closer != b'"').count() > EXPANSION_NESTING {
+        if closers.len() > EXPANSION_NESTING
+            && closers.iter().filter(|&&closer| closer != b'"').count() > EXPANSION_NESTING
+        {
             return Err(too_deep());
         }
         previous = byte;

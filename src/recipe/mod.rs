@@ -23,6 +23,7 @@ mod machine;
 mod parse;
 mod pattern;
 mod pipeline;
+mod plain;
 mod redirect;
 mod script;
 mod setup;

@@ -3,6 +3,7 @@
 use brush_parser::{ParserOptions, SourceSpan};
 
 use super::limits::{self, Unreadable};
+use super::plain;
 use super::syntax::{Bytes, List};
 
 const SUBSTITUTION_NESTING: usize = 8;
@@ -16,9 +17,19 @@ pub(super) enum Place {
     Within(Bytes),
 }
 
+impl Place {
+    /// The bytes of the line that stand for these bytes of the script.
+    pub(super) fn of(&self, local: Bytes) -> Bytes {
+        match self {
+            Self::At(offset) => offset + local.start..offset + local.end,
+            Self::Within(bytes) => bytes.clone(),
+        }
+    }
+}
+
 pub(super) fn parse(text: &str, place: Place) -> Result<List, Unreadable> {
     limits::check_text(text)?;
-    limits::shielded(|| parse_nested(text, place, 0))
+    plain::parse(text, &place).map_or_else(|| limits::shielded(|| parse_nested(text, place, 0)), Ok)
 }
 
 pub(super) fn options() -> ParserOptions {
@@ -85,10 +96,7 @@ impl Reader<'_> {
     }
 
     pub(super) fn placed(&self, local: Bytes) -> Bytes {
-        match &self.place {
-            Place::At(offset) => offset + local.start..offset + local.end,
-            Place::Within(bytes) => bytes.clone(),
-        }
+        self.place.of(local)
     }
 
     pub(super) fn pass(&mut self, span: &SourceSpan) {

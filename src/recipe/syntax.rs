@@ -9,30 +9,34 @@ pub(super) type Bytes = Range<usize>;
 pub(super) type List = Vec<Chain>;
 
 /// Pipelines joined by `&&` and `||`.
+#[derive(Debug, PartialEq)]
 pub(super) struct Chain {
     pub(super) first: Pipeline,
     pub(super) rest: Vec<(Connector, Pipeline)>,
     pub(super) background: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Connector {
     And,
     Or,
 }
 
+#[derive(Debug, PartialEq)]
 pub(super) struct Pipeline {
     pub(super) negated: bool,
     pub(super) commands: Vec<Command>,
     pub(super) bytes: Bytes,
 }
 
+#[derive(Debug, PartialEq)]
 pub(super) struct Command {
     pub(super) kind: Kind,
     pub(super) redirects: Vec<Redirect>,
     pub(super) bytes: Bytes,
 }
 
+#[derive(Debug, PartialEq)]
 pub(super) enum Kind {
     Simple {
         assignments: Vec<(String, Token)>,
@@ -68,18 +72,20 @@ pub(super) enum Kind {
     Arithmetic,
 }
 
+#[derive(Debug, PartialEq)]
 pub(super) struct Arm {
     pub(super) patterns: Vec<Token>,
     pub(super) body: List,
 }
 
+#[derive(Debug, PartialEq)]
 pub(super) struct Redirect {
     pub(super) descriptor: i32,
     pub(super) operator: Operator,
     pub(super) target: Token,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Operator {
     Read,
     Write,
@@ -94,16 +100,19 @@ pub(super) enum Operator {
 }
 
 /// A word before expansion.
+#[derive(Debug, PartialEq)]
 pub(super) struct Token {
     pub(super) pieces: Vec<Piece>,
     pub(super) bytes: Bytes,
 }
 
+#[derive(Debug, PartialEq)]
 pub(super) struct Piece {
     pub(super) kind: PieceKind,
     pub(super) quoted: bool,
 }
 
+#[derive(Debug, PartialEq)]
 pub(super) enum PieceKind {
     Text(String),
     /// `$name`, `${name[index]}` or `${name:-fallback}`.
