@@ -21,3 +21,4 @@ mod run;
 mod steering;
 mod supervision;
 mod support;
+mod threads;

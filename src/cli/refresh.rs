@@ -1,5 +1,7 @@
 //! `bootproof refresh`
 
+use std::mem::ManuallyDrop;
+
 use super::Place;
 use crate::derive::{self, Derivation};
 use crate::error::{Exit, Result};
@@ -19,7 +21,8 @@ pub(super) struct Args {
 pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
     let project = place.project(&args.variables)?;
     let path = &project.settings.registry;
-    let derivation = derive::committed(&project)?;
+    // The process is about to end, and freeing this piece by piece would take a while.
+    let derivation = ManuallyDrop::new(derive::committed(&project)?);
     let text = derivation.registry.to_toml();
     if let Some(old) = files::read_text(path).ok().filter(|old| *old != text) {
         Registry::check_replaceable(path, &old)?;

@@ -185,7 +185,7 @@ impl<'a> Deriver<'a> {
             return Ok(Err(Skip::MultiBoot(format!("`{earlier}` boots QEMU before this target does"))));
         }
         if let Some(skip) = super::indirect::assigned_on_the_way(target) {
-            return Ok(Some(skip));
+            return Ok(Err(skip));
         }
         let arguments: Vec<String> = boot.launch.words[1..].iter().map(|word| word.text.clone()).collect();
         let usage = qemu::usage(&arguments);

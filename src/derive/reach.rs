@@ -1,6 +1,6 @@
 //! Follows prerequisites and calls of make to the recipes that start QEMU.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 

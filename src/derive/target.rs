@@ -72,7 +72,8 @@ impl Target {
             .map(|(flat, line)| recipe::Line { text: &flat.text, ignore_errors: line.ignore_errors })
             .collect();
         let wanted = Cell::new(None);
-        let is_qemu = |program: &str| self.is_qemu(program, host, &wanted);
+        let named = self.named_qemus();
+        let is_qemu = |program: &str| self.is_qemu(program, named.contains(&program), host, &wanted);
         let analysis = recipe::analyse(
             &lines,
             &Dialect { shell: &self.recipe.shell, is_qemu: &is_qemu, boots: &qemu::boots },
@@ -94,16 +95,15 @@ impl Target {
     }
 
     /// A probe that gives a whole command line is left in `wanted`.
-    fn is_qemu(&self, program: &str, host: &dyn Host, wanted: &Cell<Option<char>>) -> bool {
+    fn is_qemu(&self, program: &str, is_named: bool, host: &dyn Host, wanted: &Cell<Option<char>>) -> bool {
         if qemu::is_emulator(program) {
             return true;
         }
         let Some((symbol, unknown)) = program.parse().ok().and_then(|s| Some((s, self.unknowns.get(s)?)))
         else {
-            return self.is_named_qemu(program);
+            return is_named;
         };
         let expression = inlined(&unknown.value());
-        let is_named = self.is_named_qemu(program);
         if !is_named && !expression.contains("qemu") {
             return false;
         }
@@ -118,14 +118,16 @@ impl Target {
         }
     }
 
-    fn is_named_qemu(&self, program: &str) -> bool {
-        let names_it = |line: &Flat| {
-            line.text.contains(program)
-                && (line.variables().into_iter()).any(|(binding, bytes)| {
-                    QEMU_VARIABLES.contains(&&*binding.name) && line.text[bytes].trim() == program
-                })
-        };
-        !is_other_qemu_tool(program) && self.lines.iter().any(names_it)
+    /// What the [`QEMU_VARIABLES`] in the recipe stand for.
+    fn named_qemus(&self) -> Vec<&str> {
+        let mut programs = Vec::new();
+        for line in &self.lines {
+            let named =
+                line.variables().into_iter().filter(|(binding, _)| QEMU_VARIABLES.contains(&&*binding.name));
+            programs.extend(named.map(|(_, bytes)| line.text[bytes].trim()));
+        }
+        programs.retain(|program| !is_other_qemu_tool(program));
+        programs
     }
 
     fn run_probe(&mut self, symbol: char, host: &dyn Host) -> Result<()> {

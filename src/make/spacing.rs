@@ -17,9 +17,17 @@ fn is_joint(piece: &Piece) -> bool {
     matches!(piece, Piece::Text(text) if text.is_empty())
 }
 
+/// One that a pass would come to.
+fn has_joint(value: &Value) -> bool {
+    value.pieces.iter().any(|piece| match piece {
+        Piece::Variable(binding) => piece.extent().has_probe && has_joint(&binding.value),
+        _ => is_joint(piece),
+    })
+}
+
 /// The same shell words, with spaces for joints.
 pub(super) fn spaced(mut value: Value) -> Value {
-    for _ in 0..if value.extent().has_probe { MAX_PASSES } else { 0 } {
+    for _ in 0..if value.extent().has_probe && has_joint(&value) { MAX_PASSES } else { 0 } {
         let outline = value.outline();
         let mut pass =
             Pass { outline: outline.as_bytes(), quoted: quoted(&outline), position: 0, changed: false };

@@ -173,9 +173,10 @@ impl<'a> Parser<'a> {
         }
         let (kind, fold) = fields.choice("match kind", KINDS)?;
         let pattern = Pattern { kind, fold, text: fields.quoted()?.to_owned() };
-        if pattern
-            .reading()
-            .is_some_and(|reading| reading.tree.size() > pattern.text.len() as u64 + MAX_EXPANSION)
+        if pattern.text.contains('{')
+            && pattern
+                .reading()
+                .is_some_and(|reading| reading.tree.size() > pattern.text.len() as u64 + MAX_EXPANSION)
         {
             return Err(fields
                 .error(format!("the intervals are past the limit of {MAX_EXPANSION} repeated characters"))

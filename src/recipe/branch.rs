@@ -61,10 +61,13 @@ impl Machine<'_> {
 
     pub(super) fn each(
         &mut self,
-        states: Vec<State>,
+        mut states: Vec<State>,
         mut run: impl FnMut(&mut Self, State) -> Vec<State>,
     ) -> Vec<State> {
-        let results = states.into_iter().flat_map(|state| run(self, state)).collect();
+        let results = match states.len() {
+            1 => run(self, states.remove(0)),
+            _ => states.into_iter().flat_map(|state| run(self, state)).collect(),
+        };
         self.merge(results)
     }
 }

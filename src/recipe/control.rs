@@ -52,8 +52,8 @@ impl Machine<'_> {
         })
     }
 
-    fn run_chain(&mut self, chain: &Chain, states: Vec<State>) -> Vec<State> {
-        let (running, mut stopped): (Vec<_>, Vec<_>) = states.into_iter().partition(State::is_running);
+    fn run_chain(&mut self, chain: &Chain, mut running: Vec<State>) -> Vec<State> {
+        let mut stopped: Vec<_> = running.extract_if(.., |state| !state.is_running()).collect();
         let mut states = self.within(
             |context| context.is_condition |= !chain.rest.is_empty(),
             |machine| machine.run_pipeline(&chain.first, running),

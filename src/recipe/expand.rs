@@ -103,6 +103,9 @@ impl Machine<'_> {
             },
             PieceKind::Other(source) => (self.unknown_expansion(source, state), false),
         };
+        if value.is_ascii() {
+            return (value, is_own);
+        }
         let requote = |character| match self.symbol(character).cloned() {
             Some(Symbol::Host { source, instance, .. }) => {
                 self.character(Symbol::Host { source, instance, quoted: piece.quoted })
@@ -171,7 +174,10 @@ impl Machine<'_> {
                 text = self.mark_globs(text, state.shell.is_bash && !splits);
             }
             if !splits {
-                current = Some(current.map_or(String::new(), |start| start) + &text);
+                current = Some(match current {
+                    Some(start) => start + &text,
+                    None => text,
+                });
                 continue;
             }
             for character in text.chars() {
@@ -197,12 +203,12 @@ impl Machine<'_> {
     }
 
     fn mark_globs(&mut self, text: String, with_braces: bool) -> String {
+        if !text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'[' | b'{')) {
+            return text;
+        }
         let encloses = |open, close| text.find(open).is_some_and(|at| text[at..].contains(close));
         let brackets = encloses('[', ']');
         let braces = with_braces && encloses('{', '}') && (text.contains(',') || text.contains(".."));
-        if !brackets && !braces && !text.contains(['*', '?']) {
-            return text;
-        }
         let is_special = |character| match character {
             '*' | '?' => true,
             '[' | ']' => brackets,

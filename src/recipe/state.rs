@@ -185,6 +185,9 @@ impl State {
     pub(super) fn key(&self, path: &str) -> String {
         let is_absolute = path.starts_with('/') || path.starts_with("{temp_");
         let base = if is_absolute { "" } else { &self.shell.directory };
+        if base.is_empty() && !path.contains('/') && path != "." {
+            return path.to_owned();
+        }
         let mut names = Vec::new();
         for name in base.split('/').chain(path.split('/')) {
             match name {
@@ -194,7 +197,7 @@ impl State {
             }
         }
         let root = if path.starts_with('/') || base.starts_with('/') { "/" } else { "" };
-        format!("{root}{}", names.join("/"))
+        root.to_owned() + &names.join("/")
     }
 
     pub(super) fn content(&self, path: &str) -> Option<&Content> {

@@ -66,8 +66,8 @@ impl Invocation {
 
     /// Notes what the first wrapper does, and gives its number of words.
     fn take_wrapper(&mut self) -> Option<usize> {
-        let &(name, valued, operands) =
-            WRAPPERS.iter().find(|wrapper| wrapper.0 == base_name(self.name()))?;
+        let program = base_name(self.name());
+        let &(name, valued, operands) = WRAPPERS.iter().find(|wrapper| wrapper.0 == program)?;
         let mut options = Vec::new();
         let mut next = 1;
         while let Some(option) =
