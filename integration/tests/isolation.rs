@@ -93,6 +93,20 @@ fn proofs_that_want_the_same_sockets_take_turns_and_the_wait_is_not_timed() {
 }
 
 #[test]
+fn proofs_that_bind_one_port_in_different_ways_take_turns() {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let project = Project::with_guest(&format!(
+        "test-a: PORT = -gdb tcp:127.0.0.1:{port}\n\
+         test-b: PORT = -netdev user,id=n,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22\n\
+         test-a test-b: build/a.iso\n\t{LAUNCH} $(PORT)\n"
+    ));
+    for name in ["a", "b"] {
+        guest(&project, name, "sleep 700\nkernel ok\nexit 0\n", SAYS_OK);
+    }
+    project.bootproof(&["run", "-j2"]).passes().says("2 passed");
+}
+
+#[test]
 fn a_relative_socket_can_be_bound() {
     let project =
         proof(&format!("{LAUNCH} -qmp unix:guest/qmp,server=on,wait=off"), "kernel ok\nexit 0\n", SAYS_OK);

@@ -100,6 +100,13 @@ fn qemu_killed_from_outside_fails() {
 }
 
 #[test]
+fn qemu_killed_behind_a_wrapper_fails_even_where_any_status_passes() {
+    let project = proof(LAUNCH, "kernel ok\nexit 0\n", "exit-status any\nforbid kernel text 'panic'\n");
+    wrap_qemu(&project, "\"$qemu\" \"$@\"; sh -c 'kill -KILL $$'; exit");
+    assert!(fails_with(&project, "killed").contains("SIGKILL"));
+}
+
+#[test]
 fn a_log_past_its_cap_fails_whether_or_not_the_guest_ends() {
     for ending in ["exit 0", "hang"] {
         let manifest = format!("{}{ending}\n", "kernel chatter chatter\n".repeat(20));

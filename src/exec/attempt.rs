@@ -6,6 +6,8 @@ use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use signal_hook::consts::{SIGABRT, SIGKILL, SIGSEGV, SIGTERM};
+
 use super::emulator::Emulator;
 use super::events::{Events, now};
 use super::job::Task;
@@ -127,6 +129,15 @@ impl Boot<'_> {
         Ok(shell)
     }
 
+    /// A script that outlives QEMU reports its death as 128 plus the signal. A guest can exit so too, if its set says.
+    fn signal_behind_wrapper(&self, ended: &Ended) -> Option<i32> {
+        let is_singled_out = |accepted: &[u8]| accepted.len() < 128 && accepted.contains(&ended.status);
+        let is_expected = self.set.and_then(MarkerSet::statuses).is_some_and(is_singled_out);
+        let signal = i32::from(ended.status) - 128;
+        (self.emulator.is_script && !is_expected && [SIGABRT, SIGKILL, SIGSEGV, SIGTERM].contains(&signal))
+            .then_some(signal)
+    }
+
     fn failure(&self, ended: &Ended, sandbox: &Sandbox) -> Option<Fault> {
         let stderr = &sandbox.stderr;
         let mut text = Vec::new();
@@ -146,7 +157,7 @@ impl Boot<'_> {
                 }
                 _ => None,
             });
-        let killed = ended.signal.map(|signal| {
+        let killed = ended.signal.or(self.signal_behind_wrapper(ended)).map(|signal| {
             let name = signal_hook::low_level::signal_name(signal).unwrap_or("a signal");
             (Cause::Killed, format!("QEMU was killed by {name}"))
         });
