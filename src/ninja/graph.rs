@@ -26,7 +26,7 @@ impl Edges {
         let mut manifest = Manifest::new(HEADING);
         manifest.variable("ninja_required_version", "1.10")?;
         manifest.variable("builddir", &folder)?;
-        manifest.variable("bootproof", &quote([program.as_str()].into_iter())?)?;
+        manifest.variable("bootproof", &quote([program.as_str()])?)?;
         manifest.variable("place", &quote(place.iter().copied())?)?;
         manifest.pool("tree");
         manifest.pool("alone");
