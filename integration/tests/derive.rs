@@ -131,6 +131,8 @@ fn every_launch_is_listed_and_nothing_else_is() {
          run:\n\tqemu-system-arm -M virt || exit $$(($$? >> 1))\n\
          test-one-more: test-one\n\tgrep -q more log\n\
          test-script:\n\tsh boot.sh\n\
+         qemu:\n\tqemu-system-arm -M virt -nographic\ntest-by-eye: qemu\n\
+         test-dist:\n\tcd dist; $(MAKE) qemu\n\
          test-host:\n\tsh host.sh\n\
          test-sub:\n\t$(MAKE) -C sub all\n\
          test-all-smp:\n\t$(MAKE) test SMP=2\n\
@@ -149,11 +151,13 @@ fn every_launch_is_listed_and_nothing_else_is() {
         [
             "boot.log no-assertion",
             "debug no-assertion",
+            "qemu no-assertion",
             "run no-assertion",
             "run-% unsupported",
             "test-after multi-boot delegated",
             "test-all-smp unsupported delegated",
             "test-background background delegated",
+            "test-by-eye no-assertion",
             "test-log custom-assertion delegated",
             "test-modes multi-boot delegated",
             "test-one-more custom-assertion delegated",
@@ -271,4 +275,14 @@ fn a_harness_may_be_given_a_terminal_log_that_nothing_writes() {
         "test:\n\ta=$$(mktemp); b=$$(mktemp); qemu-system-arm -serial file:$$a; ./judge.sh assert $$a $$b $$?\n",
     );
     assert_eq!(text(&registry(&project)["proofs"]["test"]["harness"]), "./judge.sh");
+}
+
+#[test]
+fn object_files_do_not_each_read_a_makefile_that_looks_at_its_goals() {
+    let objects: String = (0..40).map(|n| format!("{n}.o: ; cc -DQEMU -c makebuf.c\n")).collect();
+    let project = Project::new(&format!(
+        "include $(shell echo >>reads $(MAKECMDGOALS))\n{objects}test:\n\t{CHECKED}\n"
+    ));
+    registry(&project);
+    assert_eq!(project.read("reads"), "\ntest\n");
 }

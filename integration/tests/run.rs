@@ -341,3 +341,17 @@ fn a_folder_with_awkward_characters_works() {
     project.bootproof(&["-C", folder, "ninja"]).passes();
     project.tool("ninja", &["-C", folder]).passes();
 }
+
+#[test]
+fn no_more_proofs_boot_at_once_than_jobs() {
+    let project = Project::with_guest(&format!("test-a test-b test-c test-d: build/a.iso\n\t{LAUNCH}\n"));
+    for name in ["a", "b", "c", "d"] {
+        guest(&project, name, "", "exit-status 1\n");
+    }
+    let take_a_slot = "for slot in 1 2 3; do mkdir $root/$slot && break; done 2>/dev/null";
+    wrap_qemu(
+        &project,
+        &format!("{take_a_slot}; sleep 0.5; rmdir $root/$slot; [ $slot = 3 ] && exit 9; exit 1"),
+    );
+    project.bootproof(&["run", "-j2"]).passes().says("4 passed");
+}

@@ -27,7 +27,7 @@ pub(super) struct Args {
 
 #[derive(Clone, Default, clap::Args)]
 pub(super) struct Options {
-    /// Run N edges at a time [default: one for each processor]
+    /// Boot N proofs at a time [default: one for each processor]
     #[arg(short, long, value_name = "N")]
     pub(super) jobs: Option<NonZero<usize>>,
     /// Run only part I of N, counted from 1

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use super::reach::{goals, known_prerequisites};
 use super::skip::Skip;
 use super::target::{Target, may_launch};
+use super::verdict::is_meant_to_end;
 use super::{Derivation, Deriver};
 use crate::files;
 use crate::make::{Makefile, Rule};
-use crate::recipe::{Analysis, SubMake};
+use crate::recipe::{Analysis, Checks, SubMake};
 
 /// A larger file that a recipe names is data, and no script.
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
@@ -38,8 +39,17 @@ impl Deriver<'_> {
         let is_scoped = !target.scope.is_global() || self.is_tested_as_goal(&rule.target);
         let left_out =
             booting.iter().find(|name| !is_run(name) && !self.project.settings.tests.matches(name));
+        if !is_scoped && left_out.is_some_and(|name| self.is_session(name)) {
+            return Some(Skip::Session(left_out?.clone()));
+        }
         let name = left_out.or(is_scoped.then_some(first))?;
         Some(Skip::Unsupported(format!("it boots only through its prerequisite `{name}`")))
+    }
+
+    /// Whether the target's boot goes on until a person ends it.
+    fn is_session(&self, name: &str) -> bool {
+        let read = Target::read(&self.makefile, name, &*self.host);
+        matches!(read, Ok(Some((_, Analysis::Single(boot)))) if matches!(boot.checks, Checks::Unchecked) && !is_meant_to_end(&boot))
     }
 
     /// `ifneq ($(filter test,$(MAKECMDGOALS)),)` changes what the prerequisites of `test` boot.
@@ -77,7 +87,11 @@ impl Deriver<'_> {
                     .filter_map(|name| callee.rule(name).ok()?);
                 rules.any(|rule| may_launch(callee, &rule))
             };
-            let may_boot = self.callee(target, call).ok().flatten().is_none_or(|callee| launches(&callee));
+            // Of a Makefile that cannot be read yet, only the goal's name is known.
+            let is_test = call.goals.is_empty()
+                || call.goals.iter().any(|goal| self.project.settings.tests.matches(goal));
+            let may_boot =
+                self.callee(target, call).ok().flatten().map_or(is_test, |callee| launches(&callee));
             return may_boot
                 .then(|| "it calls another Makefile, which may boot; run bootproof on that one".into());
         }

@@ -10,6 +10,8 @@ pub(super) enum Skip {
     Background,
     Detached,
     Pattern,
+    /// It leads only to this interactive target.
+    Session(String),
     CustomAssertion(String),
     MultiBoot(String),
     Unsupported(String),
@@ -29,8 +31,8 @@ impl From<&Refusal> for Skip {
 impl Skip {
     /// `markers` is the file that would adopt the target.
     pub(super) fn record(self, markers: &str, is_named_like_a_test: bool) -> Skipped {
-        let delegated =
-            is_named_like_a_test && !matches!(self, Self::CannotFail | Self::Debugger | Self::Pattern);
+        let delegated = is_named_like_a_test
+            && !matches!(self, Self::CannotFail | Self::Debugger | Self::Pattern | Self::Session(_));
         let adopt = format!("say what the boot must print in {markers}");
         let (reason, detail, remedy) = match self {
             Self::NoAssertion => (Reason::NoAssertion, "nothing checks the boot".into(), adopt),
@@ -50,6 +52,11 @@ impl Skip {
                 format!(
                     "list its targets as prerequisites of another, or write {markers} with a stem for the %"
                 ),
+            ),
+            Self::Session(target) => (
+                Reason::NoAssertion,
+                format!("it boots through `{target}`, which nothing checks"),
+                format!("give `{target}` a marker file"),
             ),
             Self::CustomAssertion(detail) => {
                 (Reason::CustomAssertion, detail, format!("{adopt}; it replaces the recipe's checks"))

@@ -43,7 +43,17 @@ impl Target {
         name: &str,
         host: &dyn Host,
     ) -> Result<Option<(Self, Analysis)>> {
-        let makefile = makefile.with_goal(name)?;
+        // Asking as the goal may read the whole Makefile again, which a thousand object files do not repay.
+        if name.contains(['.', '/'])
+            && let Ok(Some((target, Analysis::NoLaunch(calls)))) = Self::read_in(makefile.clone(), name, host)
+            && calls.is_empty()
+        {
+            return Ok(Some((target, Analysis::NoLaunch(calls))));
+        }
+        Self::read_in(makefile.with_goal(name)?, name, host)
+    }
+
+    fn read_in(makefile: Rc<Makefile>, name: &str, host: &dyn Host) -> Result<Option<(Self, Analysis)>> {
         let Some(rule) = makefile.rule(name)? else { return Ok(None) };
         let scope = makefile.scope(name, &Scope::default());
         let recipe = makefile.recipe(&rule, &scope)?;

@@ -29,7 +29,7 @@ pub(crate) fn write_private(
     selection: &Selection,
 ) -> Result<()> {
     let jobs = jobs::install(project, plan, graph, setup, &selection.targets)?;
-    let mut edges = Edges::new(graph, true)?;
+    let mut edges = Edges::new(graph, true, setup.jobs)?;
     let verdicts = edges.all(&jobs, true);
     let default = edges.group("all", &verdicts);
     files::replace(&graph.folder().join(MANIFEST), edges.manifest.finish(&default).as_bytes())
@@ -61,7 +61,9 @@ impl Ninja {
             Ok(())
         };
         let mut ninja = Command::new(&self.0);
-        ninja.current_dir(&graph.project).args(["-k0", &format!("-j{jobs}"), "-f"]);
+        // One slot more than the boots can take keeps the serial chain of builds moving.
+        let slots = if jobs == 1 { 1 } else { jobs.saturating_add(1) };
+        ninja.current_dir(&graph.project).args(["-k0", &format!("-j{slots}"), "-f"]);
         ninja.arg(format!("{}/{MANIFEST}", graph.relative_folder()));
         let running = Supervised::start_logged(&mut ninja, Role::Ninja, &log)?;
         let ended = running.wait(f64::INFINITY, || drain().map(|()| None))?;

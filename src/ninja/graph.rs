@@ -18,8 +18,9 @@ pub(super) struct Edges {
 }
 
 impl Edges {
-    /// `in_project` says that Ninja runs in the project's folder, which may then be moved.
-    pub(super) fn new(graph: &Graph, in_project: bool) -> Result<Self> {
+    /// `in_project` says that Ninja runs in the project's folder, which may then be moved. At most `boots`
+    /// boot at once; 0 leaves that to Ninja's `-j`.
+    pub(super) fn new(graph: &Graph, in_project: bool, boots: usize) -> Result<Self> {
         let (program, project) = (this_program()?, graph.project.display().to_string());
         let folder = if in_project { graph.relative_folder() } else { graph.folder().display().to_string() };
         let place: &[&str] = if in_project { &[] } else { &["-C", &project] };
@@ -28,12 +29,13 @@ impl Edges {
         manifest.variable("builddir", &folder)?;
         manifest.variable("bootproof", &quote([program.as_str()])?)?;
         manifest.variable("place", &quote(place.iter().copied())?)?;
-        manifest.pool("tree");
-        manifest.pool("alone");
+        manifest.pool("tree", 1);
+        manifest.pool("alone", 1);
+        manifest.pool("boots", boots);
         for (rule, step, description, pool) in [
             ("images", "images", "IMAGE shared builds", "tree"),
             ("image", "image", "IMAGE $job", "tree"),
-            ("boot", "boot", "BOOT $job", ""),
+            ("boot", "boot", "BOOT $job", "boots"),
             ("assert", "assert", "ASSERT $job", ""),
             ("delegate", "command", "MAKE $job", "alone"),
             ("measure", "boot", "BENCH $job", "alone"),

@@ -41,7 +41,7 @@ pub(crate) fn write_standalone(project: &Project, plan: &Plan, output: &Path) ->
     let setup = jobs::setup(project, processors(), Policy::default(), false)?;
     let jobs = jobs::install(project, plan, &graph, &setup, &targets)?;
 
-    let mut edges = Edges::new(&graph, names.len() == 1)?;
+    let mut edges = Edges::new(&graph, names.len() == 1, 0)?;
     regeneration(&mut edges, project, plan, &names)?;
     let default = goals(&mut edges, &jobs, &names);
     let text = edges.manifest.finish(&default);

@@ -26,8 +26,8 @@ impl Manifest {
         Ok(())
     }
 
-    pub(super) fn pool(&mut self, name: &str) {
-        self.writer.newline().pool(name, 1);
+    pub(super) fn pool(&mut self, name: &str, depth: usize) {
+        self.writer.newline().pool(name, depth);
     }
 
     pub(super) fn rule(&mut self, rule: &Rule) {
