@@ -114,6 +114,7 @@ impl<'a> Deriver<'a> {
                     notes
                 }
             };
+            self.reaches.borrow_mut().insert(name.clone(), Reach::Boots);
             findings.notes.insert(name, notes);
         }
         for rule in other_tests {

@@ -74,7 +74,15 @@ impl Deriver<'_> {
 
     /// A recipe with no launch of its own.
     fn follow(&self, mut target: Target, calls: Vec<SubMake>, depth: usize) -> Result<Found> {
-        let mut booting = Vec::new();
+        let is_plain = |call: &SubMake| {
+            call.variables.is_empty()
+                && call.environment.is_empty()
+                && !call.is_checked
+                && self.is_local(call)
+        };
+        // Of plain calls, all that matters is whether more than one boots.
+        let enough = if calls.iter().all(is_plain) { 2 } else { usize::MAX };
+        let (mut booting, mut boots) = (Vec::new(), 0);
         for call in calls {
             let Some(callee) = self.callee(&mut target, &call)? else { continue };
             let goals: Vec<_> = goals(&callee, &call)
@@ -82,18 +90,13 @@ impl Deriver<'_> {
                 .filter_map(|goal| callee.rule(&goal).ok()?)
                 .map(|rule| (self.find(&callee, &rule, depth + 1), rule.target))
                 .filter(|(found, _)| !matches!(found, Found::Nothing))
+                .take(enough - boots)
                 .collect();
             if !goals.is_empty() {
+                boots += goals.len();
                 booting.push((call, goals));
             }
         }
-        let is_plain = |call: &SubMake| {
-            call.variables.is_empty()
-                && call.environment.is_empty()
-                && !call.is_checked
-                && self.is_local(call)
-        };
-        let boots: usize = booting.iter().map(|(_, goals)| goals.len()).sum();
         if boots != 1 {
             // A list of plain calls only repeats targets that are in the registry already.
             return Ok(match booting.iter().all(|(call, _)| is_plain(call)) {
