@@ -20,8 +20,8 @@ pub(crate) struct Plan {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Build {
-    /// No set-up, and nothing that it builds depends on who asked: it can be a goal of one `make -j` together
-    /// with every other shared build. Any other build needs a make of its own.
+    /// No set-up that could disturb a build, and nothing that it builds depends on who asked: it can be a goal of
+    /// one `make -j` together with every other shared build. Any other build needs a make of its own.
     pub(crate) shared: bool,
     /// It has a phony or opaque step, which may rely on the order that only a serial make keeps.
     pub(crate) in_order: bool,

@@ -29,6 +29,25 @@ fn shared_disks_and_logs_do_not_collide_and_the_trees_disk_is_untouched() {
 }
 
 #[test]
+fn plain_set_ups_share_a_make_and_each_proof_keeps_the_disk_that_its_own_wrote() {
+    for (extra, is_shared) in [("", true), ("; touch $<", false), ("; cat /dev/null", false)] {
+        let project = Project::with_guest(&format!(
+            "test-a test-b test-c: test-%: build/%.iso\n\
+             \t@printf $* >build/disk.img; dd if=/dev/zero of=build/disk.img bs=16 seek=1 count=8191{extra}\n\
+             \t$(BOOT) -cdrom $< -drive file=build/disk.img,format=raw -serial stdio\n"
+        ));
+        for name in ['a', 'b', 'c'] {
+            // The guest adds one to the disk's first byte.
+            let markers =
+                format!("exit-status 1\nrequire kernel-clean line '[disk] boots={}'\n", name as u8 + 1);
+            guest(&project, &name.to_string(), "disk\nexit 0\n", &markers);
+        }
+        project.bootproof(&["run", "-j3", "--evidence", "kept"]).passes();
+        assert_eq!(project.read("kept/journal.jsonl").contains("3 images"), is_shared, "{extra}");
+    }
+}
+
+#[test]
 fn backing_chains_are_followed_and_their_bytes_count() {
     for base in ["../base/base.img", "$(CURDIR)/base/base.img"] {
         let project = three(&format!(

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::flat::{Unknowns, inlined};
+use super::setup::BuildNames;
 use crate::error::Result;
 use crate::files;
 use crate::make::{Makefile, Rule, Scope};
@@ -64,12 +65,16 @@ pub(super) fn plan(
         step.recipe.is_some()
             && (step.phony || step.is_opaque || shares_a_path || scoped.contains(&*step.name))
     };
-    let signature = |proof: &Proof, steps: &[Rc<Step>]| {
-        let disturbing =
-            steps.iter().filter(can_disturb).map(|step| (step.name.clone(), step.recipe.clone()));
-        (proof.setup.is_empty() && proof.reenters.is_empty()).then(|| disturbing.collect::<BTreeSet<_>>())
+    let paths = steps().flat_map(|step| step.prerequisites.iter().chain(&step.writes).chain([&step.name]));
+    let names = BuildNames::of(paths);
+    let signature = |name: &str, proof: &Proof, steps: &[Rc<Step>]| {
+        let disturbing: BTreeSet<_> =
+            steps.iter().filter(can_disturb).map(|step| (step.name.clone(), step.recipe.clone())).collect();
+        let can_share =
+            proof.setup.is_empty() || (disturbing.is_empty() && names.are_spared_by(registry, name, proof));
+        (can_share && proof.reenters.is_empty()).then_some(disturbing)
     };
-    let signatures: Vec<_> = walks.iter().map(|(_, proof, steps)| signature(proof, steps)).collect();
+    let signatures: Vec<_> = walks.iter().map(|(name, proof, steps)| signature(name, proof, steps)).collect();
     let mut tally = BTreeMap::new();
     signatures.iter().flatten().for_each(|signature| *tally.entry(signature).or_insert(0) += 1);
     let commonest = tally.into_iter().max_by_key(|(_, count)| *count).map(|(signature, _)| signature);

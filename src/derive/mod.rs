@@ -13,6 +13,7 @@ mod manifest;
 mod notes;
 mod proof;
 mod reach;
+mod setup;
 mod skip;
 mod symbols;
 mod tables;

@@ -114,7 +114,7 @@ fn boot(task: &Task, events: &Events, record: &mut Record) -> Result<(), Fault> 
         // To decide about a retry, this edge itself asks the harness.
         let asks_harness =
             task.setup.policy.retries > 0 && !aftermath::written_files(task, &image, &usage)?.is_empty();
-        let mode = if task.job.is_shared() && !asks_harness { Mode::Shared } else { Mode::Exclusive };
+        let mode = if asks_harness { Mode::Exclusive } else { Mode::Shared };
         let _tree =
             (in_tree || asks_harness).then(|| hold_tree(task, mode, &mut image, &mut usage)).transpose()?;
         let _host = locks::host(&lock_names(&image, &usage))?;
@@ -144,7 +144,8 @@ fn boot(task: &Task, events: &Events, record: &mut Record) -> Result<(), Fault> 
 
 /// Keeps builds out of the tree while a boot reads it, and first builds again if another has changed it.
 fn hold_tree(task: &Task, mode: Mode, image: &mut Image, usage: &mut Usage) -> Result<File, Fault> {
-    if task.job.is_shared() {
+    // What a set-up wrote, a later one may have replaced.
+    if task.job.is_shared() && task.proof()?.1.setup.is_empty() {
         let lock = locks::tree(&task.graph, mode)?;
         let mut copied = image.inputs.iter().filter(|(_, input)| input.sha256.is_some());
         let digest = |name| digests::sha256(&task.graph, &image.launch.directory.join(name)).ok();

@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use super::environment::Changes;
 use super::job::Task;
 use super::layout::{create_folder, remove, write_json_afresh};
+use super::locks::{self, Mode};
 use super::overlay::Overlay;
 use super::record::{CAPTURE_FILE, Image, Resolved, fault_from};
 use super::{make, scopes, store};
@@ -23,6 +24,8 @@ use crate::registry::{Expression, Proof, Reentry, Resolver};
 /// `depth` re-entries led here.
 pub(super) fn recipe(task: &Task, depth: usize) -> Result<()> {
     let (registry, proof) = task.proof()?;
+    let mode = if proof.setup.is_empty() { Mode::Shared } else { Mode::Exclusive };
+    let _lock = task.job.is_shared().then(|| locks::capture(&task.graph, mode)).transpose()?;
     let prober = Prober::new(&task.graph.project);
     let overrides = Overrides::from([("MAKE".to_owned(), make::recorder(&task.graph)?)]);
     let recipe = Recipe { task, resolver: registry.resolver(&task.job.target, &overrides, &prober)? };

@@ -1,6 +1,6 @@
 //! Lock files. The kernel drops each with its holder, however that ends.
 //!
-//! They are taken in this order: run, turn, job, tree, then the host's by name.
+//! They are taken in this order: run, turn, job, tree, capture, then the host's by name.
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirBuilder, File, TryLockError};
@@ -76,6 +76,11 @@ pub(super) fn job(task: &Task) -> Result<File> {
 /// Exclusive for a build, and shared for a boot that reads the real tree.
 pub(super) fn tree(graph: &Graph, mode: Mode) -> Result<File> {
     take(&graph.work_folder().join("tree.lock"), mode)
+}
+
+/// Within the shared make. Exclusive from a set-up until its files are copied, since another may write the same.
+pub(super) fn capture(graph: &Graph, mode: Mode) -> Result<File> {
+    take(&graph.work_folder().join("capture.lock"), mode)
 }
 
 /// Ports, sockets and devices, across all of this user's projects. The fixed order rules out a deadlock.
