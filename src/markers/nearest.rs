@@ -145,19 +145,25 @@ fn matches_without(
 ) -> Result<Vec<u64>> {
     let mut text =
         marker.target.view.of(&bstr::concat(lines.iter().flat_map(|(_, line)| [&line[..], b"\n"])));
-    for obstacle in obstacles {
-        text = match obstacle {
-            Obstacle::CarriageReturn => View::Clean.of(&text),
-            Obstacle::Ansi => bstr::join("\r", text.split_str("\r").map(|part| View::Plain.of(part))),
-            Obstacle::InvalidByte => bstr::concat(text.utf8_chunks().map(|chunk| chunk.valid().as_bytes())),
-            Obstacle::Case => text,
-        };
+    if obstacles.contains(&Obstacle::CarriageReturn) {
+        text = View::Clean.of(&text);
+    }
+    if obstacles.contains(&Obstacle::Ansi) {
+        text = bstr::join("\r", text.split_str("\r").map(|part| View::Plain.of(part)));
     }
     let fold = marker.pattern.fold || obstacles.contains(&Obstacle::Case);
     let pattern = Pattern { fold, ..marker.pattern.clone() };
     // Ignoring case can make a range such as [Z-a] invalid.
     let invalid = pattern.doubt(matching).is_some() && matching.complaint(&pattern)?.is_some();
-    (if invalid { &marker.pattern } else { &pattern }).matcher(matching).lines(&text, matching)
+    let matcher = (if invalid { &marker.pattern } else { &pattern }).matcher(matching);
+    if !obstacles.contains(&Obstacle::InvalidByte) || text.is_utf8() {
+        return matcher.lines(&text, matching);
+    }
+    // Such a byte is noise between two characters, or stands where the pattern takes any character.
+    let dropped = bstr::concat(text.utf8_chunks().map(|chunk| chunk.valid().as_bytes()));
+    let mut found = BTreeSet::from_iter(matcher.lines(&dropped, matching)?);
+    found.extend(matcher.lines(String::from_utf8_lossy(&text).as_bytes(), matching)?);
+    Ok(Vec::from_iter(found))
 }
 
 fn pairs(text: &[u8]) -> impl Iterator<Item = [u8; 2]> {

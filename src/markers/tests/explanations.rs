@@ -38,6 +38,11 @@ fn a_forbid_that_holds_narrowly_passes_with_a_warning() {
     assert!(judgement.passed());
     assert!(judgement.warnings[0].contains("only because of a carriage return on kernel log line 2"));
     assert!(Saved::kernel("no panic\r\n").judge("forbid kernel line 'panic'", 0).warnings.is_empty());
+    for pattern in ["panichere", "panic.here", "panic.*here", "panic[^ ]+here"] {
+        let judgement =
+            Saved::kernel(b"panic\xffhere\n").judge(&format!("forbid kernel regex '{pattern}'"), 0);
+        assert!(judgement.passed() && judgement.warnings[0].contains("an invalid byte"), "{pattern}");
+    }
 }
 
 #[test]
