@@ -88,6 +88,55 @@ fn a_dropped_check_is_reported_and_not_strengthened() {
 }
 
 #[test]
+fn an_image_rule_that_ignores_its_failure_is_reported() {
+    for (line, is_reported) in
+        [("-cp $< $@", true), ("cat $< >$@ || true", true), ("-rm $@\n\tcp $< $@", false)]
+    {
+        let project = Project::with_guest(&format!(
+            "copy.iso: build/guest.iso\n\t{line}\n\
+             test: copy.iso\n\t-timeout 60 $(BOOT) -cdrom $< -serial file:log\n\tgrep -q ok log\n"
+        ));
+        project.write("manifests/guest.manifest", "kernel ok\nexit 0\n");
+        let output = project.bootproof(&["run"]).passes().text();
+        assert_eq!(
+            output.contains("Makefile:3: a failure to build copy.iso is ignored"),
+            is_reported,
+            "{output}"
+        );
+    }
+}
+
+#[test]
+fn a_limit_that_qemu_would_not_inherit_leaves_the_test_to_make() {
+    for (limit, census) in [
+        ("-t 5", "0 proofs"),
+        ("-S -v 100000", "0 proofs"),
+        ("100", "0 proofs"),
+        ("-v unlimited", "1 proof"),
+        ("-c 0", "1 proof"),
+    ] {
+        let recipe = format!("test:\n\tulimit {limit}; qemu-system-arm -serial file:log\n\tgrep -q ok log\n");
+        Project::new(&recipe).bootproof(&["refresh"]).passes().says(census);
+    }
+}
+
+#[test]
+fn a_marker_file_that_adopts_nothing_is_pointed_out() {
+    let project = Project::new("qemu:\n\tqemu-system-arm\ntwice:\n\tqemu-system-arm; qemu-system-arm\n");
+    for name in ["qeum", "twice"] {
+        project.write(&format!("proofs/{name}.markers"), "require kernel text 'ok'\n");
+    }
+    for command in ["list", "refresh", "run"] {
+        let output = project.bootproof(&[command]);
+        output
+            .says("qeum.markers: no proof uses this marker file; did you mean `qemu`?")
+            .says("explain twice");
+    }
+    std::fs::rename(project.path("proofs/qeum.markers"), project.path("proofs/qemu.markers")).unwrap();
+    project.bootproof(&["list"]).passes().never_says("qemu.markers: no proof");
+}
+
+#[test]
 fn proofs_whose_image_rules_share_a_staging_folder_boot_their_own_images() {
     let project = Project::with_guest(
         "staged-%.iso: manifests/%.manifest build/guest.bin\n\tcp $< stage\n\tsleep 0.3\n\t$(call pack-iso,stage)\n\

@@ -39,5 +39,10 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
 }
 
 pub(super) fn warn(derivation: &Derivation) {
-    derivation.warnings().iter().for_each(|warning| note!("warning: {}", printable(warning)));
+    print_warnings(&derivation.warnings());
+    print_warnings(&derivation.idle_marker_files());
+}
+
+pub(super) fn print_warnings(warnings: &[String]) {
+    warnings.iter().for_each(|warning| note!("warning: {}", printable(warning)));
 }

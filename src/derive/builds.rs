@@ -27,6 +27,8 @@ struct Step {
     is_opaque: bool,
     /// The paths that its recipe visibly writes.
     writes: Vec<String>,
+    /// Says where the recipe ignores the failure of the line that writes its file.
+    weakness: Option<String>,
 }
 
 struct Walker<'a> {
@@ -36,17 +38,23 @@ struct Walker<'a> {
     global: HashMap<String, Option<Rc<Step>>>,
 }
 
-/// `calls` holds each proof's calls of make in its recipe.
+/// `calls` holds each proof's calls of make in its recipe. `weaknesses` takes the build failures that are ignored.
 pub(super) fn plan(
     makefile: &Rc<Makefile>,
     host: &dyn Host,
     registry: &Registry,
     calls: &BTreeMap<String, Calls>,
+    weaknesses: &mut BTreeMap<String, Vec<String>>,
 ) -> Result<BTreeMap<String, Build>> {
     let mut walker = Walker { root: makefile, host, global: HashMap::new() };
     let mut walks = Vec::new();
     for (name, proof) in registry.boots() {
         walks.push((name, proof, walker.walk_proof(name, calls.get(name).map_or(&[], Vec::as_slice))?));
+    }
+    for (name, _, steps) in &walks {
+        for weakness in steps.iter().filter_map(|step| step.weakness.clone()) {
+            weaknesses.entry((*name).clone()).or_default().push(weakness);
+        }
     }
     let steps = || walks.iter().flat_map(|(_, _, steps)| steps);
     let mut writers: HashMap<&str, BTreeSet<&str>> = HashMap::new();
@@ -122,6 +130,7 @@ impl Walker<'_> {
                 recipe,
                 is_opaque: true,
                 writes: Vec::new(),
+                weakness: None,
             }));
         }
         Ok(steps)
@@ -182,13 +191,19 @@ impl Walker<'_> {
             recipe: None,
             is_opaque: false,
             writes: Vec::new(),
+            weakness: None,
         };
         match makefile.recipe(&rule, scope) {
             _ if !rule.has_recipe => {}
             Ok(recipe) => {
                 let mut lines: Vec<String> = recipe.lines.iter().map(|line| inlined(&line.text)).collect();
                 for line in &recipe.lines {
-                    let effects = super::effects::of(&Unknowns::default().flatten(&line.text).text);
+                    let script = Unknowns::default().flatten(&line.text).text;
+                    if super::effects::hides_failure_to_write(name, &script, line.ignore_errors) {
+                        let at = &line.location;
+                        step.weakness = Some(format!("{at}: a failure to build {name} is ignored"));
+                    }
+                    let effects = super::effects::of(&script);
                     step.is_opaque |= effects.is_opaque;
                     step.writes.extend(effects.writes);
                 }

@@ -87,9 +87,9 @@ impl<'a> Deriver<'a> {
 
     pub(super) fn derive(self) -> Result<Derivation> {
         let Findings { tables, notes, marker_sets, calls } = self.examine_all()?;
-        let Self { project, makefile, host, proofs_folder, .. } = self;
+        let Self { project, makefile, host, proofs_folder, adopted, .. } = self;
         let registry = tables.finish().without_folder(&project.folder);
-        Ok(Derivation { registry, notes, marker_sets, proofs_folder, calls, makefile, host })
+        Ok(Derivation { registry, notes, marker_sets, proofs_folder, adopted, calls, makefile, host })
     }
 
     fn examine_all(&self) -> Result<Findings> {

@@ -22,7 +22,7 @@ mod threads;
 mod verdict;
 mod writer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -30,7 +30,7 @@ use deriver::Deriver;
 pub(crate) use lift::spell_statuses;
 pub(crate) use notes::Notes;
 
-use crate::error::{Error, Location, Result};
+use crate::error::{Error, Location, Result, nearest};
 use crate::make::{Invocation, Makefile};
 use crate::markers::{MarkerSet, Matching};
 use crate::plan::Plan;
@@ -45,6 +45,8 @@ pub(crate) struct Derivation {
     marker_sets: Vec<MarkerSet>,
     /// Where a marker file adopts a target.
     proofs_folder: PathBuf,
+    /// The marker files there, by the target that each would adopt.
+    adopted: BTreeMap<String, String>,
     calls: BTreeMap<String, builds::Calls>,
     makefile: Rc<Makefile>,
     host: Rc<dyn Host>,
@@ -127,19 +129,35 @@ impl Derivation {
         self.makefile.problems().iter().map(problem).chain(weaknesses).collect()
     }
 
+    /// One line for each marker file under `proofs/` that judges nothing, though its author thinks that it does.
+    pub(crate) fn idle_marker_files(&self) -> Vec<String> {
+        let used: BTreeSet<_> =
+            self.registry.boots().filter_map(|(_, proof)| proof.markers.as_ref()).collect();
+        let idle = self.adopted.iter().filter(|(_, file)| !used.contains(file));
+        let lines = idle.map(|(target, file)| {
+            let hint = match nearest(target, self.notes.keys().map(String::as_str)) {
+                Some(meant) if meant == target => format!("; `bootproof explain {target}` says why"),
+                Some(meant) => format!("; did you mean `{meant}`?"),
+                None => String::new(),
+            };
+            format!("{file}: no proof uses this marker file{hint}")
+        });
+        lines.collect()
+    }
+
     /// Has grep confirm every pattern, which parsing alone does not.
     pub(crate) fn check_patterns(&self, matching: &Matching) -> Result<()> {
         MarkerSet::check_patterns(&self.marker_sets.iter().collect::<Vec<_>>(), matching)
     }
 
     pub(crate) fn into_plan(self) -> Result<Plan> {
-        let builds = builds::plan(&self.makefile, &*self.host, &self.registry, &self.calls)?;
         let markers =
             self.registry.boots().filter_map(|(_, proof)| proof.markers.as_ref()).map(PathBuf::from);
         let sources =
             self.makefile.files().iter().cloned().chain(markers).chain([self.proofs_folder]).collect();
         let weak = self.notes.into_iter().filter(|(_, notes)| !notes.weaknesses.is_empty());
-        let weaknesses = weak.map(|(target, notes)| (target, notes.weaknesses)).collect();
+        let mut weaknesses = weak.map(|(target, notes)| (target, notes.weaknesses)).collect();
+        let builds = builds::plan(&self.makefile, &*self.host, &self.registry, &self.calls, &mut weaknesses)?;
         Ok(Plan { registry: self.registry, builds, sources, weaknesses })
     }
 }

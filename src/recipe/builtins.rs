@@ -44,6 +44,14 @@ impl State {
     }
 }
 
+/// Whether this `ulimit` could stop QEMU, which does not inherit from the set-up's shell.
+fn can_end_a_boot(call: &Invocation) -> bool {
+    let resources: String = call.arguments().filter_map(|word| word.strip_prefix('-')).collect();
+    let resources = resources.replace(['H', 'S'], "");
+    (resources.is_empty() || resources.contains(['d', 'f', 't', 'v']))
+        && call.arguments().any(|word| !word.starts_with('-') && word != "unlimited")
+}
+
 impl Machine<'_> {
     pub(super) fn run_builtin(&mut self, call: &Invocation, mut state: State) -> Vec<State> {
         match call.name() {
@@ -76,6 +84,9 @@ impl Machine<'_> {
                 let ended = self.run_unknown(call, state);
                 self.lose_track(&format!("`{name}`"));
                 return ended;
+            }
+            "ulimit" if can_end_a_boot(call) => {
+                self.lose_track("`ulimit` on time, memory or file size");
             }
             _ => return self.run_tool(call, state),
         }
