@@ -22,7 +22,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::error::{Context, Error, Exit, Result};
+use crate::output::note;
 use crate::project::{Overrides, Project};
+use crate::report::printable;
 
 /// Runs the QEMU boot tests of a Makefile in parallel, and never reports a false pass.
 #[derive(Parser)]
@@ -109,6 +111,10 @@ impl Place {
     }
 }
 
+fn print_warnings(warnings: &[String]) {
+    warnings.iter().for_each(|warning| note!("warning: {}", printable(warning)));
+}
+
 fn dispatch(Cli { place, command }: Cli) -> Result<Exit> {
     for folder in &place.directory {
         std::env::set_current_dir(folder).cannot("enter", folder)?;
@@ -149,7 +155,7 @@ pub fn main() -> ExitCode {
         Err(error) => Err(error),
     };
     let exit = result.unwrap_or_else(|error| {
-        crate::output::note!("{error}");
+        note!("{error}");
         error.exit()
     });
     ExitCode::from(exit as u8)

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, thread};
 
-use super::Place;
+use super::{Place, print_warnings};
 use crate::derive::{self, Derivation};
 use crate::error::{Error, Exit, Result};
 use crate::markers::{Audit, MarkerSet, Matching};
@@ -44,9 +44,7 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
     for (target, harness) in &harnesses {
         say!("{}", printable(&format!("outside the gate: {target} is judged by the hand-written {harness}")));
     }
-    for warning in &warnings {
-        note!("warning: {}", printable(warning));
-    }
+    print_warnings(&warnings);
     if sets.is_empty() {
         return Err(no_set("there is no marker set to check"));
     }
@@ -170,9 +168,7 @@ impl Selection {
             }
         }
         if globs.is_empty() {
-            let used = BTreeSet::from_iter(
-                proofs.values().filter_map(|proof| proof.markers.as_deref()).map(Path::new),
-            );
+            let used = BTreeSet::from_iter(registry.marker_files().map(Path::new));
             self.warnings.extend(
                 unused(&used).map(|file| format!("{}: no proof uses this marker file", file.display())),
             );

@@ -2,13 +2,12 @@
 
 use std::mem::ManuallyDrop;
 
-use super::Place;
+use super::{Place, print_warnings};
 use crate::derive::{self, Derivation};
 use crate::error::{Exit, Result};
 use crate::files;
 use crate::output::{note, say};
 use crate::registry::Registry;
-use crate::report::printable;
 
 /// Write the registry of proofs from the Makefile
 #[derive(clap::Args)]
@@ -41,8 +40,4 @@ pub(super) fn run(place: &Place, args: Args) -> Result<Exit> {
 pub(super) fn warn(derivation: &Derivation) {
     print_warnings(&derivation.warnings());
     print_warnings(&derivation.idle_marker_files());
-}
-
-pub(super) fn print_warnings(warnings: &[String]) {
-    warnings.iter().for_each(|warning| note!("warning: {}", printable(warning)));
 }

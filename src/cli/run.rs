@@ -61,7 +61,7 @@ pub(super) fn execute(
     options: &Options,
 ) -> Result<(Exit, Vec<Outcome>)> {
     let derivation = derive_for_run(project)?;
-    super::refresh::print_warnings(&derivation.idle_marker_files());
+    super::print_warnings(&derivation.idle_marker_files());
     let mut locations: BTreeMap<_, _> = (derivation.registry.boots().map(|(name, _)| name))
         .chain(derivation.registry.skipped.keys())
         .filter_map(|name| derivation.location(name).map(|at| (name.clone(), (at.file.to_string(), at.line))))

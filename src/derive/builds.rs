@@ -199,11 +199,12 @@ impl Walker<'_> {
                 let mut lines: Vec<String> = recipe.lines.iter().map(|line| inlined(&line.text)).collect();
                 for line in &recipe.lines {
                     let script = Unknowns::default().flatten(&line.text).text;
-                    if super::effects::hides_failure_to_write(name, &script, line.ignore_errors) {
+                    let effects = super::effects::of(&script);
+                    let writes_target = effects.writes.iter().any(|path| path == name);
+                    if writes_target && super::effects::hides_failure(&script, line.ignore_errors) {
                         let at = &line.location;
                         step.weakness = Some(format!("{at}: a failure to build {name} is ignored"));
                     }
-                    let effects = super::effects::of(&script);
                     step.is_opaque |= effects.is_opaque;
                     step.writes.extend(effects.writes);
                 }

@@ -38,12 +38,10 @@ pub(super) fn of(script: &str) -> Effects {
     effects
 }
 
-/// Whether the line that makes `file` may fail unnoticed, and leave an old one to be booted.
-pub(super) fn hides_failure_to_write(file: &str, script: &str, ignore_errors: bool) -> bool {
+/// Whether the line may fail unnoticed, and leave an old file to be booted. A failed `rm` builds nothing.
+pub(super) fn hides_failure(script: &str, ignore_errors: bool) -> bool {
     let is_ignored = ignore_errors || ["|| true", "|| :"].iter().any(|end| script.trim_end().ends_with(end));
-    is_ignored
-        && script.split_whitespace().next() != Some("rm")
-        && of(script).writes.iter().any(|path| path == file)
+    is_ignored && script.split_whitespace().next() != Some("rm")
 }
 
 #[cfg(test)]

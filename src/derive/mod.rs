@@ -131,9 +131,8 @@ impl Derivation {
 
     /// One line for each marker file under `proofs/` that judges nothing, though its author thinks that it does.
     pub(crate) fn idle_marker_files(&self) -> Vec<String> {
-        let used: BTreeSet<_> =
-            self.registry.boots().filter_map(|(_, proof)| proof.markers.as_ref()).collect();
-        let idle = self.adopted.iter().filter(|(_, file)| !used.contains(file));
+        let used: BTreeSet<_> = self.registry.marker_files().collect();
+        let idle = self.adopted.iter().filter(|(_, file)| !used.contains(file.as_str()));
         let lines = idle.map(|(target, file)| {
             let hint = match nearest(target, self.notes.keys().map(String::as_str)) {
                 Some(meant) if meant == target => format!("; `bootproof explain {target}` says why"),
@@ -151,8 +150,7 @@ impl Derivation {
     }
 
     pub(crate) fn into_plan(self) -> Result<Plan> {
-        let markers =
-            self.registry.boots().filter_map(|(_, proof)| proof.markers.as_ref()).map(PathBuf::from);
+        let markers = self.registry.marker_files().map(PathBuf::from);
         let sources =
             self.makefile.files().iter().cloned().chain(markers).chain([self.proofs_folder]).collect();
         let weak = self.notes.into_iter().filter(|(_, notes)| !notes.weaknesses.is_empty());

@@ -38,6 +38,11 @@ impl Registry {
         self.proofs.iter().chain(&self.benchmarks)
     }
 
+    /// The marker file of each proof and benchmark that has one.
+    pub(crate) fn marker_files(&self) -> impl Iterator<Item = &str> {
+        self.boots().filter_map(|(_, proof)| proof.markers.as_deref())
+    }
+
     /// The proofs, the benchmarks, then the skipped targets.
     pub(crate) fn targets(&self) -> impl Iterator<Item = &str> {
         self.boots().map(|(name, _)| name).chain(self.skipped.keys()).map(String::as_str)
