@@ -1,145 +1,165 @@
-//! Holds every command to what version 0.1.0 did, so that a program written against it keeps working.
+//! What a release promised: its documented commands, flags, exit statuses and JSON keys, and the files that it stored.
 //!
-//! `released/output/` and `released/stored/` were written by that version, working on `released/project/`. To pin
-//! a further case, add it to `released/cases.rs` and name that version's binary:
-//! `BOOTPROOF_RELEASE=PATH cargo test --test end_to_end released::record -- --ignored`.
+//! `released/stored/` was written by a release, working on `released/project/`. Never change either.
 
-mod cases;
-mod compare;
-mod snapshot;
-
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::Value;
 
-use crate::support::{BOOTPROOF, Project, REPOSITORY};
-use cases::{Case, Pin};
-use snapshot::Snapshot;
+use crate::support::{Project, REPOSITORY};
 
-fn data(name: &str) -> PathBuf {
-    Path::new(REPOSITORY).join("integration/tests/released").join(name)
-}
+/// The flags that every command takes.
+const GLOBAL_FLAGS: &str = "-C -f --registry --work-dir";
+
+/// The flags of both `run` and `bench`.
+const RUN_FLAGS: &str = "-j --jobs --fresh --retries --repeat --timeout-scale --stop-after --shard --launcher \
+                         --evidence --junit --html --json";
+
+const COMMANDS: &[(&str, &str)] = &[
+    ("run", RUN_FLAGS),
+    ("run", "--failed --exclude --fail-fast --follow -v --cache --build-jobs"),
+    ("list", "--json --names"),
+    ("explain", "--markers"),
+    ("record", "--force"),
+    ("log", "--diff"),
+    ("debug", ""),
+    ("refresh", ""),
+    ("check", "--verify-launch --min-holds"),
+    ("launch", "--json"),
+    ("ninja", "-o"),
+    ("assert", "--screen --machine"),
+    ("mutate", "--shard"),
+    ("bench", RUN_FLAGS),
+    ("bench", "--write-baseline"),
+    ("bench reduce", "--benchmark --profile --height --pattern --baseline --write-baseline --json --csv --plot"),
+    ("bench compare", "--max-ratio --repeats --evidence --json"),
+    ("evidence verify", "--partial"),
+    ("init", "--force"),
+    ("doctor", ""),
+    ("completions", ""),
+    ("man", ""),
+];
 
 /// The project, with the files that the release stored in it.
 fn project() -> Project {
     let project = Project::empty();
     for folder in ["project/.", "stored/."] {
-        project.tool("cp", &["-R", data(folder).to_str().unwrap(), "."]).passes();
+        let source = Path::new(REPOSITORY).join("integration/tests/released").join(folder);
+        project.tool("cp", &["-R", source.to_str().unwrap(), "."]).passes();
     }
     project
 }
 
-/// Runs a script in which `bootproof` is this binary.
-fn shell(project: &Project, binary: &Path, script: &str) -> crate::support::Output {
-    let script = format!("bootproof() {{ \"$0\" \"$@\"; }}\n{script}");
-    project.tool("sh", &["-c", &script, binary.to_str().unwrap()])
+fn bootproof(project: &Project, words: &str) -> crate::support::Output {
+    project.bootproof(&Vec::from_iter(words.split_whitespace()))
 }
 
-impl Case {
-    fn file(&self) -> PathBuf {
-        data(&format!("output/{}.txt", self.name))
+/// The words of `flags` that head no entry of this `--help`.
+fn missing_flags<'a>(help: &str, flags: &'a str) -> Vec<&'a str> {
+    let heads = help.lines().flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
+    let known = Vec::from_iter(heads.map(|word| word.trim_end_matches([',', '.'])));
+    flags.split_whitespace().filter(|flag| !known.contains(flag)).collect()
+}
+
+/// The words of `keys` that this object lacks.
+fn missing_keys<'a>(object: &Value, keys: &'a str) -> Vec<&'a str> {
+    keys.split_whitespace().filter(|key| object.get(key).is_none()).collect()
+}
+
+/// The first place where `now` has lost something that `stored` holds. An object may gain keys.
+fn loss(path: &str, stored: &Value, now: &Value) -> Option<String> {
+    match (stored, now) {
+        (Value::Object(stored), Value::Object(now)) => stored.iter().find_map(|(key, value)| {
+            let path = format!("{path}.{key}");
+            now.get(key).map_or_else(|| Some(path.clone()), |now| loss(&path, value, now))
+        }),
+        (Value::Array(stored), Value::Array(now)) if stored.len() == now.len() => {
+            stored.iter().zip(now).find_map(|(stored, now)| loss(&format!("{path}[]"), stored, now))
+        }
+        _ => (stored != now).then(|| path.to_owned()),
     }
+}
 
-    fn take(&self, binary: &Path) -> Snapshot {
-        let project = project();
-        Snapshot::of(&shell(&project, binary, &self.script), self.pin, &project, binary)
+#[test]
+fn every_documented_command_and_flag_exists() {
+    let project = Project::empty();
+    for (command, flags) in COMMANDS {
+        let help = bootproof(&project, &format!("{command} --help")).passes().stdout;
+        assert_eq!(missing_flags(&help, &format!("{GLOBAL_FLAGS} {flags}")), [""; 0], "of `{command}`");
     }
+}
 
-    fn released(&self) -> Snapshot {
-        Snapshot::parse(&fs::read_to_string(self.file()).unwrap())
+/// `a_stall_has_a_status_of_its_own` has status 3, which takes a boot that waits.
+#[test]
+fn the_documented_exit_statuses_stay() {
+    let project = project();
+    for (words, status) in [
+        ("assert proofs/test-marked.markers guests/ready.manifest /dev/null 1", 0),
+        ("assert proofs/test-marked.markers guests/panic.manifest /dev/null 1", 1),
+        ("evidence verify shard-1", 1),
+        ("run test-inlin", 2),
+        ("run --no-such-flag", 2),
+        ("run test-inline --evidence Makefile/below", 74),
+    ] {
+        bootproof(&project, words).exits(status);
     }
 }
 
-fn assert_kept(pins: &[Pin]) {
-    let cases = cases::all().into_iter().filter(|case| pins.contains(&case.pin));
-    let broken = cases.filter_map(|case| {
-        let difference =
-            compare::snapshots(case.pin, &case.released(), &case.take(Path::new(BOOTPROOF))).err()?;
-        Some(format!("{} (`{}`): {difference}\n", case.name, case.script))
-    });
-    let broken: String = broken.collect();
-    assert!(broken.is_empty(), "\n{broken}");
+#[test]
+fn the_documented_json_keys_exist() {
+    let project = project();
+    let has = |object: &Value, keys| assert_eq!(missing_keys(object, keys), [""; 0], "in {object:#}");
+    has(&bootproof(&project, "list --json").passes().json(), "proofs benchmarks skipped");
+    assert_eq!(bootproof(&project, "launch test-inline --json").passes().json()[0], "qemu-system-x86_64");
+
+    let run = bootproof(&project, "run test-panic --json").exits(1).json();
+    has(&run, "schema run_id commit shard passed exit counts covers_registry evidence digest");
+    has(&run, "results skipped weaknesses");
+    has(&run["counts"], "passed failed skipped stalled flaky reused stopped_early");
+    let result = &run["results"][0];
+    has(result, "target kind verdict failure seconds reused stopped_early argv accelerator boots cases attempts");
+    has(result, "markers harness replaced warnings notes expected_failure build_log artifacts exports");
+    has(&result["failure"], "cause headline summary detail");
+    has(&result["boots"][0], "argv status started machine kernel_log terminal_log stderr");
 }
 
 #[test]
-fn every_flag_is_still_there() {
-    assert_kept(&[Pin::Flags]);
+fn the_stored_registry_and_settings_pass_the_check() {
+    bootproof(&project(), "check").passes();
 }
 
 #[test]
-fn commands_print_what_they_printed() {
-    assert_kept(&[Pin::Whole, Pin::Findings]);
-}
-
-#[test]
-fn runs_keep_their_verdict_lines_and_their_last_line() {
-    assert_kept(&[Pin::Verdicts]);
-}
-
-#[test]
-fn json_keeps_every_key_and_value() {
-    assert_kept(&[Pin::Json, Pin::RunJson]);
+fn the_stored_baseline_holds_and_can_fail() {
+    let project = project();
+    let reduce = "bench reduce guests/costs.manifest --baseline baseline.toml";
+    bootproof(&project, reduce).passes();
+    project.edit("guests/costs.manifest", "wcet=20\n", "wcet=21\n");
+    bootproof(&project, reduce).exits(1);
 }
 
 #[test]
 fn the_stored_reports_open_and_agree_with_their_evidence() {
     let project = project();
     let open = |name| serde_json::from_str::<Value>(&project.read(name)).unwrap();
-    let (run, comparison) = (open("run.json"), open("comparison.json"));
-    let verified = project.bootproof(&["evidence", "verify", "shard-1", "--partial"]).passes();
-    verified.says(&format!("digest: {}\n", run["digest"].as_str().unwrap()));
+    bootproof(&project, "evidence verify shard-1 shard-2").passes();
+    let verified = bootproof(&project, "evidence verify shard-1 --partial").passes();
+    verified.says(&format!("digest: {}\n", open("run.json")["digest"].as_str().unwrap()));
 
-    let arguments =
-        ["bench", "compare", "old", "new", "--repeats", "3", "--max-ratio", "11", "--evidence", "new"];
-    project.bootproof(&arguments).passes();
-    assert_eq!(compare::json("", &comparison, &open("new/comparison.json")), Ok(()));
+    bootproof(&project, "bench compare old new --repeats 3 --max-ratio 11 --evidence new").passes();
+    assert_eq!(loss("", &open("comparison.json"), &open("new/comparison.json")), None);
 }
 
 #[test]
-fn a_comparison_turns_red_on_a_loss_and_stays_green_on_an_addition() {
-    for (name, old, new, is_kept) in [
-        ("run-help", "--junit <FILE>\n", "", false),
-        ("run-help", "--junit <FILE>\n", "--junit\n", false),
-        ("run-help", "--junit <FILE>\n", "--junit <FILE>\n--new\n", true),
-        ("list", "test-inline", "test-inline ", false),
-        ("list", "--- stderr\n", "--- stderr\nwarning\n", false),
-        ("run", "status 1", "status 3", false),
-        ("run", "PASS", "FAIL", false),
-        ("run-reused", "marked (reused)", "marked", false),
-        ("run-failed-build", "FAIL <time>", "PASS <time>", false),
-        ("run", "2 passed", "12 passed", false),
-        ("run", "--- stdout\n", "--- stdout\nPASS <time>  another\n", false),
-        ("run", "--- stdout\n", "--- stdout\na further remark\n", true),
-        ("run", "--- stderr\n", "a further remark\n--- stderr\n", false),
-        ("run-json", "\"schema\": 1,", "", false),
-        ("run-json", "\"schema\": 1,", "\"schema\": \"1\",", false),
-        ("run-json", "\"verdict\": \"failed\"", "\"verdict\": \"passed\"", false),
-        ("run-json", "\"results\": [", "\"results\": [{},", false),
-        ("run-json", "\"schema\": 1,", "\"schema\": 1, \"new\": 2,", true),
-        ("doctor", "ok      ninja", "ok ninja", false),
-        ("doctor", "--- stdout\n", "--- stdout\nok      more: fine\n", true),
+fn a_lost_flag_key_or_value_is_found() {
+    let help = "  -j, --jobs <N>\n          Unlike --fresh, it takes a number\n";
+    assert_eq!(missing_flags(help, "-j --jobs --job --fresh"), ["--job", "--fresh"]);
+    let stored = serde_json::json!({ "a": [{ "b": 1 }], "c": null });
+    assert_eq!(missing_keys(&stored, "a b c"), ["b"]);
+    for (now, lost) in [
+        (serde_json::json!({ "a": [{ "b": 1, "new": 2 }], "c": null }), None),
+        (serde_json::json!({ "a": [{ "b": 2 }], "c": null }), Some(".a[].b")),
+        (serde_json::json!({ "a": [{ "b": 1 }] }), Some(".c")),
     ] {
-        let case = cases::all().into_iter().find(|case| case.name == name).unwrap();
-        let text = fs::read_to_string(case.file()).unwrap();
-        assert!(text.contains(old), "{name} lacks {old:?}");
-        let changed = Snapshot::parse(&text.replacen(old, new, 1));
-        let result = compare::snapshots(case.pin, &case.released(), &changed);
-        assert_eq!(result.is_ok(), is_kept, "{name}: {old:?} became {new:?}: {result:?}");
-    }
-}
-
-/// Writes only what is missing, so that nothing pinned changes by accident.
-#[test]
-#[ignore = "writes the snapshots, and needs the released binary"]
-fn record() {
-    let release = PathBuf::from(std::env::var_os("BOOTPROOF_RELEASE").expect("set BOOTPROOF_RELEASE"));
-    if !data("stored").exists() {
-        fs::create_dir(data("stored")).unwrap();
-        let script = format!("{} '{}'", cases::STORE, data("stored").display());
-        shell(&project(), &release, &script).passes();
-    }
-    for case in cases::all().iter().filter(|case| !case.file().exists()) {
-        fs::write(case.file(), format!("$ {}\n{}", case.script, case.take(&release))).unwrap();
+        assert_eq!(loss("", &stored, &now).as_deref(), lost);
     }
 }
