@@ -5,10 +5,10 @@ use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
+use needs::needs;
+
 use crate::run::{fails_with, run, wrap_qemu};
-use crate::support::{
-    EXIT_DEVICE, Host, IDLE_MACHINE, Output, Project, eventually, lacks_namespaces, nothing_is_left, sector,
-};
+use crate::support::{EXIT_DEVICE, Host, IDLE_MACHINE, Output, Project, eventually, nothing_is_left, sector};
 
 const MOCK_BOOT: &str = "timeout 60 qemu-system-x86_64 -display none -kernel kernel -serial file:log";
 const PROVE: &str = "test $$? = 33 && grep -q ok log";
@@ -90,11 +90,9 @@ fn the_output_of_a_build_is_capped() {
     }
 }
 
+#[needs(namespaces)]
 #[test]
 fn a_log_that_a_full_disk_has_cut_is_no_pass() {
-    if lacks_namespaces() {
-        return;
-    }
     let project = mocked(Host::Native, &format!("test-a:\n\t{MOCK_BOOT}; {PROVE}\n\t! grep -q PANIC log\n"));
     project.write("kernel", format!("ok\n{}PANIC\n", "chatter\n".repeat(200_000)));
     // First the project's disk is too small for the log, and then the one that holds the views.

@@ -35,5 +35,6 @@ mod steering;
 mod suites;
 mod supervision;
 mod support;
+mod test_support;
 mod threads;
 mod timeouts;

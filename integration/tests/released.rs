@@ -31,7 +31,10 @@ const COMMANDS: &[(&str, &str)] = &[
     ("mutate", "--shard"),
     ("bench", RUN_FLAGS),
     ("bench", "--write-baseline"),
-    ("bench reduce", "--benchmark --profile --height --pattern --baseline --write-baseline --json --csv --plot"),
+    (
+        "bench reduce",
+        "--benchmark --profile --height --pattern --baseline --write-baseline --json --csv --plot",
+    ),
     ("bench compare", "--max-ratio --repeats --evidence --json"),
     ("evidence verify", "--partial"),
     ("init", "--force"),
@@ -56,7 +59,8 @@ fn bootproof(project: &Project, words: &str) -> crate::support::Output {
 
 /// The words of `flags` that head no entry of this `--help`.
 fn missing_flags<'a>(help: &str, flags: &'a str) -> Vec<&'a str> {
-    let heads = help.lines().flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
+    let heads =
+        help.lines().flat_map(|line| line.split_whitespace().take_while(|word| word.starts_with('-')));
     let known = Vec::from_iter(heads.map(|word| word.trim_end_matches([',', '.'])));
     flags.split_whitespace().filter(|flag| !known.contains(flag)).collect()
 }
@@ -117,7 +121,10 @@ fn the_documented_json_keys_exist() {
     has(&run, "results skipped weaknesses");
     has(&run["counts"], "passed failed skipped stalled flaky reused stopped_early");
     let result = &run["results"][0];
-    has(result, "target kind verdict failure seconds reused stopped_early argv accelerator boots cases attempts");
+    has(
+        result,
+        "target kind verdict failure seconds reused stopped_early argv accelerator boots cases attempts",
+    );
     has(result, "markers harness replaced warnings notes expected_failure build_log artifacts exports");
     has(&result["failure"], "cause headline summary detail");
     has(&result["boots"][0], "argv status started machine kernel_log terminal_log stderr");

@@ -1,7 +1,9 @@
 //! A boot takes as many job slots as its processors can keep busy.
 
+use needs::needs;
+
 use crate::run::run;
-use crate::support::{EXIT_DEVICE, IDLE_MACHINE, Project, lacks_namespaces};
+use crate::support::{EXIT_DEVICE, IDLE_MACHINE, Project};
 
 /// The most tests that were running at one moment, of three whose guests have these options.
 fn most_at_once(options: &str, jobs: &str) -> i32 {
@@ -22,11 +24,10 @@ fn most_at_once(options: &str, jobs: &str) -> i32 {
     (0..=changes.len()).map(|count| changes[..count].iter().sum()).max().unwrap()
 }
 
+#[needs(namespaces)]
 #[test]
 fn guests_with_more_processors_run_fewer_at_a_time() {
-    if !lacks_namespaces() {
-        assert_eq!(most_at_once("-smp 2", "-j3"), 1);
-        assert_eq!(most_at_once("-smp 2", "-j4"), 2);
-        assert_eq!(most_at_once("-smp 8 -icount auto", "-j2"), 2);
-    }
+    assert_eq!(most_at_once("-smp 2", "-j3"), 1);
+    assert_eq!(most_at_once("-smp 2", "-j4"), 2);
+    assert_eq!(most_at_once("-smp 8 -icount auto", "-j2"), 2);
 }

@@ -2,6 +2,7 @@
 
 mod guests;
 mod host;
+mod output;
 mod processes;
 
 use std::collections::BTreeMap;
@@ -10,8 +11,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+pub use expect_test::expect;
 pub use guests::{EXIT_DEVICE, IDLE_MACHINE, PRINTER, sector};
-pub use host::{Host, lacks, lacks_namespaces};
+pub use host::Host;
+pub use output::Output;
 pub use processes::{eventually, nothing_is_left, processes};
 
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
@@ -170,73 +173,5 @@ impl Project {
 
     pub fn bootproof(&self, arguments: &[&str]) -> Output {
         Output::of(&mut self.bootproof_command(arguments))
-    }
-}
-
-#[derive(Debug)]
-pub struct Output {
-    pub status: i32,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Output {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|cause| {
-            panic!(
-                "cannot run {:?}: {cause}; scripts/setup installs what the tests need",
-                command.get_program()
-            )
-        });
-        Self {
-            status: output.status.code().unwrap_or(-1),
-            stdout: String::from_utf8_lossy(&output.stdout).into(),
-            stderr: String::from_utf8_lossy(&output.stderr).into(),
-        }
-    }
-
-    #[track_caller]
-    pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, status, "\n{}", self.text());
-        self
-    }
-
-    #[track_caller]
-    pub fn passes(self) -> Self {
-        self.exits(0)
-    }
-
-    /// On stdout or stderr. A number must be whole, so `1 passed` is not found in `11 passed`.
-    #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        let (all, digit) = (self.text(), |character: char| character.is_ascii_digit());
-        let is_whole = |(start, _): (usize, &str)| {
-            !(text.starts_with(digit) && all[..start].ends_with(digit)
-                || text.ends_with(digit) && all[start + text.len()..].starts_with(digit))
-        };
-        assert!(all.match_indices(text).any(is_whole), "expected {text:?} in:\n{all}");
-        self
-    }
-
-    /// As a whole line.
-    #[track_caller]
-    pub fn says_line(self, line: &str) -> Self {
-        let is_said = self.stdout.lines().chain(self.stderr.lines()).any(|said| said == line);
-        assert!(is_said, "expected the line {line:?} in:\n{}", self.text());
-        self
-    }
-
-    #[track_caller]
-    pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.text().contains(text), "did not expect {text:?} in:\n{}", self.text());
-        self
-    }
-
-    pub fn json(&self) -> serde_json::Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|cause| panic!("{cause} in:\n{}", self.text()))
-    }
-
-    pub fn text(&self) -> String {
-        format!("{}{}", self.stdout, self.stderr)
     }
 }

@@ -9,6 +9,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
+use needs::needs;
+
 use super::oracle::{compare, files, let_the_clock_tick};
 use crate::support::{Host, Project, nothing_is_left};
 
@@ -212,11 +214,10 @@ fn agree(host: Host) {
     assert!(stories.is_empty(), "{}", stories.join("\n\n"));
 }
 
+#[needs(namespaces)]
 #[test]
 fn random_projects_agree_with_make_in_namespaces() {
-    if !crate::support::lacks_namespaces() {
-        agree(Host::Native);
-    }
+    agree(Host::Native);
 }
 
 #[test]

@@ -4,8 +4,10 @@ use std::fs::File;
 
 use rustix::process::{Pid, Signal, kill_process};
 
+use needs::needs;
+
 use super::{FAILS, IDLES, PASSES, add_test, each, kernel, script, shows};
-use crate::support::{Project, eventually, lacks_namespaces, nothing_is_left};
+use crate::support::{Project, eventually, nothing_is_left};
 
 #[track_caller]
 fn selected(project: &Project, arguments: &[&str], status: i32) -> String {
@@ -47,12 +49,10 @@ fn exclude_leaves_out_what_it_matches_and_refuses_a_misspelt_name() {
     project.bootproof(&["run", "test-b", "--exclude", "test-?"]).exits(1).says_line(nothing);
 }
 
+/// Elsewhere a command runs alone.
+#[needs(namespaces)]
 #[test]
 fn fail_fast_ends_what_still_runs_and_tells_the_real_failure_first() {
-    // Elsewhere a command runs alone.
-    if lacks_namespaces() {
-        return;
-    }
     let project = kernel(&[("a", IDLES)]);
     let wait = format!("until test -e {}/started; do sleep 0.05; done", project.notes());
     project.write_script("late.sh", &format!("#!/bin/sh\n{wait}\necho FAIL: on purpose\nexit 1\n"));

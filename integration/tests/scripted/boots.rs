@@ -1,8 +1,10 @@
 //! Every boot is recorded, however it is started and wherever its serial port leads.
 
+use needs::needs;
+
 use super::{boots, hello, scripted};
 use crate::run::run;
-use crate::support::{Host, Project, lacks, lacks_namespaces};
+use crate::support::{Host, Project};
 
 /// On each kind of host the script passes, and has one boot, which prints `hello` and ends with this status.
 #[track_caller]
@@ -170,7 +172,7 @@ fn a_script_that_passes_without_a_machine_fails() {
             // Without namespaces, a QEMU that anyone on the host starts meanwhile could be this test's.
             let result = &scripted(host, script).bootproof(&["run", "--json"]).json()["results"][0];
             let is_in_doubt = result["warnings"][0] == "no boot was seen, but one may have been out of sight";
-            let is_isolated = matches!(host, Host::Native) && !lacks_namespaces();
+            let is_isolated = host.has_namespaces();
             assert!(
                 result["attempts"][0]["fault"]["cause"] == "no-boot" || (is_in_doubt && !is_isolated),
                 "{result:#}"
@@ -189,16 +191,18 @@ fn a_test_that_does_not_name_qemu_is_a_host_test() {
     }
 }
 
+const STRACE: &str = "strace -f -e trace=none -o /dev/null";
+
+#[needs("strace -o /dev/null true")]
 #[test]
 fn a_boot_that_cannot_be_traced_is_still_recorded() {
-    if lacks("strace", Project::empty().tool("sh", &["-c", "strace -o /dev/null true"]).status == 0) {
-        return;
-    }
-    let strace = "strace -f -e trace=none -o /dev/null";
-    records(&format!("{strace} $boot -serial stdio >log || test $? = 33; grep -x hello log"), 33);
-    if !lacks_namespaces() {
-        let project = scripted(Host::Native, "$boot -serial stdio | grep -x hello");
-        let report = project.tool("sh", &["-c", &format!("{strace} bootproof run --json")]).passes().json();
-        assert_eq!(boots(&project, &report["results"][0]), [hello(33)]);
-    }
+    records(&format!("{STRACE} $boot -serial stdio >log || test $? = 33; grep -x hello log"), 33);
+}
+
+#[needs(namespaces, "strace -o /dev/null true")]
+#[test]
+fn a_run_that_is_itself_traced_still_records_its_boots() {
+    let project = scripted(Host::Native, "$boot -serial stdio | grep -x hello");
+    let report = project.tool("sh", &["-c", &format!("{STRACE} bootproof run --json")]).passes().json();
+    assert_eq!(boots(&project, &report["results"][0]), [hello(33)]);
 }

@@ -1,14 +1,14 @@
 //! Tests that need what a view lacks. `sudo` and `docker` are mocks.
 
+use needs::needs;
+
 use super::{boots, hello, scripted};
 use crate::run::{fails_with, run};
-use crate::support::{Host, lacks_namespaces};
+use crate::support::Host;
 
+#[needs(namespaces)]
 #[test]
 fn a_test_that_calls_sudo_runs_alone_on_the_host_and_the_report_says_why() {
-    if lacks_namespaces() {
-        return;
-    }
     let project = scripted(Host::Native, "sudo $boot -serial stdio | grep -x hello");
     let notes = project.notes();
     project.write_script(

@@ -1,8 +1,10 @@
 //! Scripts that would collide under `make -j`.
 
+use needs::needs;
+
 use super::{boots, hello, scripted};
 use crate::run::run;
-use crate::support::{Host, Project, lacks_namespaces};
+use crate::support::{Host, Project};
 
 /// `test-a` and `test-b` run the script, with their letter in `$1`.
 fn two(host: Host, script: &str) -> Project {
@@ -11,11 +13,9 @@ fn two(host: Host, script: &str) -> Project {
     project
 }
 
+#[needs(namespaces)]
 #[test]
 fn they_share_a_port_a_file_and_tmp() {
-    if lacks_namespaces() {
-        return;
-    }
     let unused = tempfile::NamedTempFile::new_in("/tmp").unwrap().path().to_owned();
     let project = two(
         Host::Native,
@@ -34,11 +34,9 @@ fn they_share_a_port_a_file_and_tmp() {
 }
 
 /// `pgrep` shows what `pkill` would end, so a broken view cannot cost this machine a process.
+#[needs(namespaces)]
 #[test]
 fn the_name_of_qemu_finds_only_the_tests_own() {
-    if lacks_namespaces() {
-        return;
-    }
     let script = "$idle -serial file:log & await grep -qx hello log\n\
                   touch $notes/$1; await test -e $notes/a -a -e $notes/b; sleep 0.1\n\
                   [ \"$(pgrep qemu-system)\" = $! ]\n\

@@ -1,6 +1,5 @@
 //! The two kinds of host: one that allows namespaces, and one that forbids them.
 
-use std::io::Write;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -40,19 +39,4 @@ impl Host {
     pub(super) fn prefix(self) -> &'static [&'static str] {
         if self == Self::NoNamespaces && *ALLOWS_NAMESPACES { &FORBID } else { &[] }
     }
-}
-
-/// For a test that needs namespaces, which returns if this is true.
-pub fn lacks_namespaces() -> bool {
-    lacks("namespaces", *ALLOWS_NAMESPACES)
-}
-
-/// Unless the need is met, says so past the capture of the test's output.
-pub fn lacks(need: &str, is_met: bool) -> bool {
-    if !is_met {
-        let thread = std::thread::current();
-        let _ =
-            writeln!(std::io::stderr(), "{} is left out: it needs {need}", thread.name().unwrap_or("a test"));
-    }
-    !is_met
 }
