@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use crate::support::{BOOTPROOF, Output, Project};
+use crate::support::{BOOTPROOF, Output, Project, expect};
 
 const CHECKED: &str = "timeout 5 qemu-system-x86_64 -kernel k -serial file:log; grep -q ok log";
 
@@ -285,4 +285,28 @@ fn object_files_do_not_each_read_a_makefile_that_looks_at_its_goals() {
     ));
     registry(&project);
     assert_eq!(project.read("reads"), "\ntest\n");
+}
+
+fn many_targets() -> String {
+    let boot = "$(shell echo >>asked; echo qemu-system-arm -M virt) -serial file:log; grep -q ok log";
+    (0..200).map(|number| format!("test-{number}:\n\ttimeout 5 {boot}\n")).collect()
+}
+
+#[test]
+fn a_probe_that_many_targets_share_runs_once() {
+    let project = Project::new(&many_targets());
+    project.bootproof(&["refresh"]).is(expect![[r#"
+        status 0
+        proof-registry.toml: 200 proofs, 0 skipped
+    "#]]);
+    assert_eq!(project.read("asked"), "\n");
+}
+
+#[test]
+fn a_makefile_in_a_pipe_loses_no_target() {
+    let project = Project::new(&many_targets());
+    project.tool("sh", &["-c", "cat Makefile | bootproof refresh -f /dev/stdin"]).is(expect![[r#"
+        status 0
+        proof-registry.toml: 200 proofs, 0 skipped
+    "#]]);
 }

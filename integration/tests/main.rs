@@ -36,5 +36,4 @@ mod suites;
 mod supervision;
 mod support;
 mod test_support;
-mod threads;
 mod timeouts;

@@ -15,6 +15,7 @@ use crate::registry::{self};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::output::{note, say};
 use crate::support::text::{counted, printable};
+use crate::template::probe::Prober;
 
 const EXTENSION: &str = ".markers";
 
@@ -201,6 +202,6 @@ impl SelectedSets {
 
 /// A pattern that the shell left alone stands for the files that match it.
 fn expand(word: &str) -> Vec<PathBuf> {
-    let matches = Vec::from_iter(glob::glob(word).into_iter().flatten().flatten());
+    let matches = Vec::from_iter(Prober::new(Path::new(".")).wildcard(word).into_iter().map(PathBuf::from));
     if Path::new(word).exists() || matches.is_empty() { vec![word.into()] } else { matches }
 }

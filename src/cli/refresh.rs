@@ -1,7 +1,5 @@
 //! `bootproof refresh`
 
-use std::mem::ManuallyDrop;
-
 use super::{Folders, print_warnings};
 use crate::derive::{self, Derivation};
 use crate::registry::Registry;
@@ -20,8 +18,7 @@ pub(super) struct Args {
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let project = place.project(&args.variables)?;
     let path = &project.settings.registry;
-    // The process is about to end, and freeing this piece by piece would take a while.
-    let derivation = ManuallyDrop::new(derive::committed(&project)?);
+    let derivation = derive::committed(&project)?;
     let text = derivation.registry.to_toml();
     if let Some(old) = files::read_text(path).ok().filter(|old| *old != text) {
         Registry::check_replaceable(path, &old)?;

@@ -26,7 +26,6 @@ use crate::qemu;
 use crate::recipe::{BootRecipe, Checks};
 use crate::registry::Skipped;
 use crate::support::error::Result;
-use crate::template::probe::Prober;
 use crate::template::{Folded, Host};
 
 const CANNOT_FAIL: &str = "the recipe cannot fail";
@@ -38,21 +37,20 @@ pub(super) struct Deriver<'a> {
     pub(super) host: Rc<dyn Host>,
     /// The marker files, by the name of the target that each is for.
     pub(super) adopted: BTreeMap<String, String>,
-    pub(super) prober: Prober,
     /// What is known so far about whether building each target starts QEMU.
     pub(super) reaches: RefCell<HashMap<String, Reach>>,
     proofs_folder: PathBuf,
 }
 
 /// What one target turns out to be when it is looked at alone.
-pub(super) enum Examined {
+enum Examined {
     /// Its own recipe boots nothing.
     Other,
     Skipped(Notes, Skipped),
     Admitted(Notes, Box<Admission>),
 }
 
-pub(super) struct Admission {
+struct Admission {
     draft: Draft,
     set: Option<MarkerSet>,
     calls: Calls,
@@ -67,13 +65,8 @@ struct Examination {
 }
 
 impl<'a> Deriver<'a> {
-    pub(super) fn new(
-        project: &'a Project,
-        overrides: Overrides,
-        environment: Overrides,
-        prober: Prober,
-    ) -> Result<Self> {
-        let inputs = invocation(project, overrides, environment, prober.clone())?;
+    pub(super) fn new(project: &'a Project, overrides: Overrides, environment: Overrides) -> Result<Self> {
+        let inputs = invocation(project, overrides, environment)?;
         let proofs_folder = inputs.makefiles[0].parent().unwrap_or(Path::new("")).join("proofs");
         let proofs_folder = proofs_folder
             .strip_prefix(&project.folder)
@@ -88,7 +81,6 @@ impl<'a> Deriver<'a> {
             host: inputs.host.clone(),
             inputs,
             adopted,
-            prober,
             reaches: RefCell::default(),
             proofs_folder,
         })
@@ -116,8 +108,8 @@ impl<'a> Deriver<'a> {
         let mut examination = Examination::default();
         let mut folded = Folded::default();
         let mut other_tests = Vec::new();
-        let names = Vec::from_iter(self.candidates(&mut folded));
-        let examined = self.examine_each(&names).into_iter().collect::<Result<Vec<_>>>()?;
+        let names = self.candidates(&mut folded);
+        let examined = names.iter().map(|name| self.examine(name)).collect::<Result<Vec<_>>>()?;
         for (name, examined) in examined.into_iter().flatten() {
             let notes = match examined {
                 Examined::Other => {
@@ -156,7 +148,7 @@ impl<'a> Deriver<'a> {
     }
 
     /// Gives the goal's entries for the registry, which are its own or those of its scenarios and its matrix.
-    pub(super) fn examine(&self, goal: &str) -> Result<Vec<(String, Examined)>> {
+    fn examine(&self, goal: &str) -> Result<Vec<(String, Examined)>> {
         let is_a_target = |name: &str| matches!(self.makefile.rule(name), Ok(Some(_)));
         let mut entries = Vec::new();
         let mut own = None;

@@ -7,7 +7,6 @@ mod discover;
 mod emit;
 mod notes;
 pub(crate) mod plan;
-mod threads;
 mod variants;
 mod verdict;
 mod weakness;
@@ -46,8 +45,7 @@ pub(crate) struct Derivation {
 
 /// Derives the registry that is committed. The command's variables and environment play no part in it.
 pub(crate) fn committed(project: &Project) -> Result<Derivation> {
-    Deriver::new(project, project.settings.variables.clone(), Overrides::new(), Prober::new(&project.folder))?
-        .derive()
+    Deriver::new(project, project.settings.variables.clone(), Overrides::new())?.derive()
 }
 
 /// Derives what make would do now, with the command's variables and environment.
@@ -56,22 +54,17 @@ pub(crate) fn current(project: &Project) -> Result<Derivation> {
         name.into_string().ok().zip(value.into_string().ok())
     };
     let environment = std::env::vars_os().filter_map(text).collect();
-    Deriver::new(project, project.make_variables(), environment, Prober::new(&project.folder))?.derive()
+    Deriver::new(project, project.make_variables(), environment)?.derive()
 }
 
-fn invocation(
-    project: &Project,
-    overrides: Overrides,
-    environment: Overrides,
-    prober: Prober,
-) -> Result<Invocation> {
+fn invocation(project: &Project, overrides: Overrides, environment: Overrides) -> Result<Invocation> {
     Ok(Invocation {
         folder: project.folder.clone(),
         makefiles: project.makefiles()?,
         overrides,
         environment,
         goals: Vec::new(),
-        host: Rc::new(prober),
+        host: Rc::new(Prober::new(&project.folder)),
     })
 }
 

@@ -7,25 +7,14 @@ use crate::project::settings::Settings;
 use crate::registry::{Registry, toml_entry};
 
 /// Lists the differences, with `-` for what is stored and `+` for what the Makefile gives. The list is empty if
-/// they agree.
+/// they agree. The version of the format is no difference, because a key means the same in each.
 pub(crate) fn differences(stored: &Registry, fresh: &Registry) -> Vec<String> {
+    let stored = Registry { schema: fresh.schema, ..stored.clone() };
     let mut lines = Vec::new();
-    if stored != fresh {
-        compare("", &in_the_wording_of(stored, fresh).to_table(), &fresh.to_table(), &mut lines);
+    if stored != *fresh {
+        compare("", &stored.to_table(), &fresh.to_table(), &mut lines);
     }
     lines
-}
-
-/// Copies the fresh wording of each skipped target, because a new version may explain one in other words without
-/// any drift.
-fn in_the_wording_of(stored: &Registry, fresh: &Registry) -> Registry {
-    let mut stored = stored.clone();
-    for (name, skip) in &mut stored.skipped {
-        if let Some(now) = fresh.skipped.get(name).filter(|now| now.reason == skip.reason) {
-            (skip.detail, skip.remedy) = (now.detail.clone(), now.remedy.clone());
-        }
-    }
-    stored
 }
 
 fn compare(section: &str, stored: &Table, fresh: &Table, lines: &mut Vec<String>) {

@@ -10,8 +10,7 @@ use super::Registry;
 use crate::support::error::{Error, Result};
 use crate::support::files;
 
-/// The newest version of the format. A registry that uses none of its additions says 1, so that older readers go on
-/// working.
+/// The version that is written. Version 1 is the same without a proof's `target` and `variables`, and is read too.
 pub(crate) const SCHEMA: u32 = 2;
 
 const HEADER: &str = "# Derived from the Makefile by `bootproof refresh`. Do not edit.\n";
@@ -37,7 +36,12 @@ impl Registry {
         if !parsed.as_ref().is_ok_and(|registry| registry.schema <= SCHEMA) {
             Self::refuse_newer(path, text)?;
         }
-        parsed.map_err(|error| error.remedy(REMEDY))
+        match parsed {
+            Ok(Self { schema: 0, .. }) => Err(Error::new("there is no schema 0")
+                .in_text(path, text, text.find("schema").unwrap_or(0))
+                .remedy(REMEDY)),
+            parsed => parsed.map_err(|error| error.remedy(REMEDY)),
+        }
     }
 
     /// Fails where writing over the file would lose something: a later release's registry, or another file altogether.

@@ -68,6 +68,12 @@ fn a_newer_schema_is_refused_by_name_even_with_keys_that_are_new() {
 }
 
 #[test]
+fn a_schema_that_never_was_is_refused() {
+    let error = Registry::parse(Path::new("r.toml"), "schema = 0\n").unwrap_err();
+    assert_eq!(error.message(), "there is no schema 0");
+}
+
+#[test]
 fn a_variable_that_was_folded_or_holds_syntax_outdates_the_registry() {
     let registry = sample();
     assert_eq!(registry.outdated_by(&variables(&[("QEMU_MEM", "1G"), ("CFLAGS", "$(X)")])), None);

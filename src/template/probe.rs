@@ -1,29 +1,28 @@
 //! Asks this host what an expression cannot know: `$(shell)`, `$(wildcard)` and absolute paths.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 use crate::template::functions::{absolute, words};
 use crate::template::{Host, MAX_EXPANSION_BYTES, too_large};
 
-/// Runs probes in one folder. A prober and its clones ask each distinct question only once.
-#[derive(Clone)]
+/// Runs probes in one folder. It asks each distinct question only once.
 pub(crate) struct Prober {
     folder: PathBuf,
-    answers: Arc<Mutex<HashMap<(String, String), String>>>,
+    answers: RefCell<HashMap<(String, String), String>>,
 }
 
 impl Prober {
     pub(crate) fn new(folder: &Path) -> Self {
         // make's folder is what getcwd says, so it has no symbolic links.
         let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.to_owned());
-        Self { folder, answers: Arc::default() }
+        Self { folder, answers: RefCell::default() }
     }
 
     fn shell(&self, command: &str) -> Result<String> {
@@ -52,7 +51,7 @@ impl Prober {
     }
 
     /// Lists the names that match, sorted, and spelled as the pattern spells them.
-    fn wildcard(&self, pattern: &str) -> Vec<String> {
+    pub(crate) fn wildcard(&self, pattern: &str) -> Vec<String> {
         let pattern = match (pattern.strip_prefix("~/"), std::env::var("HOME")) {
             (Some(rest), Ok(home)) => format!("{home}/{rest}"),
             _ => pattern.to_owned(),
@@ -102,7 +101,7 @@ impl Host for Prober {
     fn probe(&self, function: &str, arguments: &[String]) -> Result<String> {
         let argument = arguments.first().map_or("", String::as_str);
         let question = (function.to_owned(), argument.to_owned());
-        let mut answers = self.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut answers = self.answers.borrow_mut();
         if let Some(answer) = answers.get(&question) {
             return Ok(answer.clone());
         }

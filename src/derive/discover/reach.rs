@@ -14,7 +14,6 @@ use crate::project::Project;
 use crate::recipe::{Analysis, BootRecipe, SubMake, Word, WordKind};
 use crate::support::error::{Location, Result};
 use crate::template::Value;
-use crate::template::probe::Prober;
 
 /// At most this many calls of make may lead from a target to its boot.
 const MAX_REENTRIES: usize = 8;
@@ -155,8 +154,8 @@ impl Deriver<'_> {
         }
         let overrides = self.inputs.overrides.clone().into_iter().chain(variables).collect();
         let environment = self.inputs.environment.clone().into_iter().chain(environment).collect();
-        let loaded = invocation(&project, overrides, environment, Prober::new(&project.folder))
-            .and_then(|invocation| Makefile::load(&invocation));
+        let loaded =
+            invocation(&project, overrides, environment).and_then(|invocation| Makefile::load(&invocation));
         Ok(loaded.ok())
     }
 

@@ -59,7 +59,7 @@ impl Tables {
 
     pub(crate) fn finish(self) -> Registry {
         Registry {
-            schema: if self.registry.boots().any(|(_, proof)| proof.target.is_some()) { SCHEMA } else { 1 },
+            schema: SCHEMA,
             environment: self.environment.into_iter().collect(),
             folded: self.folded.into_iter().collect(),
             assumed: self.assumed.into_iter().collect(),

@@ -1,5 +1,7 @@
 //! Turns `test`, `[[ ]]` and the patterns of `case` into sets of outcomes.
 
+use globset::GlobBuilder;
+
 use super::capture::Captures;
 use super::machine::SymbolicShell;
 use crate::recipe::model::atoms::Meaning;
@@ -235,8 +237,13 @@ impl SymbolicShell<'_> {
         let mut glob = String::new();
         for piece in &pattern.pieces {
             match &piece.kind {
-                FragmentKind::Text(text) if piece.quoted => glob += &glob::Pattern::escape(text),
-                FragmentKind::Text(text) if !text.contains("[:") && !text.contains("[^") => glob += text,
+                FragmentKind::Text(text) if piece.quoted => glob += &globset::escape(text),
+                // The matcher reads these forms otherwise than the shell does.
+                FragmentKind::Text(text)
+                    if !["[:", "[^", "{", "}"].iter().any(|form| text.contains(form)) =>
+                {
+                    glob += text
+                }
                 _ if text.contains(['*', '?', '[', '\\']) => return None,
                 _ => return self.equal_text(value, &text),
             }
@@ -244,13 +251,21 @@ impl SymbolicShell<'_> {
         if glob == "*" {
             return Some(Set::ALL);
         }
-        let is_tame = is_literal(&glob) && glob.matches('*').count() <= 3;
-        let matcher = glob::Pattern::new(&glob).ok().filter(|_| is_tame)?;
+        if !is_literal(&glob) || glob.contains("**") {
+            return None;
+        }
+        let is_plain = !glob.contains(['*', '?', '[']);
+        let matcher =
+            || Some(GlobBuilder::new(&glob).backslash_escape(false).build().ok()?.compile_matcher());
         match self.symbols.sole(value).cloned() {
-            None => (is_literal(value) && value.len() <= OPERANDS).then(|| truth(matcher.matches(value))),
-            Some(Symbol::Number(_)) if !glob.contains(['*', '?', '[']) => self.equal_text(value, &text),
+            None if !is_literal(value) || value.len() > OPERANDS => None,
+            None | Some(Symbol::Number(_)) if is_plain => self.equal_text(value, &text),
+            // The matcher counts bytes, where a shell may count characters.
+            None if !value.is_ascii() && glob.contains(['?', '[']) => None,
+            None => Some(truth(matcher()?.is_match(value))),
             Some(Symbol::Number(atom)) if atom.largest <= u8::MAX.into() => {
-                let matching = (0..=atom.largest).filter(|number| matcher.matches(&number.to_string()));
+                let matcher = matcher()?;
+                let matching = (0..=atom.largest).filter(|number| matcher.is_match(number.to_string()));
                 Some(matching.fold(Set::NONE, |set, number| {
                     let one = self.diagram.within(atom, number..=number);
                     self.diagram.or(set, one)
@@ -259,7 +274,7 @@ impl SymbolicShell<'_> {
             Some(Symbol::Output(log)) => {
                 let inner = text.strip_prefix('*')?.strip_suffix('*')?;
                 let is_substring =
-                    glob == format!("*{}*", glob::Pattern::escape(inner)) && !inner.contains(['\n', '\r']);
+                    glob == format!("*{}*", globset::escape(inner)) && !inner.contains(['\n', '\r']);
                 let without_carriage_returns = log.without_carriage_returns;
                 let grep = Grep {
                     pattern: inner.into(),

@@ -4,6 +4,5 @@ pub(super) mod limits;
 mod lower;
 pub(super) mod names;
 pub(super) mod parse;
-mod plain;
 mod token;
 pub(super) mod tree;

@@ -3,7 +3,6 @@
 use brush_parser::{ParserOptions, SourceSpan};
 
 use super::limits::{self, Unreadable};
-use super::plain;
 use super::tree::{Bytes, List};
 
 const SUBSTITUTION_NESTING: usize = 8;
@@ -29,7 +28,7 @@ impl Anchor {
 
 pub(crate) fn parse(text: &str, anchor: Anchor) -> Result<List, Unreadable> {
     limits::check_text(text)?;
-    plain::parse(text, &anchor).map_or_else(|| limits::shielded(|| parse_nested(text, anchor, 0)), Ok)
+    limits::shielded(|| parse_nested(text, anchor, 0))
 }
 
 pub(crate) fn options() -> ParserOptions {

@@ -10,34 +10,30 @@ pub(crate) type Bytes = Range<usize>;
 pub(crate) type List = Vec<Chain>;
 
 /// Pipelines joined by `&&` and `||`.
-#[derive(Debug, PartialEq)]
 pub(crate) struct Chain {
     pub(crate) first: Pipeline,
     pub(crate) rest: Vec<(Connector, Pipeline)>,
     pub(crate) background: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Connector {
     And,
     Or,
 }
 
-#[derive(Debug, PartialEq)]
 pub(crate) struct Pipeline {
     pub(crate) negated: bool,
     pub(crate) commands: Vec<Command>,
     pub(crate) bytes: Bytes,
 }
 
-#[derive(Debug, PartialEq)]
 pub(crate) struct Command {
     pub(crate) kind: CommandKind,
     pub(crate) redirects: Vec<Redirect>,
     pub(crate) bytes: Bytes,
 }
 
-#[derive(Debug, PartialEq)]
 pub(crate) enum CommandKind {
     Simple {
         assignments: Vec<(String, Token)>,
@@ -73,20 +69,18 @@ pub(crate) enum CommandKind {
     Arithmetic,
 }
 
-#[derive(Debug, PartialEq)]
 pub(crate) struct Arm {
     pub(crate) patterns: Vec<Token>,
     pub(crate) body: List,
 }
 
-#[derive(Debug, PartialEq)]
 pub(crate) struct Redirect {
     pub(crate) descriptor: i32,
     pub(crate) operator: RedirectOperator,
     pub(crate) target: Token,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RedirectOperator {
     Read,
     Write,
@@ -101,19 +95,16 @@ pub(crate) enum RedirectOperator {
 }
 
 /// A word before expansion.
-#[derive(Debug, PartialEq)]
 pub(crate) struct Token {
     pub(crate) pieces: Vec<Fragment>,
     pub(crate) bytes: Bytes,
 }
 
-#[derive(Debug, PartialEq)]
 pub(crate) struct Fragment {
     pub(crate) kind: FragmentKind,
     pub(crate) quoted: bool,
 }
 
-#[derive(Debug, PartialEq)]
 pub(crate) enum FragmentKind {
     Text(String),
     /// `$name`, `${name[index]}` or `${name:-fallback}`.
