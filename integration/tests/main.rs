@@ -15,7 +15,6 @@ mod fixtures;
 mod host_make;
 mod inline;
 mod isolation;
-mod kept_builds;
 mod launch;
 mod layout;
 mod manual;

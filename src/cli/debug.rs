@@ -4,8 +4,8 @@ use super::Folders;
 use super::run::derive_for_run;
 use crate::derive::plan::Plan;
 use crate::registry;
-use crate::run::job::{Graph, Policy, Task, locks};
-use crate::run::{edges, graph};
+use crate::run::graph::{self, edges};
+use crate::run::test::{Graph, Policy, Task, locks};
 use crate::support::error::{Error, Exit, Result};
 
 /// Its folder is apart from that of `run`, whose logs and saved boots stay as they are.

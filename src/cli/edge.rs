@@ -4,8 +4,8 @@
 
 use std::path::PathBuf;
 
-use crate::run::edges::{self, EdgeCommand};
-use crate::run::job::Graph;
+use crate::run::graph::edges::{self, EdgeCommand};
+use crate::run::test::Graph;
 use crate::support::error::{Context, Exit, Result};
 
 pub(super) const NAME: &str = "edge";

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::project::{Overrides, Project};
-use crate::run::stand_in;
+use crate::run::machine::stand_in;
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::folders::resolved;
 use crate::support::output::note;

@@ -13,7 +13,7 @@ use crate::outcome::report::Outputs;
 use crate::project::Project;
 use crate::registry;
 use crate::run::graph::Wanted;
-use crate::run::job::Policy;
+use crate::run::test::Policy;
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::files;
 use crate::support::output::{note, say};
@@ -37,7 +37,7 @@ pub(super) struct Args {
     #[arg(long)]
     force: bool,
     /// Multiply every wait by X, for a slow host or a guest that is silent for long
-    #[arg(long, value_name = "X", value_parser = crate::run::job::positive)]
+    #[arg(long, value_name = "X", value_parser = crate::run::test::positive)]
     timeout_scale: Option<f64>,
     /// The target, and any VAR=value
     #[arg(value_name = "TARGET | VAR=value", required = true)]

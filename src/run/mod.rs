@@ -1,8 +1,18 @@
-//! Running tests: the Ninja graph, what its edges do, and what happens inside a test's view.
+//! Running tests. Each stage imports only those above it in this list.
 
-pub(crate) mod cache;
-pub(crate) mod edges;
+// The blank lines keep rustfmt from sorting the stages.
+pub(crate) mod test;
+
+pub(crate) mod record;
+
+pub(crate) mod judge;
+
+pub(crate) mod build;
+
+pub(crate) mod machine;
+
+pub(crate) mod reuse;
+
+pub(crate) mod execute;
+
 pub(crate) mod graph;
-pub(crate) mod job;
-pub(crate) mod keeper;
-pub(crate) mod stand_in;

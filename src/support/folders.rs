@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata, Permissions};
+use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
@@ -151,4 +152,22 @@ pub(crate) fn copy_with_date(source: &Path, destination: &Path) -> Result<()> {
         copy.set_permissions(original.permissions())
     };
     date().cannot("date", destination)
+}
+
+/// Empty where the file cannot be read.
+pub(crate) fn end_of(path: &Path, bytes: u64) -> Vec<u8> {
+    let mut end = Vec::new();
+    let _ = File::open(path).and_then(|mut file| {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(bytes)))?;
+        file.take(bytes).read_to_end(&mut end)
+    });
+    end
+}
+
+/// Cuts a log that is too long, and says so.
+pub(crate) fn cut_at_cap(log: &Path, cap: u64) -> Option<String> {
+    fs::metadata(log).ok().filter(|file| file.len() > cap)?;
+    // The verdict is a failure whether or not the space can be given back.
+    let _ = File::options().write(true).open(log).and_then(|file| file.set_len(cap));
+    Some(format!("{} grew past the cap of {cap} bytes (`max_log_bytes`)", log.file_name()?.display()))
 }

@@ -5,16 +5,16 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::edges::Edges;
 use super::jobs;
+use super::rules::Edges;
 use super::selection::Selection;
 use crate::derive::plan::Plan;
 use crate::host::process::{ChildRole, Ended, Supervised};
 use crate::outcome::event::{Cause, Event, Fault};
 use crate::project::Project;
-use crate::run::job::events::EventFollower;
-use crate::run::job::record::fault_in;
-use crate::run::job::{Graph, Setup};
+use crate::run::record::fault_in;
+use crate::run::test::events::EventFollower;
+use crate::run::test::{Graph, Setup};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 

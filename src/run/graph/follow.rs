@@ -8,8 +8,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 
 use crate::outcome::event::Event;
-use crate::run::job::Graph;
-use crate::run::keeper::attempt_folder;
+use crate::run::test::{Graph, attempt_folder};
 use crate::support::folders::entries;
 
 /// The most that one look takes from a log, so that a flood cannot hold up the verdicts.

@@ -12,9 +12,9 @@ use crate::outcome::event::Kind;
 use crate::project::{Overrides, Project};
 use crate::qemu::size;
 use crate::registry::Timeout;
-use crate::run::cache::SharedCache;
-use crate::run::job::record::last_boot;
-use crate::run::job::{Graph, Job, MarkerRole, Policy, Setup, Work};
+use crate::run::record::last_boot;
+use crate::run::reuse::{Digests, SharedCache};
+use crate::run::test::{Graph, Job, MarkerRole, Policy, Setup, Work};
 use crate::support::error::Result;
 use crate::template::probe::Prober;
 
@@ -87,6 +87,7 @@ pub(super) fn install(
     let known =
         [Wanted::Proofs, Wanted::Benchmarks].map(|wanted| runnable(project, plan, wanted).into_keys());
     graph.install(setup, &jobs, &segments, &Vec::from_iter(known.into_iter().flatten()))?;
+    Digests::in_folder(&graph.work_folder()).prune();
     jobs.sort_by_cached_key(|job| priority(setup, job, last_boot(graph, &job.target)));
     Ok(jobs)
 }
@@ -160,7 +161,7 @@ fn priority(setup: &Setup, job: &Job, last: Option<(bool, u64)>) -> impl Ord + u
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::run::job::samples;
+    use crate::run::test::samples;
 
     #[test]
     fn failures_start_first_then_the_longest_and_what_runs_alone_comes_last() {

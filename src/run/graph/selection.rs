@@ -7,7 +7,7 @@ use crate::outcome::event::Kind;
 use crate::outcome::shard::Shard;
 use crate::project::Project;
 use crate::registry::{self, Skipped};
-use crate::run::job::Graph;
+use crate::run::test::Graph;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::folders::read_json;
 use crate::support::text::printable;

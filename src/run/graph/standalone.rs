@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use ninja_syntax::Rule;
 
-use super::edges::{Edges, HEADING};
 use super::jobs;
+use super::rules::{Edges, HEADING};
 use super::selection::{Wanted, nothing_to_run, runnable};
 use super::writer::{quote, spellable};
 use crate::derive::plan::Plan;
@@ -16,7 +16,7 @@ use crate::host::limits::processors;
 use crate::outcome::event::Kind;
 use crate::project::Project;
 use crate::project::settings::SETTINGS_FILE;
-use crate::run::job::{Graph, Job, Policy, Setup, locks};
+use crate::run::test::{Graph, Job, Policy, Setup, locks};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 

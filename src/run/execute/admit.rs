@@ -1,0 +1,211 @@
+//! Answers a stand-in that is about to start a machine: with a saved boot, or with everything that watches a new one.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use super::debugging;
+use super::launch::{LiveLaunch, Watched};
+use crate::host::process::family;
+use crate::host::trace::{self, Depth, ProcessId};
+use crate::markers::Log;
+use crate::outcome::event::{Boot, Ending};
+use crate::qemu::processors;
+use crate::run::machine::Scene;
+use crate::run::machine::control::Machine;
+use crate::run::machine::keyboard::Keyboard;
+use crate::run::machine::recording::Recording;
+use crate::run::machine::rewiring::Wiring;
+use crate::run::machine::running::{Phase, Restart, Running, send_start};
+use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, StandardStream, Start};
+use crate::run::machine::steering::Steering;
+use crate::run::record::observed::{OUTPUT_LOG, Observed};
+use crate::run::reuse::PathAliases;
+use crate::run::reuse::{self, BootStore, Reuse, ReuseDecision};
+use crate::run::test::MarkerRole;
+use crate::support::error::{Context, Result};
+
+/// A stand-in that waits for its answer.
+pub(super) struct WaitingStandIn {
+    pub(super) channel: Channel,
+    pub(super) id: ProcessId,
+    pub(super) launching: Launching,
+    /// Its stdout and stderr.
+    pub(super) outputs: Vec<OwnedFd>,
+}
+
+impl WaitingStandIn {
+    pub(super) fn arguments(&self) -> &[String] {
+        &self.launching.argv[1..]
+    }
+
+    /// Whether the recipe has sent both streams to one place of its own.
+    fn has_one_output(&self, scene: &Scene<'_>) -> bool {
+        let ours = fs::metadata(scene.attempt_folder.join(OUTPUT_LOG)).ok().map(|log| (log.dev(), log.ino()));
+        let place =
+            |index: usize| rustix::fs::fstat(self.outputs.get(index)?).ok().map(|f| (f.st_dev, f.st_ino));
+        place(0) == place(1) && place(0) != ours
+    }
+}
+
+/// `number` counts the test's launches from 1.
+pub(super) fn admit<'a>(
+    scene: &Scene<'a>,
+    store: &'a BootStore,
+    mut caller: WaitingStandIn,
+    number: usize,
+) -> Result<LiveLaunch<'a>> {
+    let (task, directory) = (scene.task, caller.launching.directory.clone());
+    let (mut observed, names) = observe(scene, &caller);
+    let mut wiring = Wiring::new(scene, caller.arguments(), &directory, number)?;
+    // Markers that decide alone need the guest's stream apart from QEMU's own.
+    let as_one = caller.has_one_output(scene) && task.job.marker_role != MarkerRole::ReplacesChecks;
+    if task.job.proof().is_some() {
+        observed.inputs = reuse::named_inputs(store, &directory, &wiring.usage, &names);
+    }
+    let mut saving = None;
+    if store.reuse != Reuse::Off && number == 1 {
+        match reuse::consider(store, scene, &caller.launching, &wiring, as_one, &observed.inputs, names) {
+            ReuseDecision::Replay(earlier, streams) => {
+                return replay(store, caller, observed, *earlier, &streams);
+            }
+            ReuseDecision::Save(prepared) => saving = Some(*prepared),
+            ReuseDecision::Neither(obstacles) => observed.unsaved = Some(obstacles),
+        }
+    }
+
+    let mut ends = Vec::new();
+    let (keyboard, silence) = input(scene, &caller, &mut wiring, &mut ends, number)?;
+    // A proof has one boot, whose logs need no folder of their own.
+    let is_the_only = number == 1 && task.job.proof().is_some();
+    let folder = PathBuf::from(if is_the_only { String::new() } else { format!("boot-{number}") });
+    let appends = wiring.arguments.iter().any(|word| word.contains(",append=on"));
+    let (place, cap) = (scene.attempt_folder.join(&folder), task.setup.max_log_bytes);
+    let mut recording =
+        Recording::new(place, wiring.logs.clone(), scene.other_logs(), &directory, appends, cap)?;
+    ends.extend(recording.relay(std::mem::take(&mut caller.outputs), as_one)?);
+    // A recipe that feeds QEMU can end it at any time, as with Ctrl-A x.
+    let may_be_woken = caller.launching.is_fed || processors::may_be_woken(&wiring.arguments);
+    let mut machine = Machine::new(scene.room, &recording.logs(), task.job.proof().is_some(), may_be_woken)?;
+    let mut start = Start::default();
+    let restart = Restart::of(scene, &caller.launching, &wiring.arguments);
+    restart.connect(&mut machine, &mut start, &mut ends)?;
+
+    let depth = match &saving {
+        Some(_) if family::numbers_agree() => Depth::Files,
+        _ if wiring.usage.detaches => Depth::Forks,
+        _ => Depth::Process,
+    };
+    let follow = || trace::follow(caller.id, depth, scene.other_logs().contains(&Log::Screen)).is_ok();
+    start.stays = scene.cuts_power() || !follow();
+    start.depth = (!start.stays).then_some(depth);
+    if let Some(port) = scene.gdb_port {
+        debugging::announce(
+            scene,
+            &store.digests,
+            &caller.launching.argv[0],
+            &directory,
+            &wiring.usage,
+            port,
+        );
+    }
+    let (stays, detaches) = (start.stays, wiring.usage.detaches);
+    start.arguments = Some(wiring.arguments).filter(|arguments| arguments != caller.arguments());
+    send_start(&mut caller.channel, start, ends);
+
+    // Lifted markers may be those of another launch, and must not end this one.
+    let is_meant = task.job.marker_role != MarkerRole::Explains || observed.difference.is_none();
+    let set = scene.set.filter(|_| is_meant && task.job.proof().is_some());
+    let age = family::age(&caller.launching.process).unwrap_or(Duration::ZERO);
+    let running = Running {
+        id: caller.id,
+        process: caller.launching.process,
+        family: if stays { BTreeSet::new() } else { [caller.id].into() },
+        detaches,
+        channel: stays.then_some(caller.channel),
+        restart,
+        born: Instant::now().checked_sub(age).unwrap_or_else(Instant::now),
+        steering: set.map(|set| Steering::new(task, set, recording.logs(), keyboard)),
+        _silence: silence,
+        signal: None,
+        phase: Phase::Running,
+    };
+    Ok(LiveLaunch {
+        store,
+        observed,
+        running: Some(running),
+        watched: Some(Watched { folder, recording, machine, saving }),
+    })
+}
+
+fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Observed, PathAliases) {
+    let [seen, real] = [&scene.view.project, &scene.task.graph.project].map(|path| path.to_string_lossy());
+    let argv = Vec::from_iter(caller.launching.argv.iter().map(|word| word.replace(&*seen, &real)));
+    let comparison = scene.expected.map(|expected| expected.compare(&argv[1..]));
+    let (temporaries, difference) = comparison.map(|c| (c.temporaries, c.difference)).unwrap_or_default();
+    let mut placeholders =
+        Vec::from_iter(temporaries.into_iter().map(|(name, path)| (name, path.replace(&*real, &seen))));
+    placeholders.push(("{project}".into(), seen.to_string()));
+    let observed = Observed {
+        boot: Boot { argv, ..Boot::default() },
+        program: caller.launching.shown.to_string_lossy().replace(&*seen, &real).into(),
+        is_script: caller.launching.is_script,
+        difference,
+        output_before: fs::metadata(scene.attempt_folder.join(OUTPUT_LOG)).map_or(0, |log| log.len()),
+        ..Observed::default()
+    };
+    (observed, PathAliases::new(placeholders))
+}
+
+/// A proof's QEMU reads a pipe that stays open, unless the recipe feeds it. Returns what types on its serial port, if
+/// the markers do, and the pipe's end if they do not use it.
+fn input(
+    scene: &Scene<'_>,
+    caller: &WaitingStandIn,
+    Wiring { arguments, usage, logs }: &mut Wiring,
+    ends: &mut Vec<(StandardStream, OwnedFd)>,
+    number: usize,
+) -> Result<(Option<Keyboard>, Option<OwnedFd>)> {
+    if scene.task.job.proof().is_none() {
+        return Ok((None, None));
+    }
+    let (mut stdin, kernel_log) = (None, logs[0].as_ref());
+    let sends = scene.set.is_some_and(|set| set.sends());
+    if !caller.launching.is_fed && scene.is_debugged() && !sends {
+        let terminal =
+            io::stdin().as_fd().try_clone_to_owned().context(|| "cannot share the terminal".into())?;
+        ends.push((StandardStream::Stdin, terminal));
+    } else if !caller.launching.is_fed {
+        let (reader, writer) = io::pipe().context(|| "cannot create a pipe".into())?;
+        ends.push((StandardStream::Stdin, reader.into()));
+        stdin = Some(OwnedFd::from(writer));
+    }
+    if !sends {
+        return Ok((None, stdin));
+    }
+    let port = format!("{}/port-{number}", scene.room.display());
+    match Keyboard::on_file_port(arguments, usage, kernel_log, &caller.launching.directory, &port)? {
+        Some(keyboard) => Ok((Some(keyboard), stdin)),
+        None => Ok((Some(Keyboard::on_stdio(usage, kernel_log, stdin)?), None)),
+    }
+}
+
+fn replay<'a>(
+    store: &'a BootStore,
+    mut caller: WaitingStandIn,
+    now: Observed,
+    then: Observed,
+    streams: &[OwnedFd],
+) -> Result<LiveLaunch<'a>> {
+    let direction =
+        Direction::Replay { wait_status: then.wait_status, awaits_timeout: then.ending != Ending::Exited };
+    caller.channel.send(&direction, &Vec::from_iter(streams.iter().map(AsFd::as_fd)))?;
+    let Observed { boot: Boot { argv, .. }, program, difference, output_before, .. } = now;
+    let boot = Boot { argv, ..then.boot.clone() };
+    let observed = Observed { boot, program, difference, output_before, reused: true, ..then };
+    Ok(LiveLaunch { store, observed, running: None, watched: None })
+}

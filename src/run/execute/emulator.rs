@@ -1,0 +1,34 @@
+//! Which QEMU a boot used, for the evidence.
+
+use std::path::Path;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use crate::host::process::{ChildRole, Supervised};
+use crate::outcome::event::Program;
+use crate::run::reuse::Digests;
+use crate::run::test::Task;
+use crate::support::files;
+use crate::support::folders::end_of;
+use crate::support::folders::remove;
+
+/// How long QEMU gets to tell its version.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// `None` for a program that existed only in the test's view.
+pub(super) fn describe(task: &Task, path: &Path) -> Option<Program> {
+    let learn = || {
+        // A script of the project's may do anything when it is asked, and here it would be outside any view.
+        let mut version = String::new();
+        if !path.starts_with(&task.graph.project) {
+            let (answer, started) = (task.file("answer"), Instant::now());
+            let asked = Supervised::start(Command::new(path).arg("--version"), ChildRole::Script, &answer)?;
+            asked.wait(|| Ok(started.elapsed() > PATIENCE))?;
+            version =
+                String::from_utf8_lossy(&end_of(&answer, 8 << 10)).lines().next().unwrap_or_default().into();
+            remove(&answer)?;
+        }
+        Ok(Program { path: path.to_owned(), sha256: files::sha256_of_file(path)?, version })
+    };
+    Digests::in_folder(&task.graph.work_folder()).remember("program", path, learn).ok()
+}

@@ -1,0 +1,192 @@
+//! One launch of QEMU, from the stand-in's call to the record of its end.
+
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
+
+use crate::host::process::shell_status;
+use crate::host::trace::{ProcessEvent, ProcessId};
+use crate::markers::Log;
+use crate::outcome::event::{Cause, Ending, Fault};
+use crate::run::machine::Scene;
+use crate::run::machine::control::Machine;
+use crate::run::machine::recording::{LOG_NAMES, MACHINE_LOG, Recording, SCREEN_LOG, STDERR_LOG, STDOUT_LOG};
+use crate::run::machine::running::{Phase, Running};
+use crate::run::machine::stand_in::protocol::Farewell;
+use crate::run::machine::steering::Order;
+use crate::run::record::observed::Observed;
+use crate::run::reuse::{BootStore, Saving};
+use crate::support::error::Result;
+use crate::support::folders::duplicate;
+
+/// Seconds before the recipe's own timeout at which the display is pictured, since that end gives no notice.
+const LAST_PICTURE: f64 = 0.3;
+
+const SCREENSHOT: &str = "screen.png";
+
+pub(super) struct LiveLaunch<'a> {
+    pub(super) store: &'a BootStore,
+    pub(super) observed: Observed,
+    /// `None` once it has ended, and for a replay.
+    pub(super) running: Option<Running<'a>>,
+    /// `None` for a replay.
+    pub(super) watched: Option<Watched>,
+}
+
+pub(super) struct Watched {
+    /// Where its logs are, within the attempt's folder.
+    pub(super) folder: PathBuf,
+    pub(super) recording: Recording,
+    pub(super) machine: Machine,
+    pub(super) saving: Option<Saving>,
+}
+
+impl LiveLaunch<'_> {
+    pub(super) fn follows(&self, id: ProcessId) -> bool {
+        self.running.as_ref().is_some_and(|running| running.family.contains(&id))
+    }
+
+    /// Takes a change of a process that it [follows](Self::follows).
+    pub(super) fn take(&mut self, scene: &Scene<'_>, id: ProcessId, change: ProcessEvent) -> Result<()> {
+        let (Some(running), Some(watched)) = (&mut self.running, &mut self.watched) else { return Ok(()) };
+        match change {
+            ProcessEvent::Started(child) => _ = running.family.insert(child),
+            ProcessEvent::Signalled(signal)
+                if id == running.id && [SIGTERM, SIGINT, SIGHUP].contains(&signal) =>
+            {
+                running.signal.get_or_insert(signal);
+            }
+            ProcessEvent::Exiting if id == running.id => {
+                watched.machine.take_last_screen(&running.process, scene.task.setup.policy.records)?
+            }
+            ProcessEvent::Ended(status) => {
+                running.family.remove(&id);
+                if running.family.is_empty() || (id == running.id && !running.detaches) {
+                    return self.end(scene, status);
+                }
+            }
+            ProcessEvent::Signalled(_) | ProcessEvent::Exiting | ProcessEvent::Calls(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Hears from a stand-in that has stayed as QEMU's parent.
+    pub(super) fn hear(&mut self, scene: &Scene<'_>) -> Result<()> {
+        let (Some(running), Some(watched)) = (&mut self.running, &mut self.watched) else { return Ok(()) };
+        match running.channel.as_mut().and_then(|channel| channel.receive().ok()) {
+            Some((Farewell { signal: None, .. }, _)) if running.phase == Phase::PowerCut => {
+                watched.machine.listen()?;
+                watched.recording.mark_power_cut()?;
+                running.restore_power(&mut watched.machine)
+            }
+            Some((Farewell { wait_status, signal }, _)) => {
+                running.signal = signal;
+                watched.machine.take_last_screen(&running.process, scene.task.setup.policy.records)?;
+                self.end(scene, ExitStatus::from_raw(wait_status))
+            }
+            // A stand-in that says nothing has been killed, and QEMU with it.
+            None => self.end(scene, ExitStatus::from_raw(SIGKILL)),
+        }
+    }
+
+    pub(super) fn tick(&mut self, scene: &Scene<'_>) -> Result<()> {
+        let (Some(running), Some(Watched { recording, machine, .. })) =
+            (&mut self.running, &mut self.watched)
+        else {
+            return Ok(());
+        };
+        machine.listen()?;
+        let is_cut = recording.catch_up().is_some();
+        if running.phase == Phase::Running {
+            machine.ask();
+            let is_late = scene.limit().is_some_and(|limit| running.age() >= limit);
+            let order = running.steering.as_mut().map(|steering| steering.tick(machine, &running.process));
+            match order.transpose()?.flatten() {
+                _ if is_cut => running.stop(Ending::LogCap),
+                Some(Order::CutPower) => running.cut_power(),
+                Some(Order::End(_)) if scene.is_debugged() => {}
+                Some(Order::End(ending)) => running.phase = Phase::TakingScreenshot(ending),
+                None if is_late => running.phase = Phase::TakingScreenshot(Ending::TimedOut),
+                None if scene
+                    .recipe_timeout()
+                    .is_some_and(|timeout| running.age() + LAST_PICTURE >= timeout) =>
+                {
+                    machine.take_screenshot();
+                }
+                None => {}
+            }
+        }
+        if let Phase::TakingScreenshot(ending) = running.phase
+            && machine.take_screenshot()
+        {
+            running.stop(ending);
+        }
+        running.kill_if_it_lingers();
+        Ok(())
+    }
+
+    /// Before the recipe learns that QEMU has ended.
+    pub(super) fn end(&mut self, scene: &Scene<'_>, status: ExitStatus) -> Result<()> {
+        let (Some(running), Some(watched)) = (self.running.take(), &mut self.watched) else { return Ok(()) };
+        let (observed, Watched { recording, machine, saving, .. }) = (&mut self.observed, watched);
+        machine.listen()?;
+        observed.boot.machine = machine.events().to_vec();
+        (observed.boot.status, observed.wait_status) = (Some(shell_status(status)), status.into_raw());
+        let was_told = machine.events().iter().any(|event| event == "shutdown host-signal");
+        let ending =
+            running.ending(scene, status.signal().or(running.signal).or(was_told.then_some(SIGTERM)));
+        (observed.ending, observed.killed_by) = (ending.unwrap_or(Ending::Exited), ending.err());
+        observed.outlived_our_limit = matches!(running.phase, Phase::Stopping(..))
+            && observed.ending == Ending::TimedOut
+            && scene.recipe_timeout().is_none();
+        recording.close(observed.ending != Ending::Exited)?;
+
+        // Status 1 is what QEMU gives for any error of its own. A program that only bears its name never answers.
+        let has_failed = machine.is_monitored() && status.code().is_none_or(|code| code == 1);
+        // Without `-S`, a quick guest can end before QEMU has answered. A file holds nothing of QEMU's own.
+        let has_printed = recording.kernel_log_is_a_file()
+            && recording.logs().kernel.is_some_and(|log| log.metadata().is_ok_and(|log| log.len() > 0));
+        observed.boot.started = machine.has_started() || has_printed || !has_failed;
+        observed.was_monitored = machine.is_monitored();
+        if let Some(saving) = saving {
+            let is_qemu = machine.has_started() && !observed.is_script;
+            observed.unsaved =
+                saving.keep_outputs(scene, self.store, is_qemu, !running.family.is_empty()).err();
+        }
+        Ok(())
+    }
+
+    /// Once every process of the test has ended.
+    pub(super) fn finish(self) -> Observed {
+        let Self { mut observed, watched, store, .. } = self;
+        let Some(Watched { folder, mut recording, machine, saving }) = watched else { return observed };
+        recording.drain();
+        let cut = recording.catch_up().map(str::to_owned);
+        observed.fault = cut.map(|summary| Fault { cause: Cause::LogCap, summary, detail: Vec::new() });
+        for (log, name) in [(Log::Screen, SCREEN_LOG), (Log::Machine, MACHINE_LOG)] {
+            if !machine.has_watched(log) {
+                // Only a log that was asked for exists.
+                let _ = std::fs::remove_file(recording.folder.join(name));
+            }
+        }
+        let log = |name: &str| recording.folder.join(name).exists().then(|| folder.join(name));
+        [observed.boot.kernel_log, observed.boot.terminal_log] = LOG_NAMES.map(log);
+        (observed.screen_log, observed.machine_log) = (log(SCREEN_LOG), log(MACHINE_LOG));
+        (observed.boot.stderr, observed.stdout) = (log(STDERR_LOG).or(log(STDOUT_LOG)), log(STDOUT_LOG));
+        let is_whole = observed.fault.is_none() && observed.killed_by.is_none() && observed.boot.started;
+        if let Some(saving) =
+            saving.filter(|_| is_whole && !matches!(observed.ending, Ending::FailedEarly | Ending::Halted))
+            && let Err(error) = saving.finish(store, &observed, &recording.files())
+        {
+            observed.unsaved = Some(error.message().to_owned());
+        }
+        // A picture only illustrates a verdict, so one that cannot be kept is no error.
+        let kept = machine
+            .screenshot()
+            .and_then(|picture| duplicate(&picture, &recording.folder.join(SCREENSHOT)).ok());
+        observed.screenshot = kept.map(|()| folder.join(SCREENSHOT));
+        observed
+    }
+}

@@ -1,0 +1,12 @@
+//! Runs one test in its view, and records what happened.
+
+mod admit;
+pub(crate) mod attempt;
+mod debugging;
+mod emulator;
+mod exports;
+pub(crate) mod keeper;
+mod launch;
+pub(crate) mod plan;
+mod stage;
+mod watch;

@@ -1,0 +1,14 @@
+//! What a keeper is told about the attempt that it makes.
+
+use crate::host::view::Isolation;
+use crate::run::reuse::Reuse;
+use crate::run::test::ExpectedLaunch;
+
+pub(crate) struct AttemptPlan {
+    pub(crate) isolation: Isolation,
+    /// The registry's launch, for a proof whose probes could be answered.
+    pub(crate) expected: Option<ExpectedLaunch>,
+    pub(crate) reuse: Reuse,
+    /// The port on which the boot waits for gdb. It then has the terminal, and no timeout.
+    pub(crate) gdb_port: Option<u16>,
+}

@@ -1,0 +1,94 @@
+//! Runs one proof in the foreground, for `bootproof debug`.
+//!
+//! It runs in a copy of the project, because gdb must reach its port from outside.
+
+use std::io::{self, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rustix::process::{self as system, Pid, Signal, WaitOptions};
+use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::host::process::{TICK, family, fork};
+use crate::host::view::{Isolation, Scratch};
+use crate::outcome::event::Cause;
+use crate::run::execute::attempt::expected;
+use crate::run::execute::keeper;
+use crate::run::execute::plan::AttemptPlan;
+use crate::run::graph::follow::Growing;
+use crate::run::record::fault_in;
+use crate::run::record::observed::{KeeperReport, OUTPUT_LOG, REPORT_FILE};
+use crate::run::reuse::Reuse;
+use crate::run::test::{Task, attempt_folder, locks};
+use crate::support::error::{Context, Error, Exit, Result};
+use crate::support::folders::{empty_folder, read_json, remove};
+use crate::support::output::note;
+use crate::support::text::printable;
+
+pub(crate) fn debug(task: &Task) -> Result<Exit> {
+    let _lock = locks::job(task)?;
+    let folder = task.file(&attempt_folder(1));
+    let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
+    let gdb_port = Some(free.context(|| "cannot find a free port".into())?.port());
+    empty_folder(&folder)?;
+    let brief =
+        AttemptPlan { isolation: Isolation::Copy, expected: expected(task), reuse: Reuse::Off, gdb_port };
+
+    note!("Making {} in a copy of the project.", printable(&task.job.target));
+    let terminal = tcgetattr(io::stdin());
+    let was_interrupted = start(task, &brief)
+        .and_then(|(keeper, signal)| show(keeper, &signal, Growing::in_folder(folder.clone())));
+    family::signal(&family::descendants(), Signal::KILL);
+    // QEMU leaves the terminal raw if it is killed.
+    let _ = terminal.and_then(|modes| tcsetattr(io::stdin(), OptionalActions::Now, &modes));
+    remove(&keeper::room(task)?)?;
+    Scratch::of(&task.graph.project)?.tidy();
+    if was_interrupted? {
+        return Ok(Exit::Passed);
+    }
+    let KeeperReport { fault, launches, .. } = read_json(&folder.join(REPORT_FILE))?;
+    let summary =
+        if launches.is_empty() { "make ended before it started QEMU" } else { "the machine never started" };
+    // The recipe may have sent QEMU's own words elsewhere than make's.
+    let stderr = launches.last().and_then(|launch| launch.boot.stderr.as_deref());
+    let never_started =
+        || fault_in(Cause::Launch, summary.into(), &folder.join(stderr.unwrap_or(OUTPUT_LOG.as_ref())));
+    match fault.or_else(|| launches.iter().all(|launch| !launch.boot.started).then(never_started)) {
+        None => Ok(Exit::Passed),
+        Some(fault) => {
+            let detail: String = fault.detail.iter().map(|line| format!("\n  {}", printable(line))).collect();
+            Err(Error::new(fault.summary + &detail).exiting(Exit::Failed))
+        }
+    }
+}
+
+/// Also returns a flag that says whether we have been told to end.
+fn start(task: &Task, brief: &AttemptPlan) -> Result<(Pid, Arc<AtomicBool>)> {
+    let cannot_start = || "cannot start the boot".into();
+    system::set_child_subreaper(Some(system::getpid())).context(cannot_start)?;
+    let keeper = fork(|| {
+        system::set_parent_process_death_signal(Some(Signal::KILL)).context(cannot_start)?;
+        keeper::keep(task, 1, brief)
+    })?;
+    let is_told = Arc::new(AtomicBool::new(false));
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::clone(&is_told)).context(cannot_start)?;
+    }
+    Ok((keeper, is_told))
+}
+
+/// Shows the guest's output until the keeper ends. Says whether a signal ended the wait.
+fn show(keeper: Pid, is_told: &AtomicBool, mut logs: Growing) -> Result<bool> {
+    loop {
+        let ended = system::waitpid(Some(keeper), WaitOptions::NOHANG);
+        let has_ended = ended.context(|| "cannot wait for the boot".into())?.is_some();
+        // A reader that has gone away is no reason to end the boot.
+        let _ = io::stdout().write_all(&logs.news(false).concat()).and_then(|()| io::stdout().flush());
+        if has_ended || is_told.load(Ordering::SeqCst) {
+            return Ok(is_told.load(Ordering::SeqCst));
+        }
+        std::thread::sleep(TICK);
+    }
+}

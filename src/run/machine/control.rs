@@ -1,0 +1,253 @@
+//! What the keeper learns from, and does through, a running QEMU's monitor.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+use super::halt::{HALT, HaltWatch};
+use crate::markers::{Log, Logs};
+use crate::qemu::monitor::{self, Monitor};
+use crate::qemu::screen::{self, Screen};
+use crate::support::error::{Context, Result};
+use crate::support::folders::create_log;
+
+/// A screen that keeps changing is logged this often. Otherwise it must rest first, so that no half line is logged.
+const RESTLESS_SCREEN: Duration = Duration::from_millis(250);
+const KEY_PERIOD: Duration = Duration::from_millis(50);
+/// How long a key waits for the guest to read the one before it. A guest with a USB keyboard may never do that.
+const KEY_PATIENCE: Duration = Duration::from_secs(1);
+const KEY_HOLD_MILLISECONDS: u64 = 10;
+
+/// A question that is asked again and again, each time after the last answer.
+struct Poll {
+    asked: Instant,
+    is_open: bool,
+}
+
+impl Poll {
+    fn new() -> Self {
+        Self { asked: Instant::now(), is_open: false }
+    }
+
+    /// Says whether to ask now.
+    fn is_due(&mut self, period: Duration) -> bool {
+        let is_due = !self.is_open && self.asked.elapsed() >= period;
+        if is_due {
+            (self.asked, self.is_open) = (Instant::now(), true);
+        }
+        is_due
+    }
+}
+
+struct ScreenLog {
+    file: File,
+    poll: Poll,
+    seen: Screen,
+    logged: Screen,
+    logged_at: Instant,
+    has_shown_text: bool,
+}
+
+impl ScreenLog {
+    fn take(&mut self, screen: Screen, is_last: bool) -> std::io::Result<()> {
+        if is_last || screen == self.seen || self.logged_at.elapsed() >= RESTLESS_SCREEN {
+            let news: String = screen.rows_since(&self.logged).flat_map(|row| [row, "\n"]).collect();
+            self.file.write_all(news.as_bytes())?;
+            self.has_shown_text |= !news.is_empty();
+            (self.logged, self.logged_at) = (screen.clone(), Instant::now());
+        }
+        self.seen = screen;
+        Ok(())
+    }
+}
+
+/// It outlives each monitor, because a power cut brings a new one.
+pub(crate) struct Machine {
+    monitor: Option<Monitor>,
+    /// A folder that QEMU can write to.
+    room: PathBuf,
+    events: Vec<String>,
+    event_log: Option<File>,
+    screen: Option<ScreenLog>,
+    /// `None` where a halt is not looked for.
+    halt: Option<HaltWatch>,
+    /// Something outside the processors could end a halt.
+    may_be_woken: bool,
+    chords: VecDeque<Vec<String>>,
+    /// A key takes two questions: whether the guest has read the last, and the key itself.
+    keys: Poll,
+    last_key: Instant,
+    screenshot: Option<Poll>,
+}
+
+impl Machine {
+    /// Creates the screen's and the machine's log, where `logs` has a path for them.
+    pub(crate) fn new(room: &Path, logs: &Logs, ends_on_a_halt: bool, may_be_woken: bool) -> Result<Self> {
+        let create = |log: &Option<PathBuf>| log.as_deref().map(create_log).transpose();
+        let screen = create(&logs.screen)?.map(|file| {
+            let (seen, logged) = Default::default();
+            ScreenLog {
+                file,
+                poll: Poll::new(),
+                seen,
+                logged,
+                logged_at: Instant::now(),
+                has_shown_text: false,
+            }
+        });
+        let event_log = create(&logs.machine)?;
+        let watches_for_a_halt = event_log.is_some() || (ends_on_a_halt && !may_be_woken);
+        Ok(Self {
+            monitor: None,
+            room: room.to_owned(),
+            events: Vec::new(),
+            event_log,
+            screen,
+            halt: watches_for_a_halt.then(HaltWatch::new),
+            may_be_woken,
+            chords: VecDeque::new(),
+            keys: Poll::new(),
+            last_key: Instant::now(),
+            screenshot: None,
+        })
+    }
+
+    /// For a QEMU that is about to start.
+    pub(crate) fn connect(&mut self, monitor: Monitor) {
+        self.monitor = Some(monitor);
+        self.keys = Poll::new();
+        self.halt.iter_mut().for_each(|halt| *halt = HaltWatch::new());
+        if let Some(screen) = &mut self.screen {
+            (screen.poll, screen.seen, screen.logged) = (Poll::new(), Screen::default(), Screen::default());
+        }
+    }
+
+    pub(crate) fn is_monitored(&self) -> bool {
+        self.monitor.is_some()
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.monitor.as_ref().is_some_and(Monitor::has_started)
+    }
+
+    /// No processor can go on, and nothing can wake one.
+    pub(crate) fn is_dead(&self) -> bool {
+        !self.may_be_woken && self.halt.as_ref().is_some_and(HaltWatch::is_dead)
+    }
+
+    pub(crate) fn events(&self) -> &[String] {
+        &self.events
+    }
+
+    pub(crate) fn press(&mut self, chords: Vec<Vec<String>>) {
+        self.chords.extend(chords);
+    }
+
+    pub(crate) fn is_typing(&self) -> bool {
+        !self.chords.is_empty() || self.last_key.elapsed() < KEY_PERIOD
+    }
+
+    /// Takes in what QEMU has said.
+    pub(crate) fn listen(&mut self) -> Result<()> {
+        let Some(monitor) = &mut self.monitor else { return Ok(()) };
+        let mut events = monitor.listen();
+        if let Some(log) = &mut self.screen
+            && monitor.take_answer("screen").is_some()
+        {
+            let dump = self.room.join("screen");
+            log.poll.is_open = false;
+            log.take(Screen::read(&fs::read(&dump).unwrap_or_default()), false).cannot("log", &dump)?;
+        }
+        if self.halt.as_mut().is_some_and(|halt| halt.listen(monitor)) {
+            events.push(HALT.to_owned());
+        }
+        if let Some(answer) = monitor.take_answer("keyboard") {
+            let is_unread = answer.as_str().is_some_and(monitor::has_unread_key);
+            self.keys.is_open = !is_unread || self.last_key.elapsed() >= KEY_PATIENCE;
+            if self.keys.is_open {
+                let chord = self.chords.pop_front().unwrap_or_default();
+                let keys = Vec::from_iter(chord.iter().map(|key| json!({ "type": "qcode", "data": key })));
+                monitor.ask("key", "send-key", json!({ "keys": keys, "hold-time": KEY_HOLD_MILLISECONDS }));
+                self.last_key = Instant::now();
+            }
+        }
+        self.keys.is_open &= monitor.take_answer("key").is_none();
+        if let Some(poll) = &mut self.screenshot {
+            poll.is_open &= monitor.take_answer("screenshot").is_none();
+        }
+        // The log tells what the guest did, and not that we ended it.
+        let guests = events.iter().filter(|event| !event.starts_with("shutdown host-"));
+        let lines: String = guests.flat_map(|event| [event, "\n"]).collect();
+        self.events.extend(events);
+        let written = self.event_log.as_mut().map_or(Ok(()), |log| log.write_all(lines.as_bytes()));
+        written.context(|| "cannot write the machine's log".into())
+    }
+
+    /// Asks whatever is due.
+    pub(crate) fn ask(&mut self) {
+        let Some(monitor) = self.monitor.as_mut().filter(|monitor| monitor.has_started()) else { return };
+        if self.screen.as_mut().is_some_and(|log| log.poll.is_due(Duration::ZERO)) {
+            let dump = self.room.join("screen");
+            let arguments =
+                json!({ "val": screen::TEXT_ADDRESS, "size": screen::TEXT_BYTES, "filename": dump });
+            monitor.ask("screen", "pmemsave", arguments);
+        }
+        self.halt.iter_mut().for_each(|halt| halt.ask(monitor));
+        if !self.chords.is_empty() && self.keys.is_due(KEY_PERIOD) {
+            monitor.ask(
+                "keyboard",
+                "human-monitor-command",
+                json!({ "command-line": monitor::KEYBOARD_STATUS }),
+            );
+        }
+    }
+
+    /// Logs the last thing on the screen, which a guest that exits at once leaves no time to ask for. With
+    /// `is_whole`, that is every row of it, after a blank line.
+    pub(crate) fn take_last_screen(&mut self, process: &Path, is_whole: bool) -> Result<()> {
+        let Some(log) = &mut self.screen else { return Ok(()) };
+        let last = Screen::of_process(process).unwrap_or_else(|| log.seen.clone());
+        if is_whole {
+            log.logged = Screen::default();
+        }
+        let parted = log.file.write_all(if is_whole { b"\n" } else { b"" });
+        parted.and_then(|()| log.take(last, true)).context(|| "cannot write the screen's log".into())
+    }
+
+    /// Whether this log could have shown anything. A `forbid` must not hold on one that could not.
+    pub(crate) fn has_watched(&self, log: Log) -> bool {
+        match log {
+            Log::Screen => self.screen.as_ref().is_some_and(|log| log.has_shown_text),
+            _ => self.is_monitored(),
+        }
+    }
+
+    /// Asks for a picture of the display, once. Says whether there is no more need to wait for it.
+    pub(crate) fn take_screenshot(&mut self) -> bool {
+        const PATIENCE: Duration = Duration::from_millis(500);
+        let path = self.screenshot_file();
+        let Some(monitor) = self.monitor.as_mut().filter(|monitor| monitor.has_started()) else {
+            return true;
+        };
+        let poll = self.screenshot.get_or_insert_with(|| {
+            monitor.ask("screenshot", "screendump", json!({ "filename": path, "format": "png" }));
+            Poll { asked: Instant::now(), is_open: true }
+        });
+        !poll.is_open || poll.asked.elapsed() >= PATIENCE
+    }
+
+    fn screenshot_file(&self) -> PathBuf {
+        self.room.join("screen.png")
+    }
+
+    /// `None` where none was taken, or the machine has no display device.
+    pub(crate) fn screenshot(&self) -> Option<PathBuf> {
+        let is_whole = self.screenshot.as_ref().is_some_and(|poll| !poll.is_open);
+        Some(self.screenshot_file())
+            .filter(|file| is_whole && file.metadata().is_ok_and(|file| file.len() > 0))
+    }
+}

@@ -1,0 +1,56 @@
+//! What stays the same for every launch of one attempt.
+
+use std::path::{Path, PathBuf};
+
+use super::stand_in::StandIns;
+use crate::host::process::family::GRACE;
+use crate::host::view::View;
+use crate::markers::{Log, MarkerSet};
+use crate::run::test::{ExpectedLaunch, Task};
+
+pub(crate) struct Scene<'a> {
+    pub(crate) task: &'a Task,
+    /// The registry's launch, for a proof whose probes could be answered.
+    pub(crate) expected: Option<&'a ExpectedLaunch>,
+    /// The port on which the boot waits for gdb. It then has the terminal, and no timeout.
+    pub(crate) gdb_port: Option<u16>,
+    pub(crate) set: Option<&'a MarkerSet>,
+    pub(crate) view: &'a View,
+    pub(crate) stand_ins: &'a StandIns,
+    /// The attempt's scratch folder.
+    pub(crate) room: &'a Path,
+    /// It leads out of the view, to the real folder.
+    pub(crate) attempt_folder: PathBuf,
+}
+
+impl Scene<'_> {
+    pub(crate) fn is_debugged(&self) -> bool {
+        self.gdb_port.is_some()
+    }
+
+    pub(crate) fn cuts_power(&self) -> bool {
+        self.task.job.proof().is_some() && self.set.is_some_and(|set| set.power_cycles() > 0)
+    }
+
+    /// The logs besides the serial ports that the markers read. Each costs time, so no other is recorded.
+    pub(crate) fn other_logs(&self) -> Vec<Log> {
+        [Log::Screen, Log::Machine]
+            .into_iter()
+            .filter(|log| self.set.is_some_and(|set| set.reads(*log)))
+            .collect()
+    }
+    /// Seconds after which the recipe's own `timeout` ends a proof's QEMU.
+    pub(crate) fn recipe_timeout(&self) -> Option<f64> {
+        let expected =
+            self.expected.filter(|expected| expected.recipe_timeout > 0.0 && !self.is_debugged())?;
+        Some(self.task.setup.policy.scaled(expected.timeout))
+    }
+
+    /// Seconds after which we end it. The recipe's `timeout` goes first, so that the recipe sees what it expects.
+    pub(crate) fn limit(&self) -> Option<f64> {
+        self.task.job.proof().filter(|_| !self.is_debugged())?;
+        let own = self.expected.map(|expected| self.task.setup.policy.scaled(expected.timeout));
+        let after_the_recipes = self.recipe_timeout().map(|timeout| timeout + GRACE.as_secs_f64());
+        Some(after_the_recipes.or(own).unwrap_or(self.task.command_timeout()))
+    }
+}

@@ -1,0 +1,184 @@
+//! What a test gets when it starts QEMU, or one of the few other programs that bootproof must know of.
+//!
+//! A stand-in is a file of two lines: one that has the kernel start `bootproof stand-in`, and its [`Instructions`] as JSON.
+//! So it needs nothing from the environment, and works under any name.
+
+mod emulator;
+mod install;
+pub(crate) mod protocol;
+
+use std::convert::Infallible;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub(crate) use install::StandIns;
+use protocol::{Channel, Request};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use crate::registry::seconds;
+use crate::support::error::{Context, Error, Result};
+use crate::support::files;
+
+/// The first argument that makes bootproof a stand-in.
+pub(crate) const COMMAND: &str = "stand-in";
+
+/// The folder of a room that goes first on the test's `PATH`.
+const BIN: &str = "bin";
+
+#[derive(Serialize, Deserialize)]
+struct Instructions {
+    /// The scratch folder of the test, where its keeper listens.
+    room: PathBuf,
+    /// Where the test sees the project.
+    project: PathBuf,
+    /// The real program. A name without a slash is looked for on the `PATH`.
+    program: String,
+    /// The `PATH` to look on, in the place of the test's, which may lead back to this stand-in through a wrapper.
+    search: Option<OsString>,
+    role: StandInRole,
+}
+
+#[derive(Serialize, Deserialize)]
+enum StandInRole {
+    /// Has the keeper record the boot. `shown` is the path that reports give the program, where that is another.
+    Emulator { shown: Option<PathBuf> },
+    /// `timeout`, with its duration multiplied, after the first of `replacement` has become the second.
+    /// Without a `scale` it only starts the command, which so keeps the terminal.
+    Timeout { scale: Option<f64>, replacement: Option<(f64, f64)> },
+    /// The recipe's shell, with these arguments. It puts the path `to` in the place of the word `from`.
+    Shell { arguments: Vec<String>, from: String, to: String },
+    /// A program that cannot work in a view: always, or when it has one of these arguments.
+    HostOnly { arguments: Vec<String> },
+}
+
+/// Returns only if the real program could not be started. `words` are the stand-in's path and its arguments.
+pub(crate) fn act(mut words: impl Iterator<Item = OsString>) -> Result<Infallible> {
+    let path = PathBuf::from(words.next().unwrap_or_default());
+    let text = files::read_text(&path)?;
+    let part: Instructions =
+        serde_json::from_str(text.lines().nth(1).unwrap_or_default()).cannot("read", &path)?;
+    let (mut arguments, program) = (Vec::from_iter(words), part.find_program()?);
+    let mut command = Command::new(&program);
+    command.arg0(&part.program);
+    match &part.role {
+        StandInRole::Emulator { shown } => {
+            let name = if part.program.contains('/') && shown.is_none() {
+                part.program.as_ref()
+            } else {
+                name_of(&path)
+            };
+            return emulator::act(&part, &program, shown.as_deref(), name, arguments);
+        }
+        StandInRole::Timeout { scale, replacement } => match (duration_among(&arguments), scale) {
+            (Some((index, duration)), Some(scale)) => {
+                let duration =
+                    replacement.filter(|(from, _)| *from == duration).map_or(duration, |(_, to)| to);
+                arguments[index] = (duration * scale).to_string().into();
+            }
+            (Some((index, _)), None) if index + 1 < arguments.len() => {
+                command = Command::new(&arguments[index + 1]);
+                arguments.drain(..index + 2);
+            }
+            _ => {}
+        },
+        StandInRole::Shell { arguments: flags, from, to } => match &arguments[..] {
+            [flag, script] if flag == "-c" => {
+                let script =
+                    script.to_str().map_or(script.clone(), |script| redirected(script, from, to).into());
+                arguments = flags.iter().map(OsString::from).chain([script]).collect();
+            }
+            // The recipe has called `$(SHELL)` itself.
+            _ => _ = command.args(flags.iter().take_while(|word| !word.starts_with('-'))),
+        },
+        StandInRole::HostOnly { arguments: needy } => {
+            if needy.is_empty()
+                || arguments.iter().any(|word| needy.iter().any(|needy| word == needy.as_str()))
+            {
+                let mut keeper = Channel::connect(&part.room)?;
+                keeper.send(&Request::NeedsHost(part.program.clone()), &[])?;
+                // The keeper ends the test, and never answers.
+                keeper.receive::<()>()?;
+            }
+        }
+    }
+    Err(command.args(arguments).exec()).cannot("start", &program)
+}
+
+fn search_path() -> OsString {
+    std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into())
+}
+
+/// The kernel tells a script only its path. One that lies on the `PATH` was most likely called by its name.
+fn name_of(path: &Path) -> &OsStr {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let is_on_the_path = std::env::split_paths(&search).any(|folder| Some(&*folder) == path.parent());
+    path.file_name().filter(|_| is_on_the_path).unwrap_or(path.as_os_str())
+}
+
+impl Instructions {
+    fn find_program(&self) -> Result<PathBuf> {
+        if self.program.contains('/') {
+            return Ok(self.program.clone().into());
+        }
+        let search = self.search.clone().unwrap_or_else(search_path);
+        let found = which::which_in_all(&self.program, Some(search), ".").into_iter().flatten();
+        found.into_iter().find(|path| !path.starts_with(&self.room)).ok_or_else(|| {
+            Error::new(format!("cannot find the program `{}`", self.program))
+                .remedy(crate::host::doctor::installing(&self.program))
+        })
+    }
+}
+
+/// The index and the value of the argument of `timeout` that is its duration.
+fn duration_among(arguments: &[OsString]) -> Option<(usize, f64)> {
+    let mut is_value = false;
+    for (index, word) in arguments.iter().enumerate() {
+        let text = word.to_str()?;
+        if !std::mem::take(&mut is_value) {
+            match text.strip_prefix('-') {
+                None => return seconds(text).map(|duration| (index, duration)),
+                Some(long) if long.starts_with('-') => {
+                    is_value = long[1..].starts_with(['k', 's']) && !long.contains('=');
+                }
+                Some(letters) => {
+                    is_value = letters.find(['k', 's']).is_some_and(|at| at + 1 == letters.len())
+                }
+            }
+        }
+    }
+    None
+}
+
+/// A bare name is replaced only in front of an option, so that `pkill qemu-system-arm` keeps its meaning.
+fn redirected(script: &str, from: &str, to: &str) -> String {
+    let after = if from.contains('/') { r#"$|[\s;'")]"# } else { r#"['"]?[\s\\]+-"# };
+    let word = Regex::new(&format!(r#"(^|[\s;&|('"`=]){}({after})"#, regex::escape(from)));
+    word.map_or_else(|_| script.into(), |word| word.replace_all(script, format!("${{1}}{to}${{2}}")).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_duration_is_found_behind_any_options() {
+        for line in
+            ["5s q 7", "-k 2 5 q", "-vk 2 -s 9 5 q", "--kill 2 --signal=9 5 q", "-k2 --foreground -- 5 q"]
+        {
+            let words = Vec::from_iter(line.split(' ').map(OsString::from));
+            assert_eq!(duration_among(&words).map(|(_, duration)| duration), Some(5.0), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_whole_words_that_start_the_program_are_redirected() {
+        assert_eq!(redirected("./q -m 1; a/./q; './q' x", "./q", "/s"), "/s -m 1; a/./q; '/s' x");
+        assert_eq!(
+            redirected("env -i q \\\n -m 1; pkill q; echo q ran", "q", "/s"),
+            "env -i /s \\\n -m 1; pkill q; echo q ran"
+        );
+    }
+}

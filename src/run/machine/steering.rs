@@ -1,0 +1,149 @@
+//! Watches a running boot's logs, to type into it, to cut its power and to end it early.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::time::Instant;
+
+use super::control::Machine;
+use super::keyboard::Keyboard;
+use crate::host::process::family;
+use crate::markers::{self, Cue, Log, Logs, MarkerSet, TIMED_OUT, Watcher};
+use crate::outcome::event::Ending;
+use crate::run::test::Task;
+use crate::support::error::Result;
+
+/// Seconds that a boot goes on after a forbidden line, so that a panic's backtrace is kept.
+const AFTER_FORBIDDEN: f64 = 0.5;
+
+/// Seconds between looks for a forbidden line. Most boots end before the first, and never start a grep.
+const IDLE_PERIOD: f64 = 0.3;
+
+/// Seconds without output after which a guest that is being recorded is taken to have finished booting.
+const SETTLED: f64 = 4.0;
+
+/// The seconds of `stop-after` that apply to a job.
+pub(crate) fn stop_after(task: &Task, set: &MarkerSet) -> Option<f64> {
+    let accepts_timeout = set.statuses().is_none_or(|statuses| statuses.contains(&TIMED_OUT));
+    task.setup.policy.stop_after.filter(|_| accepts_timeout).or(set.stop_after())
+}
+
+pub(crate) enum Order {
+    End(Ending),
+    CutPower,
+}
+
+pub(crate) struct Steering<'a> {
+    task: &'a Task,
+    set: &'a MarkerSet,
+    logs: Logs,
+    watcher: Watcher,
+    keyboard: Option<Keyboard>,
+    /// What is still to be typed or done, in order.
+    inputs: VecDeque<Cue>,
+    stop_after: Option<f64>,
+    /// Everything required has appeared, though the last input may not be typed yet.
+    is_complete: bool,
+    started: Instant,
+    /// Seconds from the start, like the times below.
+    next_look: f64,
+    end: Option<(f64, Ending)>,
+    /// The size of the logs, and since when they have had it, on a clock that stops while QEMU waits for the host.
+    last_growth: (u64, f64),
+    /// A halt has been weighed already, and the boot may still pass.
+    outlives_its_halt: bool,
+}
+
+impl<'a> Steering<'a> {
+    pub(crate) fn new(task: &'a Task, set: &'a MarkerSet, logs: Logs, keyboard: Option<Keyboard>) -> Self {
+        let stop_after = stop_after(task, set);
+        let watcher = set.watcher(&logs, &task.setup.matching);
+        let mut steering = Self {
+            task,
+            set,
+            logs,
+            watcher: if stop_after.is_some() { watcher } else { watcher.without_complete() },
+            keyboard,
+            inputs: VecDeque::new(),
+            stop_after,
+            is_complete: false,
+            started: Instant::now(),
+            next_look: 0.0,
+            end: None,
+            last_growth: (0, 0.0),
+            outlives_its_halt: false,
+        };
+        steering.next_look = steering.period();
+        steering
+    }
+
+    fn period(&self) -> f64 {
+        if self.set.drives() || self.stop_after.is_some() { 0.0 } else { IDLE_PERIOD }
+    }
+
+    /// `process` is QEMU's folder in `/proc`.
+    pub(crate) fn tick(&mut self, machine: &mut Machine, process: &Path) -> Result<Option<Order>> {
+        let now = self.started.elapsed().as_secs_f64();
+        if now >= self.next_look {
+            self.next_look = now + self.period();
+            for cue in self.watcher.poll()? {
+                match cue {
+                    Cue::Complete => self.is_complete = true,
+                    Cue::Doomed => self.end = Some((now + AFTER_FORBIDDEN, Ending::FailedEarly)),
+                    input => self.inputs.push_back(input),
+                }
+            }
+        }
+        if self.drive(machine) {
+            return Ok(Some(Order::CutPower));
+        }
+        if self.is_complete && self.inputs.is_empty() && !machine.is_typing() {
+            self.end = self.end.or(self.stop_after.map(|seconds| (now + seconds, Ending::StoppedEarly)));
+        }
+        if self.task.setup.policy.records && (machine.is_dead() || self.has_settled(machine, process)) {
+            return Ok(Some(Order::End(Ending::StoppedEarly)));
+        }
+        if self.end.is_none() && !self.is_complete && machine.is_dead() && self.halt_is_fatal()? {
+            return Ok(Some(Order::End(Ending::Halted)));
+        }
+        let Some((_, ending)) = self.end.filter(|(at, _)| now >= *at) else { return Ok(None) };
+        // Ending it before its first sign of life would make a stall of a boot that is none.
+        let is_silent = self.set.can_stall()
+            && markers::stalled(self.logs.path(Log::Kernel), TIMED_OUT, &self.task.setup.matching)?;
+        Ok((!is_silent || self.task.setup.policy.records).then_some(Order::End(ending)))
+    }
+
+    /// Gives the guest its next inputs, each once the one before is typed. Says whether the power must go now.
+    fn drive(&mut self, machine: &mut Machine) -> bool {
+        while !machine.is_typing() && self.keyboard.as_mut().is_none_or(Keyboard::flush) {
+            match self.inputs.pop_front() {
+                Some(Cue::Send(text)) => self.keyboard.iter_mut().for_each(|keyboard| keyboard.queue(&text)),
+                Some(Cue::Keys(chords)) => machine.press(chords),
+                Some(Cue::PowerCycle) => return true,
+                Some(Cue::Complete | Cue::Doomed) | None => break,
+            }
+        }
+        false
+    }
+
+    fn has_settled(&mut self, machine: &Machine, process: &Path) -> bool {
+        // A guest that a busy host does not run is not silent of its own accord.
+        let now = self.started.elapsed().as_secs_f64() - family::time_in_queue(process).as_secs_f64();
+        let size =
+            Log::ALL.iter().flat_map(|log| self.logs.path(*log)?.metadata().ok()).map(|log| log.len()).sum();
+        // A slow start of QEMU is no silence of the guest's.
+        if size != self.last_growth.0 || (machine.is_monitored() && !machine.has_started()) {
+            self.last_growth = (size, now);
+        }
+        now - self.last_growth.1 >= self.task.setup.policy.scaled(SETTLED)
+    }
+
+    /// A dead guest prints nothing more, so its logs are already those that its timeout would leave.
+    fn halt_is_fatal(&mut self) -> Result<bool> {
+        // The watcher may not have read the last lines yet, and those may call for a power cut.
+        if self.outlives_its_halt || !self.inputs.is_empty() {
+            return Ok(false);
+        }
+        self.outlives_its_halt = self.set.judge(&self.logs, TIMED_OUT, &self.task.setup.matching)?.passed();
+        Ok(!self.outlives_its_halt)
+    }
+}
