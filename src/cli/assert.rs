@@ -1,10 +1,10 @@
 //! `bootproof assert`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Folders;
-use crate::markers::{Case, CaseVerdict, Logs, MarkerSet};
-use crate::support::error::{Exit, Result};
+use crate::markers::{Case, CaseVerdict, Log, Logs, MarkerSet};
+use crate::support::error::{Error, Exit, Result};
 use crate::support::output::{note, say};
 use crate::support::text::printable;
 
@@ -26,6 +26,12 @@ pub(super) struct Args {
     /// The machine's resets, shutdowns, panics and halts, for markers on `machine`
     #[arg(long, value_name = "FILE")]
     machine: Option<PathBuf>,
+    /// What the debug console printed, for markers on `debugcon`
+    #[arg(long, value_name = "FILE")]
+    debugcon: Option<PathBuf>,
+    /// What one more console printed, for markers on `any`; it may be repeated
+    #[arg(long, value_name = "FILE")]
+    console: Vec<PathBuf>,
 }
 
 fn status(text: &str) -> Result<u8, &'static str> {
@@ -34,12 +40,20 @@ fn status(text: &str) -> Result<u8, &'static str> {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let matching = place.project(&[])?.settings.matching();
-    let logs = Logs {
-        kernel: Some(args.kernel_log),
-        terminal: Some(args.terminal_log),
-        screen: args.screen,
-        machine: args.machine,
-    };
+    // A file that is named for both ports counts for both, so the two spellings are kept apart.
+    let terminal =
+        if args.terminal_log == args.kernel_log { respelled(&args.terminal_log) } else { args.terminal_log };
+    let named = [(Log::Screen, args.screen), (Log::Machine, args.machine), (Log::Debugcon, args.debugcon)];
+    let mut logs = Logs::from_iter([(Log::Kernel, args.kernel_log), (Log::Terminal, terminal)]);
+    named
+        .into_iter()
+        .filter_map(|(log, path)| Some((log, path?)))
+        .for_each(|(log, path)| logs.insert(log, path));
+    if args.console.len() > Log::FURTHER.len() {
+        return Err(Error::new(format!("--console may be given {} times at most", Log::FURTHER.len()))
+            .remedy("join the others into one file"));
+    }
+    Log::FURTHER.iter().zip(args.console).for_each(|(log, path)| logs.insert(*log, path));
     let judgement = MarkerSet::load(&args.markers)?.judge(&logs, args.status, &matching)?;
     for line in judgement.describe() {
         note!("{}", printable(&line));
@@ -54,6 +68,10 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     };
     say!("{name}: {summary}{}", tally(&judgement.cases));
     Ok(exit)
+}
+
+fn respelled(path: &Path) -> PathBuf {
+    path.parent().zip(path.file_name()).map_or(path.to_owned(), |(folder, name)| folder.join(".").join(name))
 }
 
 /// `; cases: 3 passed, 1 failed, 0 skipped`, or nothing for a boot with no case.

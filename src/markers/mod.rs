@@ -1,9 +1,12 @@
 //! Marker sets: the grammar, the asserter and the mutation gate.
+//!
+//! Lowest first: `logs`, `matching`, `cases`, `set`, `syntax`, `judge`, and then `drive`, `gate` and `record`.
 
 mod cases;
 mod drive;
 mod gate;
 mod judge;
+mod logs;
 mod matching;
 pub(crate) mod record;
 mod set;
@@ -14,10 +17,10 @@ mod tests;
 pub(crate) use cases::{Case, CaseVerdict};
 pub(crate) use drive::watch::{Cue, Watcher};
 pub(crate) use gate::GateFindings;
-pub(crate) use judge::saved::{Finding, Judgement, stalled};
-pub(crate) use matching::grep::{Matching, check_regex};
-pub(crate) use matching::log::{Log, Logs};
+#[allow(unused_imports)]
+pub(crate) use judge::finding::{Demand, Finding, Judgement, Measure};
+pub(crate) use judge::judging::stalled;
+pub(crate) use logs::{Log, Logs, TIMED_OUT};
+pub(crate) use matching::grep::Matching;
+pub(crate) use matching::matcher::check_regex;
 pub(crate) use set::MarkerSet;
-
-/// The status of a boot that a timeout ended.
-pub(crate) const TIMED_OUT: u8 = 124;

@@ -226,12 +226,12 @@ impl Attempt {
             Log::Terminal => self.terminal_log.as_deref(),
             Log::Screen => self.screen_log.as_deref(),
             Log::Machine => self.machine_log.as_deref(),
+            _ => None,
         }
     }
 
     pub(crate) fn logs(&self) -> Logs {
-        let [kernel, terminal, screen, machine] = Log::ALL.map(|log| self.log(log).map(Path::to_owned));
-        Logs { kernel, terminal, screen, machine }
+        Logs::from_fn(|log| self.log(log).map(Path::to_owned))
     }
 
     pub(crate) fn cases(&self) -> &[Case] {

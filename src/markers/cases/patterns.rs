@@ -1,10 +1,10 @@
 //! Finds cases by a set's `case-start`, `case-pass`, `case-fail` and `case-skip` lines.
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
-use super::report::short;
-use super::{CaseReport, CaseVerdict};
-use crate::markers::Matching;
+use super::report::{CaseReport, CaseVerdict, short};
+use crate::markers::matching::grep::Matching;
 use crate::markers::matching::groups::Grouper;
 use crate::markers::matching::pattern::Pattern;
 use crate::support::error::Result;
@@ -70,7 +70,7 @@ impl Classifier {
 }
 
 pub(super) struct ByPatterns {
-    classifier: Classifier,
+    classifier: Rc<Classifier>,
     /// By name, the index in the report of the latest case that started.
     started: HashMap<String, usize>,
     latest: Option<usize>,
@@ -79,7 +79,7 @@ pub(super) struct ByPatterns {
 }
 
 impl ByPatterns {
-    pub(super) fn new(classifier: Classifier) -> Self {
+    pub(super) fn new(classifier: Rc<Classifier>) -> Self {
         Self { classifier, started: HashMap::new(), latest: None, open: HashMap::new() }
     }
 
@@ -115,6 +115,10 @@ impl ByPatterns {
             }
             (None, None) => {}
         }
+    }
+
+    pub(super) fn has_begun(&self, report: &CaseReport) -> bool {
+        !report.cases.is_empty() || !report.problems.is_empty()
     }
 
     pub(super) fn is_complete(&self, report: &CaseReport) -> bool {

@@ -1,23 +1,37 @@
-//! Cuts a log into lines for a format's reader, wherever the pieces of the log begin and end.
+//! Hands each line of a boot's logs to the reader of a format.
 
-use super::patterns::{ByPatterns, Classifier};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::patterns::{ByPatterns, CaseRule, Classifier};
+use super::report::CaseReport;
 use super::tap::Tap;
-use super::{CaseReport, Cases};
-use crate::markers::Matching;
-use crate::markers::drive::power::CUT_LINE;
-use crate::markers::matching::form::{Filter, LogForm};
+use crate::markers::logs::{CUT_LINE, Log};
+use crate::markers::matching::form::LogForm;
+use crate::markers::matching::grep::Matching;
+use crate::markers::matching::lines::{LineCutter, LogLine};
 use crate::support::error::Result;
 
 /// How much of one line is read.
 const LINE_BYTES: usize = 64 << 10;
 
+/// The assertion that some of these logs report cases, and that none of the cases fails.
+#[derive(Clone, Debug)]
+pub(crate) struct Cases {
+    pub(crate) logs: &'static [Log],
+    /// All the `case-` lines for these logs. With none, they are read as TAP.
+    pub(crate) rules: Vec<CaseRule>,
+}
+
 pub(crate) struct CaseReader {
+    classifier: Option<Rc<Classifier>>,
+    first: Log,
+    readings: BTreeMap<Log, (LineCutter, CaseReading)>,
+}
+
+/// What has been read of one log.
+struct CaseReading {
     format: Format,
-    filter: Filter,
-    /// The unfinished line. It has one byte more than is read if it is too long.
-    line: Vec<u8>,
-    /// The number that an editor gives it.
-    number: u64,
     /// The number of the latest line that was read.
     last: u64,
     report: CaseReport,
@@ -30,70 +44,95 @@ enum Format {
 
 impl CaseReader {
     pub(crate) fn new(cases: &Cases, matching: &Matching) -> Result<Self> {
-        let format = match &cases.rules[..] {
-            [] => Format::Tap(Tap::default()),
-            rules => Format::Patterns(ByPatterns::new(Classifier::new(rules, matching)?)),
-        };
-        let report = CaseReport::new(cases.log);
-        Ok(Self { format, filter: LogForm::Plain.filter(), line: Vec::new(), number: 1, last: 1, report })
+        let classifier = (!cases.rules.is_empty()).then(|| Classifier::new(&cases.rules, matching));
+        let classifier = classifier.transpose()?.map(Rc::new);
+        let mut reader = Self { classifier, first: cases.logs[0], readings: BTreeMap::new() };
+        reader.push(reader.first, b"");
+        Ok(reader)
     }
 
-    pub(crate) fn push(&mut self, piece: &[u8]) {
-        let mut seen = Vec::with_capacity(piece.len());
-        self.filter.push(piece, &mut seen);
-        let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', 0, &seen) {
-            self.extend_line(&seen[start..end]);
-            self.end_line();
-            self.number += u64::from(seen[end] == b'\n');
-            start = end + 1;
-        }
-        self.extend_line(&seen[start..]);
+    pub(crate) fn push(&mut self, log: Log, piece: &[u8]) {
+        let (cutter, reading) = self.readings.entry(log).or_insert_with(|| {
+            let format = match self.classifier.clone() {
+                None => Format::Tap(Tap::default()),
+                Some(classifier) => Format::Patterns(ByPatterns::new(classifier)),
+            };
+            let reading = CaseReading { format, last: 1, report: CaseReport::new(log) };
+            (LineCutter::new(LogForm::Plain, LINE_BYTES), reading)
+        });
+        cutter.push(piece, |line| reading.read(line));
     }
 
     /// Whether the finished lines make a whole report, be its verdict what it may.
     pub(crate) fn is_complete(&self) -> bool {
+        self.reporting().iter().all(|log| self.readings[log].1.is_complete())
+    }
+
+    pub(crate) fn is_hopeless(&self) -> bool {
+        self.reporting().iter().any(|log| self.readings[log].1.report.is_hopeless)
+    }
+
+    pub(crate) fn finish(mut self) -> CaseReport {
+        for (cutter, reading) in
+            self.readings.values_mut().filter(|(cutter, _)| !cutter.unfinished().text.is_empty())
+        {
+            reading.read(cutter.unfinished());
+        }
+        let reporting = self.reporting();
+        let readings = self.readings.into_iter().filter(|(log, _)| reporting.contains(log));
+        readings
+            .map(|(_, (_, reading))| reading.finish())
+            .reduce(CaseReport::merged)
+            .expect("one log reports")
+    }
+
+    /// The logs whose reports count, and never none. The screen drops lines, so it counts only where it is alone.
+    fn reporting(&self) -> Vec<Log> {
+        let begun = self.readings.iter().filter(|(_, (_, reading))| reading.has_begun());
+        let mut logs = Vec::from_iter(begun.map(|(log, _)| *log));
+        if logs.len() > 1 {
+            logs.retain(|log| *log != Log::Screen);
+        }
+        if logs.is_empty() { vec![self.first] } else { logs }
+    }
+}
+
+impl CaseReading {
+    fn read(&mut self, LogLine { text, number, .. }: LogLine<'_>) {
+        if self.report.is_full() || text == CUT_LINE.as_bytes() {
+            return;
+        }
+        self.last = number;
+        match &mut self.format {
+            Format::Tap(tap) => tap.read(&String::from_utf8_lossy(text), number, &mut self.report),
+            // The part that was dropped could have held a failure.
+            Format::Patterns(_) if text.len() > LINE_BYTES => self.report.give_up(format!(
+                "line {number} is past the limit of {} KiB for a log with cases",
+                LINE_BYTES >> 10
+            )),
+            Format::Patterns(patterns) => patterns.read(text, number, &mut self.report),
+        }
+    }
+
+    fn has_begun(&self) -> bool {
+        match &self.format {
+            Format::Tap(tap) => tap.has_begun(&self.report),
+            Format::Patterns(patterns) => patterns.has_begun(&self.report),
+        }
+    }
+
+    fn is_complete(&self) -> bool {
         match &self.format {
             Format::Tap(tap) => tap.is_complete(),
             Format::Patterns(patterns) => patterns.is_complete(&self.report),
         }
     }
 
-    pub(crate) fn is_hopeless(&self) -> bool {
-        self.report.is_hopeless
-    }
-
-    pub(crate) fn finish(mut self) -> CaseReport {
-        if !self.line.is_empty() {
-            self.end_line();
-        }
+    fn finish(mut self) -> CaseReport {
         match self.format {
             Format::Tap(tap) => tap.finish(self.last, &mut self.report),
             Format::Patterns(patterns) => patterns.finish(self.last, &mut self.report),
         }
         self.report
-    }
-
-    fn extend_line(&mut self, text: &[u8]) {
-        self.line.extend_from_slice(&text[..text.len().min(LINE_BYTES + 1 - self.line.len())]);
-    }
-
-    fn end_line(&mut self) {
-        if !self.report.is_full() && self.line != CUT_LINE.as_bytes() {
-            self.last = self.number;
-            match &mut self.format {
-                Format::Tap(tap) => {
-                    tap.read(&String::from_utf8_lossy(&self.line), self.number, &mut self.report)
-                }
-                // The part that was dropped could have held a failure.
-                Format::Patterns(_) if self.line.len() > LINE_BYTES => self.report.give_up(format!(
-                    "line {} is past the limit of {} KiB for a log with cases",
-                    self.number,
-                    LINE_BYTES >> 10
-                )),
-                Format::Patterns(patterns) => patterns.read(&self.line, self.number, &mut self.report),
-            }
-        }
-        self.line.clear();
     }
 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::markers::Log;
+use crate::markers::logs::Log;
 use crate::support::text::clipped;
 
 const MAX_CASES: usize = 100_000;
@@ -92,7 +92,7 @@ impl CaseReport {
                 (first, last) => format!("lines {first}-{last}"),
             };
             let detail = case.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-            format!("case `{}` failed, on {} log {place}{detail}", case.name, self.log)
+            format!("case `{}` failed, on {} log {place}{detail}", case.name, case.log)
         }));
         lines.extend((failed.len() > MAX_LISTED).then(|| format!("and {} more", failed.len() - MAX_LISTED)));
         lines.extend(self.problems.iter().cloned());
@@ -108,6 +108,14 @@ impl CaseReport {
         if self.cases.len() == MAX_CASES + 1 {
             self.give_up(format!("the log is past the limit of {MAX_CASES} cases, and was read no further"));
         }
+    }
+
+    /// Adds what another console reported.
+    pub(super) fn merged(mut self, other: Self) -> Self {
+        self.cases.extend(other.cases);
+        self.problems
+            .extend(other.problems.iter().map(|problem| format!("in the {} log, {problem}", other.log)));
+        self
     }
 
     pub(super) fn is_full(&self) -> bool {

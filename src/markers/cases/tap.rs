@@ -5,9 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use super::report::short;
+use super::report::{Case, CaseReport, CaseVerdict, short};
 use super::tap_line::{self, TapLine, TestPoint};
-use super::{Case, CaseReport, CaseVerdict};
 
 const MAX_DEPTH: usize = 32;
 
@@ -95,6 +94,10 @@ impl Tap {
             TapLine::YamlStart => self.yaml = after_result.filter(|&result| indent > result).map(|_| indent),
             TapLine::YamlEnd | TapLine::Other => {}
         }
+    }
+
+    pub(super) fn has_begun(&self, report: &CaseReport) -> bool {
+        !self.levels.is_empty() || report.is_hopeless
     }
 
     pub(super) fn is_complete(&self) -> bool {

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::CaseVerdict;
+use super::report::CaseVerdict;
 
 /// What a console puts in front of a line: SeaBIOS's unfinished message, a log level, a clock, and bracketed
 /// fields with a digit in them, such as printk's time and caller.

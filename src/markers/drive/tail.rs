@@ -20,7 +20,7 @@ pub(super) fn complete_lines(text: &[u8]) -> &[u8] {
 
 /// The unread end of a growing log.
 pub(super) struct Tail {
-    pub(super) path: Option<PathBuf>,
+    path: Option<PathBuf>,
     pub(super) exists: bool,
     pub(super) offset: u64,
     /// From the start of line `line`.

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::power::cut_pattern;
 use super::tail::{LINE_BYTES, Tail, complete_lines};
 use crate::markers::cases::CaseReader;
-use crate::markers::matching::log::ByLog;
-use crate::markers::matching::pattern::{Matcher, Pattern};
-use crate::markers::set::{Action, Check, Enter, Marker, Sense};
-use crate::markers::{Log, Logs, MarkerSet, Matching};
+use crate::markers::logs::{ByLog, Log, Logs};
+use crate::markers::matching::grep::Matching;
+use crate::markers::matching::matcher::Matcher;
+use crate::markers::matching::pattern::Pattern;
+use crate::markers::set::{Action, Check, Enter, Marker, MarkerSet, Sense};
 use crate::support::error::Result;
 
 /// How long a line with no newline must rest before it is taken for a prompt as it stands.
@@ -34,11 +34,12 @@ pub(crate) enum Cue {
 pub(crate) struct Watcher {
     set: MarkerSet,
     matching: Matching,
+    logs: Logs,
     tails: ByLog<Tail>,
     /// By assertion; `None` for one that is no marker.
     progress: Vec<Option<MarkerProgress>>,
     /// A reader for each assertion on cases, with its log. A pattern that cannot be compiled fails a poll.
-    readers: Result<Vec<(Log, CaseReader)>>,
+    readers: Result<Vec<(&'static [Log], CaseReader)>>,
     /// The sign of life that has yet to appear.
     startup: Option<Matcher>,
     /// Finds the lines of power cuts, in a set that has any.
@@ -63,32 +64,31 @@ struct Seen {
     next_line: u64,
 }
 
-impl MarkerSet {
-    pub(crate) fn watcher(&self, logs: &Logs, matching: &Matching) -> Watcher {
+impl Watcher {
+    pub(crate) fn new(set: &MarkerSet, logs: &Logs, matching: &Matching) -> Self {
         let progress = |marker: &Marker| MarkerProgress {
             matcher: marker.pattern.matcher(matching),
             survives_growth: marker.pattern.survives_growth(),
             seen: Default::default(),
         };
-        Watcher {
-            set: self.clone(),
+        Self {
+            set: set.clone(),
             matching: matching.clone(),
+            logs: logs.clone(),
             tails: Log::ALL.map(|log| Tail::new(logs.path(log).map(Into::into))),
-            progress: (0..self.assertions.len()).map(|index| self.marker(index).map(progress)).collect(),
+            progress: (0..set.assertions.len()).map(|index| set.marker(index).map(progress)).collect(),
             startup: matching.startup.as_ref().map(|startup| Pattern::extended(startup).matcher(matching)),
-            cut: (self.power_cycles() > 0).then(|| cut_pattern().matcher(matching)),
-            readers: self
+            cut: (set.power_cycles() > 0).then(|| Pattern::power_cut().matcher(matching)),
+            readers: set
                 .cases()
-                .map(|(_, cases)| Ok((cases.log, CaseReader::new(cases, matching)?)))
+                .map(|(_, cases)| Ok((cases.logs, CaseReader::new(cases, matching)?)))
                 .collect(),
             sent: 0,
             complete: false,
             doomed: false,
         }
     }
-}
 
-impl Watcher {
     /// For a boot that is not stopped when it is complete: it never gives [`Cue::Complete`], and so does
     /// not look for what only that needs.
     pub(crate) fn without_complete(mut self) -> Self {
@@ -135,8 +135,10 @@ impl Watcher {
 
     fn read_cases(&mut self, log: Log) -> Result<()> {
         let readers = self.readers.as_mut().map_err(|error| error.clone())?;
-        for (_, reader) in readers.iter_mut().filter(|(read, _)| *read == log) {
-            reader.push(complete_lines(&self.tails[log as usize].text));
+        for (_, reader) in
+            readers.iter_mut().filter(|(read, _)| read.contains(&log) && !self.logs.repeats(log, read))
+        {
+            reader.push(log, complete_lines(&self.tails[log as usize].text));
         }
         Ok(())
     }
@@ -169,7 +171,9 @@ impl Watcher {
                 *seen = Seen { count: seen.count + 1, next_line: line + 1 };
             }
         }
-        if let Some(startup) = self.startup.as_ref().filter(|_| log == Log::Kernel && !self.complete) {
+        if let Some(startup) =
+            self.startup.as_ref().filter(|_| self.set.signs_of_life().contains(&log) && !self.complete)
+        {
             let text =
                 if startup.pattern.survives_growth() { &tail.text } else { complete_lines(&tail.text) };
             if !startup.lines(text, &self.matching)?.is_empty() {
@@ -226,15 +230,18 @@ impl Watcher {
         let printed = |log: Log| self.tails[log as usize].offset > 0;
         let holds = |(index, check): (usize, &Check)| match check {
             Check::Status { .. } | Check::Cases(_) => true,
-            Check::File { log, nonempty } => exists(log) && (!nonempty || printed(*log)),
+            Check::File { logs, nonempty } => {
+                logs.iter().any(|log| exists(log) && (!nonempty || printed(*log)))
+            }
             Check::Marker(marker) => {
                 marker.target.logs.iter().any(exists) && marker.sense.accepts(self.count(index))
             }
         };
-        let started = printed(Log::Kernel) && self.startup.is_none();
+        let signs = self.set.signs_of_life();
+        let started = signs.iter().any(|log| printed(*log)) && self.startup.is_none();
         self.sent == self.set.inputs.len()
             && self.readers().all(CaseReader::is_complete)
-            && (started || !self.set.can_stall() || self.tails[Log::Kernel as usize].path.is_none())
+            && (started || signs.iter().all(|log| self.logs.path(*log).is_none()))
             && self.set.assertions.iter().map(|assertion| &assertion.check).enumerate().all(holds)
     }
 
@@ -243,6 +250,9 @@ impl Watcher {
     }
 
     fn count(&self, index: usize) -> u64 {
-        Log::ALL.iter().map(|&log| self.seen(index, log).count).sum()
+        let read = self.set.marker(index).map_or(&[][..], |marker| marker.target.logs);
+        let seen = read.iter().map(|&log| (log, self.seen(index, log).count)).filter(|(_, count)| *count > 0);
+        let is_step = self.set.marker(index).is_some_and(|marker| marker.sense.is_step());
+        seen.filter(|(log, _)| is_step || !self.logs.repeats(*log, read)).map(|(_, count)| count).sum()
     }
 }

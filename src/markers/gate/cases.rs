@@ -1,10 +1,10 @@
 //! Makes up reports of cases: one that holds, and ones that break it in each way that it can break.
 
-use super::examples::{self, Effort};
-use super::pool::probes;
-use super::{ASK_FOR_WITNESS, Remark};
+use super::examples::{self, Effort, probes};
+use super::remark::{ASK_FOR_WITNESS, Remark};
 use crate::markers::cases::{CaseRole, CaseRule, CaseVerdict, Cases, Classifier};
-use crate::markers::{MarkerSet, Matching};
+use crate::markers::matching::grep::Matching;
+use crate::markers::set::MarkerSet;
 use crate::support::error::Result;
 
 const PASS: CaseRole = CaseRole::End(CaseVerdict::Passed);

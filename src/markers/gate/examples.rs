@@ -96,3 +96,9 @@ fn class(negated: bool, ranges: &[(char, char)]) -> Vec<char> {
     let mut seen = HashSet::from(['\n', '\0']);
     ends.chain(others).filter(|character| listed(character) != negated && seen.insert(*character)).collect()
 }
+
+/// Lines so unlike each other that a pattern which matches them all matches anything.
+pub(super) fn probes() -> [String; 6] {
+    let every_character = ('\x01'..='\x7f').filter(|character| !"\n\x1b".contains(*character)).chain(['é']);
+    ["~".into(), String::new(), " ".into(), "q7".into(), every_character.collect(), "~q 7".repeat(80)]
+}

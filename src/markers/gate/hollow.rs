@@ -1,13 +1,13 @@
 //! Warns about a set that can pass though the kernel did nothing: on an echo, or on the firmware's output.
 
+use super::examples;
 use super::pool::Pool;
+use super::remark::Remark;
 use super::synthetic::{RepeatedLine, Synthetic};
-use super::{Remark, examples};
-use crate::markers::drive::echo::Echo;
-use crate::markers::drive::power::CUT_LINE;
 use crate::markers::judge::verdict::{self, SetJudgement};
-use crate::markers::set::Marker;
-use crate::markers::{Log, MarkerSet, Matching, TIMED_OUT};
+use crate::markers::logs::{CUT_LINE, Log, TIMED_OUT};
+use crate::markers::matching::grep::Matching;
+use crate::markers::set::{Echo, Marker, MarkerSet};
 use crate::support::error::Result;
 
 const SEABIOS: &str = "\
@@ -129,7 +129,9 @@ pub(super) fn firmware(set: &MarkerSet, matching: &Matching) -> Result<Option<Re
 pub(super) fn echoes(set: &MarkerSet, matching: &Matching) -> Result<Vec<Remark>> {
     let mut remarks = Vec::new();
     for (index, marker) in set.markers() {
-        if let Some(echo) = set.echoes(index, matching)?.iter().find(|echo| can_reach(set, marker, echo)) {
+        if let Some(echo) =
+            Echo::meeting(set, index, matching)?.iter().find(|echo| can_reach(set, marker, echo))
+        {
             let finding =
                 format!("can be met by the echo of what {} types", set.location_of_line(echo.input.line));
             let remedy = "match something that the command prints, and that is not in the command itself";

@@ -1,9 +1,8 @@
 //! What the pool shows about single markers: that one cannot fail, cannot hold, or adds nothing.
 
 use super::pool::Pool;
-use super::{ASK_FOR_WITNESS, Remark};
-use crate::markers::MarkerSet;
-use crate::markers::set::{Marker, Relation, Sense};
+use super::remark::{ASK_FOR_WITNESS, Remark};
+use crate::markers::set::{Marker, MarkerSet, Relation, Sense};
 
 /// These fail the gate.
 pub(super) fn defects(set: &MarkerSet, pool: &Pool) -> Vec<Remark> {

@@ -2,8 +2,8 @@
 
 use super::pool::Pool;
 use super::synthetic::{RepeatedLine, Synthetic};
-use crate::markers::set::{Check, Marker, Relation, Sense};
-use crate::markers::{Log, MarkerSet, TIMED_OUT};
+use crate::markers::logs::{Log, TIMED_OUT};
+use crate::markers::set::{Check, Marker, MarkerSet, Relation, Sense};
 
 pub(super) struct Mutant {
     pub(super) boot: Synthetic,
@@ -42,8 +42,8 @@ pub(super) fn of<'a>(
     let each = set.assertions.iter().enumerate().flat_map(move |(index, assertion)| {
         let mutants = match &assertion.check {
             Check::Status { accepted, .. } => return mutator.statuses(index, accepted),
-            Check::File { log, nonempty } => mutator.files(index, *log, *nonempty),
-            Check::Cases(cases) => mutator.cases(index, cases.log),
+            Check::File { logs, nonempty } => mutator.files(index, logs, *nonempty),
+            Check::Cases(cases) => mutator.cases(index, cases.logs),
             Check::Marker(marker) => mutator.markers(index, marker),
         };
         mutants.into_iter().map(|mutant| mutator.past_the_stall_rule(mutant)).collect()
@@ -89,17 +89,17 @@ impl Mutator<'_> {
         mutants.filter(|mutant| !self.stalls(&mutant.boot)).collect()
     }
 
-    fn files(self, index: usize, log: Log, nonempty: bool) -> Vec<Mutant> {
+    fn files(self, index: usize, logs: &[Log], nonempty: bool) -> Vec<Mutant> {
         let mut emptied = self.accepted.clone();
-        emptied.runs(log).clear();
+        logs.iter().for_each(|&log| emptied.runs(log).clear());
         let expected = if nonempty { ExpectedFault::Fails(index) } else { ExpectedFault::Holds(index) };
         vec![
-            self.without(index, &[log]),
-            Mutant { boot: emptied, change: format!("an empty {log} log"), expected },
+            self.without(index, logs),
+            Mutant { boot: emptied, change: format!("an empty {} log", logs[0]), expected },
         ]
     }
 
-    fn cases(self, index: usize, log: Log) -> Vec<Mutant> {
+    fn cases(self, index: usize, logs: &[Log]) -> Vec<Mutant> {
         let reports = self.pool.trials[&index].samples.iter().map(|sample| {
             let mut boot = self.accepted.clone();
             boot.reports.insert(index, sample.text.clone());
@@ -107,7 +107,7 @@ impl Mutator<'_> {
                 if sample.holds { ExpectedFault::Holds(index) } else { ExpectedFault::Fails(index) };
             Mutant { boot, change: sample.change.clone(), expected }
         });
-        reports.chain([self.without(index, &[log])]).collect()
+        reports.chain([self.without(index, logs)]).collect()
     }
 
     fn without(self, index: usize, logs: &[Log]) -> Mutant {

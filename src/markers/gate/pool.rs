@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::cases::{self, Trial};
-use super::examples::{self, Effort};
-use crate::markers::drive::power::CUT_LINE;
+use super::examples::{self, Effort, probes};
+use crate::markers::logs::{CUT_LINE, Log};
 use crate::markers::matching::form::LogForm;
+use crate::markers::matching::grep::Matching;
 use crate::markers::matching::pattern::{Pattern, PatternKind};
-use crate::markers::set::{Check, LogSelector, Marker, Sense};
-use crate::markers::{Log, MarkerSet, Matching};
+use crate::markers::set::{Check, LogSelector, Marker, MarkerSet, Sense};
 use crate::support::error::Result;
 
 /// How many markers are tried in pairs on one line.
@@ -56,11 +56,11 @@ impl Pool {
         let any_line = Pattern { kind: PatternKind::Text, fold: false, text: String::new() };
         let mut goals = Vec::from_iter(set.assertions.iter().map(|assertion| match &assertion.check {
             Check::Marker(marker) => Some(marker.clone()),
-            Check::File { log, nonempty: true } => Some(require(*log, any_line.clone())),
+            Check::File { logs, nonempty: true } => Some(require(logs, any_line.clone())),
             Check::File { .. } | Check::Status { .. } | Check::Cases(_) => None,
         }));
         goals.push(Some(require(
-            Log::Kernel,
+            if set.can_stall() { set.signs_of_life() } else { Log::Kernel.alone() },
             matching.startup.as_deref().map_or(any_line, Pattern::extended),
         )));
         let lines_of_goal = vec![Vec::new(); goals.len()];
@@ -189,13 +189,7 @@ impl Pool {
     }
 }
 
-fn require(log: Log, pattern: Pattern) -> Marker {
-    let target = LogSelector { logs: log.alone(), form: LogForm::Raw };
+fn require(logs: &'static [Log], pattern: Pattern) -> Marker {
+    let target = LogSelector { logs, form: LogForm::Raw };
     Marker { sense: Sense::Require, target, pattern, follows: Vec::new(), source: Default::default() }
-}
-
-/// Lines so unlike each other that a pattern which matches them all matches anything.
-pub(super) fn probes() -> [String; 6] {
-    let every_character = ('\x01'..='\x7f').filter(|character| !"\n\x1b".contains(*character)).chain(['é']);
-    ["~".into(), String::new(), " ".into(), "q7".into(), every_character.collect(), "~q 7".repeat(80)]
 }

@@ -4,11 +4,10 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::pool::Pool;
+use super::remark::{ASK_FOR_WITNESS, Remark};
 use super::synthetic::{RepeatedLine, Synthetic};
-use super::{ASK_FOR_WITNESS, Remark};
-use crate::markers::matching::log::ByLog;
-use crate::markers::set::{Marker, Sense};
-use crate::markers::{Log, MarkerSet, TIMED_OUT};
+use crate::markers::logs::{ByLog, Log, TIMED_OUT};
+use crate::markers::set::{Marker, MarkerSet, Sense};
 
 /// How much the search may do after its first dead end, counted in goals examined.
 const BUDGET: usize = 400_000;

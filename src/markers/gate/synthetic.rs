@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::pool::Pool;
-use crate::markers::Log;
 use crate::markers::cases::{CaseReader, Cases};
 use crate::markers::judge::verdict::BootFacts;
-use crate::markers::matching::log::ByLog;
+use crate::markers::logs::{ByLog, Log};
 use crate::markers::set::Sense;
 use crate::support::error::Result;
 
@@ -123,7 +122,7 @@ impl BootFacts for MatchedBoot<'_> {
 
     fn cases_hold(&self, index: usize, cases: &Cases) -> Result<bool> {
         let mut reader = CaseReader::new(cases, &self.pool.matching)?;
-        reader.push(self.boot.reports.get(&index).map_or(&[], String::as_bytes));
+        reader.push(cases.logs[0], self.boot.reports.get(&index).map_or(&[], String::as_bytes));
         Ok(reader.finish().holds())
     }
 

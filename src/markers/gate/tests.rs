@@ -3,10 +3,16 @@
 use std::fs;
 use std::process::Command;
 
-use super::*;
+use super::audit::{Asserter, GateFindings, audit, synthesise};
+use super::mutants;
+use super::pool::Pool;
+use super::remark::{ASK_FOR_WITNESS, Remark};
+use super::synthetic::Synthetic;
+use crate::markers::judge::verdict::{self, BootFacts, SetJudgement};
 use crate::markers::set::{Assertion, Check, Marker, Relation, Sense};
 use crate::markers::tests::{Saved, cases, set};
 use crate::markers::{Log, TIMED_OUT};
+use crate::markers::{MarkerSet, Matching};
 
 /// Everything that the shell asserter knows.
 const CLASSIC: &str = "outcome qemu-startup-stall-guard.sh\nexit-status 1 124\n\

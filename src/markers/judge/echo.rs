@@ -4,10 +4,9 @@ use bstr::ByteSlice;
 
 use super::nearest::shown;
 use super::saved::SavedBoot;
-use crate::markers::Log;
-use crate::markers::drive::echo::Echo;
+use crate::markers::logs::Log;
 use crate::markers::matching::form::LogForm;
-use crate::markers::set::{Action, Sense};
+use crate::markers::set::{Action, Echo, Sense};
 use crate::support::error::{Context, Result};
 
 /// How much of a log is read for one echo: room for the longest typed text, and a prompt.
@@ -17,7 +16,7 @@ const COUNTED_LINES: u64 = 100;
 
 /// A warning, where a marker that held was met by an echo.
 pub(super) fn met_by_echo(boot: &SavedBoot<'_>, index: usize) -> Result<Option<String>> {
-    for Echo { input, text, log } in boot.set.echoes(index, boot.matching)? {
+    for Echo { input, text, log } in Echo::meeting(boot.set, index, boot.matching)? {
         for line in satisfying_lines(boot, index, log)? {
             let Some((number, rest)) = text_from(boot, log, line)? else { continue };
             let found = rest.split(|byte| b"\n\0".contains(byte)).next().unwrap_or_default();

@@ -3,13 +3,14 @@
 use bstr::ByteSlice;
 
 use super::echo;
+use super::finding::Finding;
 use super::nearest::{self, SampledLines, shown};
 use super::saved::SavedBoot;
 use super::verdict::{BootFacts, MarkerFault};
 use crate::markers::cases::Cases;
-use crate::markers::matching::log::{ByLog, LogFile};
+use crate::markers::logs::{ByLog, Log, TIMED_OUT};
+use crate::markers::matching::file::LogFile;
 use crate::markers::set::{Action, Check, Marker, Relation, Sense};
-use crate::markers::{Finding, Log, TIMED_OUT};
 use crate::support::error::{Context, Result};
 
 const MATCHES_SHOWN: u64 = 3;
@@ -30,13 +31,16 @@ impl<'a> Explainer<'a> {
         let lines = &mut finding.explanation;
         match (&set.assertions[index].check, fault) {
             (Check::Status { written, .. }, _) => lines.extend(wrong_status(self.boot.status(), *written)),
-            (Check::File { log, .. }, MarkerFault::EmptyLog) => lines.push(format!("the {log} log is empty")),
+            (Check::File { logs: [log], .. }, MarkerFault::EmptyLog) => {
+                lines.push(format!("the {log} log is empty"))
+            }
+            (Check::File { .. }, MarkerFault::EmptyLog) => {
+                lines.push("each of these logs is empty".to_owned())
+            }
             (Check::Cases(cases), MarkerFault::Cases) => {
                 lines.extend(self.boot.report(index, cases)?.explanation())
             }
-            (Check::File { log, .. } | Check::Cases(Cases { log, .. }), _) => {
-                lines.push(format!("the {log} log does not exist"))
-            }
+            (Check::File { logs, .. } | Check::Cases(Cases { logs, .. }), _) => lines.push(absent(logs)),
             (Check::Marker(marker), _) if marker.is_power_cut() => {
                 lines.push("the power was not cut: the boot ended before it got this far".to_owned());
             }
@@ -49,10 +53,7 @@ impl<'a> Explainer<'a> {
             (Check::Marker(_), MarkerFault::Unreached(before)) => {
                 lines.push(format!("it follows {}, which has no match on this log", set.location(before)));
             }
-            (Check::Marker(marker), _) => lines.push(match marker.target.logs {
-                [log] => format!("the {log} log does not exist"),
-                _ => "neither log exists".to_owned(),
-            }),
+            (Check::Marker(marker), _) => lines.push(absent(marker.target.logs)),
         }
         if set.marker(index).is_some_and(|marker| marker.sense.is_step() && !marker.is_power_cut()) {
             finding.explanation.extend(echo::never_entered(self.boot, index)?);
@@ -107,7 +108,8 @@ impl<'a> Explainer<'a> {
             }
         }
         if count < *marker.sense.bounds().start() {
-            finding.explanation.extend(self.closest(index, marker, None, count == 0)?);
+            let closest = self.closest(index, marker, None, count == 0, &mut finding.nearest)?;
+            finding.explanation.extend(closest);
         }
         Ok(())
     }
@@ -132,17 +134,21 @@ impl<'a> Explainer<'a> {
             quote(log, search.log, &earlier, 0, finding)?;
         }
         let from = search.log.start_of(line + 1).cannot("read", &search.log.path)?.offset();
-        finding.explanation.extend(self.closest(index, marker, Some((log, from)), earlier.is_empty())?);
+        finding.nearest = Some((log, shown_line));
+        let closest =
+            self.closest(index, marker, Some((log, from)), earlier.is_empty(), &mut finding.nearest)?;
+        finding.explanation.extend(closest);
         Ok(())
     }
 
-    /// A line that all but matches or else, if `any_likeness` will do, the most similar one.
+    /// A line that all but matches or else, if `any_likeness` will do, the most similar one. It goes into `place`.
     fn closest(
         &mut self,
         index: usize,
         marker: &Marker,
         from: Option<(Log, u64)>,
         any_likeness: bool,
+        place: &mut Option<(Log, u64)>,
     ) -> Result<Vec<String>> {
         let boot = self.boot;
         let mut lines = Vec::new();
@@ -152,6 +158,7 @@ impl<'a> Explainer<'a> {
             let sample = self.sample(log, search.log)?;
             if let Some(miss) = sample.near_miss(marker, from, boot.matching)? {
                 let number = search.log.shown_line_at(miss.offset)?;
+                *place = Some((log, number));
                 return Ok(vec![
                     format!(
                         "{log} log line {number} would match but for {}: {}",
@@ -163,6 +170,7 @@ impl<'a> Explainer<'a> {
             }
             if let Some((offset, line)) = sample.cut_in_two(marker, from) {
                 let number = search.log.shown_line_at(offset)?;
+                *place = Some((log, number));
                 return Ok(vec![
                     format!(
                         "{log} log line {number} begins so, but another message has cut it in two: {}",
@@ -177,6 +185,7 @@ impl<'a> Explainer<'a> {
         let best = similar.into_iter().max_by_key(|(likeness, ..)| likeness.score);
         if let Some((likeness, log, file)) = best.filter(|_| any_likeness) {
             let number = file.shown_line_at(likeness.offset)?;
+            *place = Some((log, number));
             lines.push(format!("the nearest is {log} log line {number}: {}", shown(&likeness.line)));
             lines.extend(nearest::difference(&marker.pattern, &likeness.line, boot.matching)?);
         }
@@ -196,6 +205,14 @@ impl<'a> Explainer<'a> {
             Some(sample) => sample,
             unread => unread.insert(SampledLines::of(file).cannot("read", &file.path)?),
         })
+    }
+}
+
+fn absent(logs: &[Log]) -> String {
+    match logs {
+        [log] => format!("the {log} log does not exist"),
+        [_, _] => "neither log exists".to_owned(),
+        _ => "the machine has no console".to_owned(),
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod echo;
 mod explain;
+pub(super) mod finding;
+pub(super) mod judging;
 mod nearest;
-pub(super) mod saved;
+mod saved;
 pub(super) mod verdict;

@@ -7,13 +7,13 @@ use std::io;
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag};
 
-use crate::markers::drive::power::CUT_LINE;
+use crate::markers::logs::{CUT_LINE, Log};
+use crate::markers::matching::file::LogFile;
 use crate::markers::matching::form::LogForm;
-use crate::markers::matching::log::LogFile;
+use crate::markers::matching::grep::Matching;
 use crate::markers::matching::pattern::{Pattern, PatternKind};
 use crate::markers::matching::regex::RegexNode;
 use crate::markers::set::Marker;
-use crate::markers::{Log, Matching};
 use crate::support::error::Result;
 
 /// How much of each end of a log is looked through.

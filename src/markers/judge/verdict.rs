@@ -1,9 +1,8 @@
 //! The rules that turn what a boot printed into a verdict. Saved logs and the gate's mutants both go through them.
 
 use crate::markers::cases::Cases;
-use crate::markers::matching::log::ByLog;
-use crate::markers::set::{Check, Marker, Sense};
-use crate::markers::{Log, MarkerSet, TIMED_OUT};
+use crate::markers::logs::{ByLog, Log, TIMED_OUT};
+use crate::markers::set::{Check, Marker, MarkerSet, Sense};
 use crate::support::error::Result;
 
 /// What the rules ask about a boot. A marker is named by its index among the assertions.
@@ -13,7 +12,12 @@ pub(crate) trait BootFacts {
     /// Whether the log is empty; `None` if it does not exist.
     fn is_empty(&self, log: Log) -> Option<bool>;
 
-    /// Whether the kernel log shows the guest's first sign of life.
+    /// Those of these logs that exist.
+    fn existing(&self, logs: &[Log]) -> Vec<Log> {
+        logs.iter().copied().filter(|log| self.is_empty(*log).is_some()).collect()
+    }
+
+    /// Whether the logs show the guest's first sign of life.
     fn started(&self) -> Result<bool>;
 
     /// How many lines of an existing log match. For `require` and `forbid`, 1 may stand for more.
@@ -57,16 +61,16 @@ pub(crate) fn decide(set: &MarkerSet, boot: &dyn BootFacts) -> Result<SetJudgeme
         Check::Status { accepted, .. } => {
             Ok((!accepted.contains(&boot.status())).then_some(MarkerFault::Status))
         }
-        Check::File { log, nonempty } => Ok(match boot.is_empty(*log) {
-            None => Some(MarkerFault::NoLog),
-            Some(empty) => (empty && *nonempty).then_some(MarkerFault::EmptyLog),
-        }),
-        Check::Cases(cases) if boot.is_empty(cases.log).is_none() => Ok(Some(MarkerFault::NoLog)),
+        check if !check.logs().is_empty() && boot.existing(check.logs()).is_empty() => {
+            Ok(Some(MarkerFault::NoLog))
+        }
+        Check::File { logs, nonempty } => {
+            let has_text = logs.iter().any(|log| boot.is_empty(*log) == Some(false));
+            Ok((*nonempty && !has_text).then_some(MarkerFault::EmptyLog))
+        }
         Check::Cases(cases) => Ok((!boot.cases_hold(index, cases)?).then_some(MarkerFault::Cases)),
         Check::Marker(marker) => {
-            let logs = Vec::from_iter(
-                marker.target.logs.iter().copied().filter(|&log| boot.is_empty(log).is_some()),
-            );
+            let logs = boot.existing(marker.target.logs);
             if logs.is_empty() {
                 return Ok(Some(MarkerFault::NoLog));
             }

@@ -7,7 +7,7 @@ use std::thread;
 
 use serde::{Deserialize, Serialize};
 
-use super::groups::Locale;
+use super::locale::Locale;
 use super::pattern::{Pattern, PatternKind};
 use super::regex::RegexDialect;
 use crate::support::error::{Error, Result};
@@ -27,18 +27,6 @@ impl Default for Matching {
 
 /// What grep printed, or its complaint.
 type GrepOutput<T> = Result<T, String>;
-
-/// grep's complaint about an extended regular expression, if it has one.
-pub(crate) fn check_regex(text: &str) -> Result<(), String> {
-    let (pattern, matching) = (Pattern::extended(text), Matching::default());
-    if text.contains(['\n', '\0']) {
-        return Err("a pattern is one line; join alternatives with |".into());
-    }
-    if pattern.doubt(&matching).is_none() {
-        return Ok(());
-    }
-    matching.complaint(&pattern).map_err(|error| error.message().to_owned())?.map_or(Ok(()), Err)
-}
 
 impl Matching {
     /// Whether the locale is one whose characters and cases the shortcuts know.

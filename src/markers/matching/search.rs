@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use super::file::{LogFile, LogPosition, PIECE_BYTES};
 use super::form::{Filter, LogForm, end_lines_at_nul};
-use super::log::{LogFile, LogPosition, PIECE_BYTES};
-use super::pattern::{Matcher, Pattern};
-use crate::markers::Matching;
-use crate::markers::syntax::fields::MAX_PATTERN_BYTES;
+use super::grep::Matching;
+use super::matcher::Matcher;
+use super::pattern::{MAX_PATTERN_BYTES, Pattern};
 use crate::support::error::{Context, Result};
 
 /// One log in one form.

@@ -1,22 +1,20 @@
 //! Parses `cases` and the `case-` directives.
 
 use super::fields::Fields;
-use super::grammar::check_intervals;
+use super::patterns;
 use crate::markers::cases::{CaseRole, CaseRule, CaseVerdict, Cases};
-use crate::markers::matching::pattern::Pattern;
-use crate::markers::set::Check;
-use crate::markers::{Log, MarkerSet};
+use crate::markers::logs::Log;
+use crate::markers::set::{Check, MarkerSet};
 use crate::support::error::{Error, Result};
 
-/// Cases are always read without carriage returns and ANSI sequences, so the three kernel targets are alike.
-const LOGS: &[(&str, Log)] = &[
-    ("kernel", Log::Kernel),
-    ("kernel-clean", Log::Kernel),
-    ("kernel-plain", Log::Kernel),
-    ("terminal", Log::Terminal),
-    ("screen", Log::Screen),
-    ("machine", Log::Machine),
-];
+/// The word by which a directive names these logs.
+pub(super) fn name(logs: &[Log]) -> String {
+    match logs {
+        [log] => log.to_string(),
+        [_, _] => "either".into(),
+        _ => "any".into(),
+    }
+}
 
 pub(super) fn role(directive: &str) -> Option<CaseRole> {
     match directive {
@@ -29,8 +27,8 @@ pub(super) fn role(directive: &str) -> Option<CaseRole> {
 }
 
 pub(super) fn tap(set: &MarkerSet, fields: &mut Fields<'_>) -> Result<Option<Check>> {
-    let log = fields.choice("log", LOGS)?;
-    if let Some((first, _)) = set.cases().find(|(_, cases)| cases.log == log && cases.rules.is_empty()) {
+    let logs = patterns::logs(fields)?;
+    if let Some((first, _)) = set.cases().find(|(_, cases)| cases.logs == logs && cases.rules.is_empty()) {
         return Err(fields
             .error(format!("the set already reads this log as TAP, at {}", set.location(first)))
             .remedy("keep one of the two"));
@@ -40,7 +38,7 @@ pub(super) fn tap(set: &MarkerSet, fields: &mut Fields<'_>) -> Result<Option<Che
             "write `tap` for TAP and KTAP; describe any other format with `case-pass` and `case-fail`",
         )
     })?;
-    Ok(Some(Check::Cases(Cases { log, rules: Vec::new() })))
+    Ok(Some(Check::Cases(Cases { logs, rules: Vec::new() })))
 }
 
 /// The first rule for a log is a new assertion, and the others join it.
@@ -50,25 +48,19 @@ pub(super) fn rule(
     line: usize,
     fields: &mut Fields<'_>,
 ) -> Result<Option<Check>> {
-    let log = fields.choice("log", LOGS)?;
-    let text = fields.quoted().map_err(|error| match fields.clone().word() {
-        Some("regex" | "text" | "line") => error.remedy("leave the match kind out: it is always `regex`"),
-        _ => error,
-    })?;
-    let pattern = Pattern::extended(text);
-    check_intervals(&pattern, fields)?;
-    let source = (fields.line.to_owned(), fields.start + 1);
+    let logs = patterns::logs(fields)?;
+    let (pattern, source) = (patterns::expression(fields)?, fields.source());
     let rule = CaseRule { role, pattern, line, directive: fields.directive(), source };
     for assertion in &mut set.assertions {
         if let Check::Cases(cases) = &mut assertion.check
-            && cases.log == log
+            && cases.logs == logs
             && !cases.rules.is_empty()
         {
             cases.rules.push(rule);
             return Ok(None);
         }
     }
-    Ok(Some(Check::Cases(Cases { log, rules: vec![rule] })))
+    Ok(Some(Check::Cases(Cases { logs, rules: vec![rule] })))
 }
 
 /// Refuses rules under which a case has no name, or no way to pass.

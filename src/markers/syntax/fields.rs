@@ -1,9 +1,7 @@
 //! Reads the fields of one line of a marker set, with errors that point at the field.
 
+use crate::markers::matching::pattern::MAX_PATTERN_BYTES;
 use crate::support::error::{Error, Location, Result, nearest};
-
-/// The longest pattern, witness or typed text.
-pub(crate) const MAX_PATTERN_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub(crate) struct Fields<'a> {
@@ -29,6 +27,11 @@ impl<'a> Fields<'a> {
     pub(crate) fn error(&self, message: impl Into<String>) -> Error {
         let shown = self.line.replace(|character: char| character.is_ascii_control(), " ");
         Error::new(message).at(&self.location).caret(&shown, self.start)
+    }
+
+    /// The line as it was written, and the byte at which the text of the latest field, a quoted one, starts.
+    pub(crate) fn source(&self) -> (String, usize) {
+        (self.line.to_owned(), self.start + 1)
     }
 
     fn rest(&mut self) -> &'a str {
@@ -124,5 +127,19 @@ fn wrong_quote(character: char) -> Option<&'static str> {
         '"' => Some("double quotes do not quote in a marker set"),
         '`' | '´' => Some("this is an accent, not a quote"),
         _ => None,
+    }
+}
+
+/// Either fault would otherwise end up inside a pattern, where a `forbid` would never match.
+pub(super) fn check_characters(text: &str, origin: &str) -> Result<()> {
+    let at = |byte: usize| Location { file: origin.into(), line: text[..byte].matches('\n').count() + 1 };
+    if let Some(byte) = text.find('\0') {
+        return Err(Error::new("the file holds a NUL byte").at(&at(byte)).remedy("save it as UTF-8 text"));
+    }
+    match text.trim().find('\r') {
+        Some(_) if !text.trim().contains('\n') => Err(Error::new("the lines end in carriage returns alone")
+            .at(&at(0))
+            .remedy("save the file with LF or CR LF line ends")),
+        _ => Ok(()),
     }
 }

@@ -2,21 +2,17 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::RangeInclusive;
-use std::path::Path;
 
-use super::fields::{Fields, OWN_LINE};
-use super::places::Places;
-use super::{cases, include, keys};
-use crate::markers::matching::form::LogForm;
-use crate::markers::matching::pattern::{Pattern, PatternKind};
-use crate::markers::matching::regex::RegexDialect;
-use crate::markers::set::{Action, Assertion, Check, Enter, Input, LogSelector, Marker, Relation, Sense};
-use crate::markers::{Log, MarkerSet, TIMED_OUT};
-use crate::support::error::{Error, Location, Result};
+use super::fields::{Fields, OWN_LINE, check_characters};
+use super::nesting::Nesting;
+use super::{cases, keys, patterns};
+use crate::markers::logs::{Log, TIMED_OUT};
+use crate::markers::set::{
+    Action, Assertion, Check, Enter, Input, Marker, MarkerSet, Places, Relation, Sense,
+};
+use crate::support::error::Result;
 
 const MAX_DIRECTIVES: usize = 2000;
-/// The characters that writing out a pattern's intervals may add. grep's time grows with the cube of them.
-const MAX_EXPANSION: u64 = 1024;
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
 const STALL_GUARD: &str = "qemu-startup-stall-guard.sh";
@@ -46,106 +42,58 @@ const DIRECTIVES: &[&str] = &[
     "include",
     "keep-recipe-checks",
 ];
-const TARGETS: &[(&str, LogSelector)] = &[
-    ("kernel", LogSelector { logs: &[Log::Kernel], form: LogForm::Raw }),
-    ("kernel-clean", LogSelector { logs: &[Log::Kernel], form: LogForm::Clean }),
-    ("kernel-plain", LogSelector { logs: &[Log::Kernel], form: LogForm::Plain }),
-    ("terminal", LogSelector { logs: &[Log::Terminal], form: LogForm::Raw }),
-    ("either", LogSelector { logs: &Log::SERIAL, form: LogForm::Raw }),
-    ("screen", LogSelector { logs: &[Log::Screen], form: LogForm::Raw }),
-    ("machine", LogSelector { logs: &[Log::Machine], form: LogForm::Raw }),
-];
-const LOGS: &[(&str, Log)] = &[
-    ("kernel", Log::Kernel),
-    ("terminal", Log::Terminal),
-    ("screen", Log::Screen),
-    ("machine", Log::Machine),
-];
-const KINDS: &[(&str, (PatternKind, bool))] = &[
-    ("line", (PatternKind::Line, false)),
-    ("text", (PatternKind::Text, false)),
-    ("regex", (PatternKind::Regex(RegexDialect::Extended), false)),
-    ("basic", (PatternKind::Regex(RegexDialect::Basic), false)),
-    ("line-i", (PatternKind::Line, true)),
-    ("text-i", (PatternKind::Text, true)),
-    ("regex-i", (PatternKind::Regex(RegexDialect::Extended), true)),
-    ("basic-i", (PatternKind::Regex(RegexDialect::Basic), true)),
-];
-
-impl MarkerSet {
-    pub(crate) fn load(path: &Path) -> Result<Self> {
-        Self::parse(&Self::expand(Path::new(""), path)?.0, &path.to_string_lossy())
-    }
-
-    /// Checks the grammar and starts no process. `origin` names the set in messages. The text of a set
-    /// with includes must come from [`Self::expand`].
-    pub(crate) fn parse(text: &str, origin: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
-        check_characters(text, origin)?;
-        let set = Self {
-            places: Places::new(origin),
-            lifted_from: Vec::new(),
-            assertions: Vec::new(),
-            inputs: Vec::new(),
-            enter: None,
-            witnesses: Vec::new(),
-            timeout: None,
-            stop_after: None,
-            keeps_recipe_checks: false,
-            is_addition: false,
-        };
-        let mut parser = Parser { set, line: 0, outcome: None, settings: HashMap::new() };
-        let mut comment = Vec::new();
-        let mut directives = 0;
-        for (line, number) in text.lines().zip(1..) {
-            if let Some(remark) = line.trim_start().strip_prefix('#') {
-                comment.push(remark.trim());
-                continue;
-            }
-            let mut fields = Fields::new(line, parser.set.places.of(number));
-            let Some(name) = fields.word() else { continue };
-            if [include::BEGIN, include::END].contains(&name) {
-                let read = if name == include::BEGIN { Places::begin } else { Places::end };
-                read(&mut parser.set.places, number, &mut fields)?;
-                comment.clear();
-                continue;
-            }
-            parser.line = number;
-            directives += 1;
-            if directives > MAX_DIRECTIVES {
-                return Err(fields
-                    .error(format!("the set is past the limit of {MAX_DIRECTIVES} directives"))
-                    .remedy("count similar lines with one `count-` marker, or split the proof"));
-            }
-            let remarks = std::mem::take(&mut comment).join("\n");
-            if let Some(check) = parser.directive(name, &mut fields)? {
-                let comment = (!remarks.is_empty()).then_some(remarks);
-                let directive = match &check {
-                    Check::Cases(cases) if !cases.rules.is_empty() => {
-                        format!("cases {} (by patterns)", cases.log)
-                    }
-                    _ => fields.directive(),
-                };
-                parser.set.assertions.push(Assertion { line: number, directive, comment, check });
-            }
-            fields.finish()?;
+/// The text of a set with includes must have them written out.
+pub(super) fn parse(text: &str, origin: &str) -> Result<MarkerSet> {
+    let text = text.trim_start_matches('\u{feff}');
+    check_characters(text, origin)?;
+    let set = MarkerSet {
+        places: Places::new(origin),
+        lifted_from: Vec::new(),
+        assertions: Vec::new(),
+        inputs: Vec::new(),
+        enter: None,
+        witnesses: Vec::new(),
+        timeout: None,
+        stop_after: None,
+        keeps_recipe_checks: false,
+        is_addition: false,
+    };
+    let mut parser = Parser { set, line: 0, outcome: None, settings: HashMap::new() };
+    let (mut comment, mut nesting) = (Vec::new(), Nesting::new(origin));
+    let mut directives = 0;
+    for (line, number) in text.lines().zip(1..) {
+        if let Some(remark) = line.trim_start().strip_prefix('#') {
+            comment.push(remark.trim());
+            continue;
         }
-        parser.finish()
+        let mut fields = Fields::new(line, parser.set.places.of(number));
+        let Some(name) = fields.word() else { continue };
+        if nesting.read(name, number, &mut fields, &mut parser.set.places)? {
+            comment.clear();
+            continue;
+        }
+        parser.line = number;
+        directives += 1;
+        if directives > MAX_DIRECTIVES {
+            return Err(fields
+                .error(format!("the set is past the limit of {MAX_DIRECTIVES} directives"))
+                .remedy("count similar lines with one `count-` marker, or split the proof"));
+        }
+        let remarks = std::mem::take(&mut comment).join("\n");
+        if let Some(check) = parser.directive(name, &mut fields)? {
+            let comment = (!remarks.is_empty()).then_some(remarks);
+            let directive = match &check {
+                Check::Cases(cases) if !cases.rules.is_empty() => {
+                    format!("cases {} (by patterns)", cases::name(cases.logs))
+                }
+                _ => fields.directive(),
+            };
+            parser.set.assertions.push(Assertion { line: number, directive, comment, check });
+        }
+        fields.finish()?;
     }
-}
-
-/// Either fault would otherwise end up inside a pattern, where a `forbid` would never match.
-pub(super) fn check_characters(text: &str, origin: &str) -> Result<()> {
-    let at = |byte: usize| Location { file: origin.into(), line: text[..byte].matches('\n').count() + 1 };
-    if let Some(byte) = text.find('\0') {
-        return Err(Error::new("the file holds a NUL byte").at(&at(byte)).remedy("save it as UTF-8 text"));
-    }
-    match text.trim().find('\r') {
-        Some(_) if !text.trim().contains('\n') => Err(Error::new("the lines end in carriage returns alone")
-            .at(&at(0))
-            .remedy("save the file with LF or CR LF line ends")),
-        _ => Ok(()),
-    }
+    nesting.finish()?;
+    parser.finish()
 }
 
 struct Parser<'a> {
@@ -181,9 +129,9 @@ impl<'a> Parser<'a> {
             _ if name.starts_with("count-") => return self.marker(count(name, fields)?, fields),
             "exit-status" => return statuses(fields),
             "require-file" => {
-                let log = fields.choice("log", LOGS)?;
+                let logs = patterns::logs(fields)?;
                 let nonempty = fields.choice("file test", &[("exists", false), ("nonempty", true)])?;
-                return Ok(Some(Check::File { log, nonempty }));
+                return Ok(Some(Check::File { logs, nonempty }));
             }
             "outcome" => self.outcome = Some(fields.choice("outcome", OUTCOMES)?),
             "timeout" => self.set.timeout = Some(timeout(fields)?),
@@ -233,7 +181,7 @@ impl<'a> Parser<'a> {
     }
 
     fn marker(&self, mut sense: Sense, fields: &mut Fields<'_>) -> Result<Option<Check>> {
-        let target = fields.choice("target", TARGETS)?;
+        let target = patterns::target(fields)?;
         let mut follows = Vec::new();
         if sense == Sense::Then {
             follows.extend(target.logs.iter().filter_map(|&log| Some((log, self.last_step(&[log])?))));
@@ -247,10 +195,7 @@ impl<'a> Parser<'a> {
             sense = Sense::Then;
             follows.extend(target.logs.iter().map(|&log| (log, cut)));
         }
-        let (kind, fold) = fields.choice("match kind", KINDS)?;
-        let pattern = Pattern { kind, fold, text: fields.quoted()?.to_owned() };
-        check_intervals(&pattern, fields)?;
-        let source = (fields.line.to_owned(), fields.start + 1);
+        let (pattern, source) = (patterns::pattern(fields)?, fields.source());
         Ok(Some(Check::Marker(Marker { sense, target, pattern, follows, source })))
     }
 
@@ -260,7 +205,6 @@ impl<'a> Parser<'a> {
     }
 
     fn finish(mut self) -> Result<MarkerSet> {
-        self.set.places.finish()?;
         cases::check_rules(&self.set)?;
         if self.set.assertions.is_empty() {
             let start = Fields::new("", self.set.places.of(1));
@@ -304,19 +248,6 @@ impl<'a> Parser<'a> {
         let check = Check::Status { accepted, written: false };
         self.set.assertions.push(Assertion { line, directive, comment: None, check });
     }
-}
-
-pub(super) fn check_intervals(pattern: &Pattern, fields: &Fields<'_>) -> Result<()> {
-    if pattern.text.contains('{')
-        && pattern
-            .reading()
-            .is_some_and(|reading| reading.tree.size() > pattern.text.len() as u64 + MAX_EXPANSION)
-    {
-        return Err(fields
-            .error(format!("the intervals are past the limit of {MAX_EXPANSION} repeated characters"))
-            .remedy("use smaller intervals, or + in their place"));
-    }
-    Ok(())
 }
 
 fn count(name: &str, fields: &Fields<'_>) -> Result<Sense> {

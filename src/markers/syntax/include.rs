@@ -3,13 +3,10 @@
 //! An `include 'FILE'` line becomes `begin-include 'FILE'`, the lines of that file, and `end-include`. From these
 //! the parser works out the file and the line that each directive came from.
 
-use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::fields::Fields;
-use super::grammar::check_characters;
-use crate::markers::MarkerSet;
+use super::fields::{Fields, check_characters};
 use crate::support::error::{Context, Error, Location, Result};
 use crate::support::files::{self, MAX_FILE_BYTES};
 
@@ -18,30 +15,15 @@ pub(super) const END: &str = "end-include";
 /// How many `include` lines one set may follow, however they nest.
 pub(super) const MAX_INCLUDES: usize = 200;
 
-impl MarkerSet {
-    /// The text of the set at `path` with all that it includes, and the files that were read, `path` first.
-    /// Paths are relative to `folder`. A set that includes nothing comes back byte for byte.
-    pub(crate) fn expand(folder: &Path, path: &Path) -> Result<(String, Vec<PathBuf>)> {
-        let text = files::read_text_without_waiting(&folder.join(path))?;
-        if !text.contains("include") {
-            return Ok((text, vec![path.to_owned()]));
-        }
-        let mut expander = Expander { folder, text: String::new(), read: Vec::new(), open: Vec::new() };
-        expander.write(path, &text)?;
-        Ok((if expander.read.len() == 1 { text } else { expander.text }, expander.read))
+/// The text of the set at `path` with all that it includes, and the files that were read, `path` first.
+pub(super) fn expand(folder: &Path, path: &Path) -> Result<(String, Vec<PathBuf>)> {
+    let text = files::read_text_without_waiting(&folder.join(path))?;
+    if !text.contains("include") {
+        return Ok((text, vec![path.to_owned()]));
     }
-
-    /// The `candidates` that are not among the `used` files, and that none of either includes.
-    pub(crate) fn unused_files(used: &BTreeSet<PathBuf>, candidates: BTreeSet<PathBuf>) -> Vec<PathBuf> {
-        let mut unused = Vec::from_iter(candidates.difference(used).cloned());
-        if !unused.is_empty() {
-            let expanded = used.union(&candidates).flat_map(|file| Self::expand(Path::new(""), file));
-            let included = expanded.flat_map(|(_, read)| read.into_iter().skip(1));
-            let real = BTreeSet::from_iter(included.chain(used.iter().cloned()).flat_map(fs::canonicalize));
-            unused.retain(|file| !fs::canonicalize(file).is_ok_and(|file| real.contains(&file)));
-        }
-        unused
-    }
+    let mut expander = Expander { folder, text: String::new(), read: Vec::new(), open: Vec::new() };
+    expander.write(path, &text)?;
+    Ok((if expander.read.len() == 1 { text } else { expander.text }, expander.read))
 }
 
 struct Expander<'a> {

@@ -1,8 +1,10 @@
 //! Reads the text of a marker set.
 
 mod cases;
-pub(super) mod fields;
+mod fields;
 mod grammar;
 mod include;
 mod keys;
-pub(super) mod places;
+mod load;
+mod nesting;
+mod patterns;

@@ -3,8 +3,8 @@
 use std::process::Command;
 
 use super::{Saved, cases, jumble};
+use crate::markers::matching::file::{LogFile, PIECE_BYTES};
 use crate::markers::matching::form::LogForm;
-use crate::markers::matching::log::{LogFile, PIECE_BYTES};
 use crate::markers::matching::pattern::{Pattern, PatternKind};
 use crate::markers::matching::regex::RegexDialect;
 use crate::markers::matching::search::Search;

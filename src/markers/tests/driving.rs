@@ -4,7 +4,7 @@ use std::fs;
 
 use super::watching::Running;
 use super::{Saved, set};
-use crate::markers::drive::power::CUT_LINE;
+use crate::markers::logs::CUT_LINE;
 use crate::markers::{Cue, Log};
 
 const CRASH: &str = "require kernel text 'synced'\npower-cycle\nthen kernel text '$ '\nsend 'cat f'\n\
@@ -68,7 +68,7 @@ fn nothing_that_the_first_boot_prints_meets_a_step_after_the_cut() {
             .contains(&format!("$ \n{CUT_LINE}\nbooting"))
     );
     assert!(!boot.saved.path(Log::Terminal).exists());
-    assert_eq!(Log::ALL.map(|log| set(CRASH).reads(log)), [true, false, false, false]);
+    assert_eq!(Vec::from_iter(Log::ALL.into_iter().filter(|log| set(CRASH).reads(*log))), [Log::Kernel]);
 }
 
 #[test]

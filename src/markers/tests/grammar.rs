@@ -54,7 +54,7 @@ fn each_bad_set_names_its_line_and_cause() {
         ("exit-status any 1", "text after the directive"),
         ("exit-status 0 124", "stall guard"),
         ("outcome other.sh", "unknown outcome"),
-        ("require-file either exists", "unknown log"),
+        ("require-file both exists", "unknown log"),
         ("timeout 0", "above 0"),
         ("timeout nan", "number of seconds"),
         ("stop-after -1", "number of seconds"),

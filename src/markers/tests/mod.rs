@@ -29,9 +29,7 @@ pub(super) struct Saved {
 impl Saved {
     pub(super) fn none() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let [kernel, terminal, screen, machine] =
-            Log::ALL.map(|log| Some(folder.path().join(log.to_string())));
-        Self { logs: Logs { kernel, terminal, screen, machine }, _folder: folder }
+        Self { logs: Logs::from_fn(|log| Some(folder.path().join(log.to_string()))), _folder: folder }
     }
 
     pub(super) fn path(&self, log: Log) -> &Path {

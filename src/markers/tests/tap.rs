@@ -3,7 +3,7 @@
 use super::watching::Running;
 use super::{Saved, cases, jumble, set};
 use crate::markers::cases::CaseReader;
-use crate::markers::{Cue, Judgement, Matching};
+use crate::markers::{Cue, Judgement, Log, Matching};
 
 const TAP: &str = "cases kernel tap";
 const NESTED: &str = "\
@@ -164,7 +164,7 @@ fn any_jumble_reads_the_same_in_pieces_and_no_failure_is_lost() {
         let log = jumble(&mut random, &lines, 14);
         let read = |size: usize| {
             let mut reader = CaseReader::new(tap.cases().next().unwrap().1, &Matching::default()).unwrap();
-            log.chunks(size).for_each(|piece| reader.push(piece));
+            log.chunks(size).for_each(|piece| reader.push(Log::Kernel, piece));
             reader.finish()
         };
         let whole = read(usize::MAX);

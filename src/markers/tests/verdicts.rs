@@ -1,8 +1,8 @@
 //! The rules of a verdict, case by case.
 
 use super::{Saved, set};
+use crate::markers::matching::file::PIECE_BYTES;
 use crate::markers::matching::form::LogForm;
-use crate::markers::matching::log::PIECE_BYTES;
 use crate::markers::{Log, Matching, stalled};
 
 #[test]
@@ -103,8 +103,8 @@ fn the_screen_and_the_machine_are_logs_of_their_own() {
     }
     assert!(!Saved::kernel("up\n").passes("forbid machine line 'reset'"));
     let reads = |markers| Log::ALL.map(|log| set(markers).reads(log));
-    assert_eq!(reads("forbid either text 'a'"), [true, true, false, false]);
-    assert_eq!(reads("forbid screen text 'a'\nrequire-file machine exists"), [false, false, true, true]);
+    assert_eq!(reads("forbid either text 'a'")[..4], [true, true, false, false]);
+    assert_eq!(reads("forbid screen text 'a'\nrequire-file machine exists")[..4], [false, false, true, true]);
 }
 
 #[test]

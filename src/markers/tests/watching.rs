@@ -19,7 +19,7 @@ impl Running {
 
     fn under(markers: &str, matching: &Matching) -> Self {
         let saved = Saved::none();
-        Self { watcher: set(markers).watcher(&saved.logs, matching), saved }
+        Self { watcher: Watcher::new(&set(markers), &saved.logs, matching), saved }
     }
 
     pub(super) fn print(&mut self, text: impl AsRef<[u8]>) -> Vec<Cue> {

@@ -59,7 +59,7 @@ impl Quote {
             Log::Kernel => has_it(boot.kernel_log.as_deref()),
             Log::Terminal => has_it(boot.terminal_log.as_deref()),
             Log::Machine => boot.machine.contains(&text),
-            Log::Screen => false,
+            _ => false,
         };
         let index = attempt.joined_log.as_ref().and_then(|_| attempt.boots.iter().position(printed_it));
         Some(Self { log, text, boot: index.map(|index| index + 1) })

@@ -147,7 +147,10 @@ impl LiveLaunch<'_> {
         let has_failed = machine.is_monitored() && status.code().is_none_or(|code| code == 1);
         // Without `-S`, a quick guest can end before QEMU has answered. A file holds nothing of QEMU's own.
         let has_printed = recording.kernel_log_is_a_file()
-            && recording.logs().kernel.is_some_and(|log| log.metadata().is_ok_and(|log| log.len() > 0));
+            && recording
+                .logs()
+                .path(Log::Kernel)
+                .is_some_and(|log| log.metadata().is_ok_and(|log| log.len() > 0));
         observed.boot.started = machine.has_started() || has_printed || !has_failed;
         observed.was_monitored = machine.is_monitored();
         if let Some(saving) = saving {

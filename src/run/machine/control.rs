@@ -87,8 +87,8 @@ pub(crate) struct Machine {
 impl Machine {
     /// Creates the screen's and the machine's log, where `logs` has a path for them.
     pub(crate) fn new(room: &Path, logs: &Logs, ends_on_a_halt: bool, may_be_woken: bool) -> Result<Self> {
-        let create = |log: &Option<PathBuf>| log.as_deref().map(create_log).transpose();
-        let screen = create(&logs.screen)?.map(|file| {
+        let create = |log: Log| logs.path(log).map(create_log).transpose();
+        let screen = create(Log::Screen)?.map(|file| {
             let (seen, logged) = Default::default();
             ScreenLog {
                 file,
@@ -99,7 +99,7 @@ impl Machine {
                 has_shown_text: false,
             }
         });
-        let event_log = create(&logs.machine)?;
+        let event_log = create(Log::Machine)?;
         let watches_for_a_halt = event_log.is_some() || (ends_on_a_halt && !may_be_woken);
         Ok(Self {
             monitor: None,

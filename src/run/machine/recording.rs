@@ -131,10 +131,8 @@ impl Recording {
     pub(crate) fn logs(&self) -> Logs {
         let path = |index: usize| self.sources[index].as_ref().map(|_| self.folder.join(LOG_NAMES[index]));
         let other = |log, name| self.others.contains(&log).then(|| self.folder.join(name));
-        let [kernel, terminal, screen, machine] =
-            [path(0), path(1), other(Log::Screen, SCREEN_LOG), other(Log::Machine, MACHINE_LOG)];
-
-        Logs { kernel, terminal, screen, machine }
+        let paths = [path(0), path(1), other(Log::Screen, SCREEN_LOG), other(Log::Machine, MACHINE_LOG)];
+        Log::ALL.into_iter().zip(paths).filter_map(|(log, path)| Some((log, path?))).collect()
     }
 
     pub(crate) fn kernel_log_is_a_file(&self) -> bool {

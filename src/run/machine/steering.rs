@@ -56,7 +56,7 @@ pub(crate) struct Steering<'a> {
 impl<'a> Steering<'a> {
     pub(crate) fn new(task: &'a Task, set: &'a MarkerSet, logs: Logs, keyboard: Option<Keyboard>) -> Self {
         let stop_after = stop_after(task, set);
-        let watcher = set.watcher(&logs, &task.setup.matching);
+        let watcher = Watcher::new(set, &logs, &task.setup.matching);
         let mut steering = Self {
             task,
             set,

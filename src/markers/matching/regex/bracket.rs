@@ -1,6 +1,7 @@
 //! Reads bracket expressions.
 
-use super::{RegexNode, RegexParser};
+use super::node::RegexNode;
+use super::parser::RegexParser;
 
 const CLASSES: &[(&str, &[(char, char)])] = &[
     ("alpha", &[('a', 'z'), ('A', 'Z')]),

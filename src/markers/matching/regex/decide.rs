@@ -4,8 +4,10 @@
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::RegexNode;
-use crate::markers::syntax::fields::MAX_PATTERN_BYTES;
+use super::node::RegexNode;
+
+/// No more than the overlap between the parts in which a long line is searched, so no part passes for a whole line.
+const LONGEST_LINE: usize = 4096;
 
 pub(crate) struct PlainRegex(Regex);
 
@@ -22,7 +24,7 @@ impl PlainRegex {
 
     /// `None` where the locale has a say, and for what may be only a part of a long line.
     pub(crate) fn matches(&self, line: &[u8]) -> Option<bool> {
-        let is_plain = line.len() <= MAX_PATTERN_BYTES && line.is_ascii() && !line.contains(&0);
+        let is_plain = line.len() <= LONGEST_LINE && line.is_ascii() && !line.contains(&0);
         is_plain.then(|| self.0.is_match(line))
     }
 }

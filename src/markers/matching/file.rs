@@ -2,72 +2,16 @@
 //!
 //! Lines are numbered from 0 as grep sees them, so a NUL ends one. [`LogFile::shown_line`] gives an editor's number.
 
-use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, FileTypeExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use serde::{Deserialize, Serialize};
-
 use super::form::newlines;
 use crate::support::error::{Context, Error, Result};
 
 pub(crate) const PIECE_BYTES: usize = 128 << 10;
-
-/// A path that does not exist is a log that does not exist. `None` says more: the launch has no such log,
-/// so its silence is no stall.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Logs {
-    pub(crate) kernel: Option<PathBuf>,
-    pub(crate) terminal: Option<PathBuf>,
-    /// The lines of the text screen, in the order in which they appeared.
-    pub(crate) screen: Option<PathBuf>,
-    /// One line for each `reset`, `shutdown CAUSE`, `panic` and `halt`.
-    pub(crate) machine: Option<PathBuf>,
-}
-
-impl Logs {
-    pub(crate) fn path(&self, log: Log) -> Option<&Path> {
-        match log {
-            Log::Kernel => self.kernel.as_deref(),
-            Log::Terminal => self.terminal.as_deref(),
-            Log::Screen => self.screen.as_deref(),
-            Log::Machine => self.machine.as_deref(),
-        }
-    }
-}
-
-/// One value for each log, indexed by `log as usize`.
-pub(crate) type ByLog<T> = [T; Log::ALL.len()];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Log {
-    Kernel,
-    Terminal,
-    Screen,
-    Machine,
-}
-
-impl Log {
-    /// In the order of `log as usize`.
-    pub(crate) const ALL: [Self; 4] = [Self::Kernel, Self::Terminal, Self::Screen, Self::Machine];
-    /// What `either` reads.
-    pub(crate) const SERIAL: [Self; 2] = [Self::Kernel, Self::Terminal];
-
-    /// A list of only this log.
-    pub(crate) fn alone(self) -> &'static [Self] {
-        std::slice::from_ref(&Self::ALL[self as usize])
-    }
-}
-
-impl fmt::Display for Log {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
 
 pub(crate) struct LogFile {
     pub(crate) path: PathBuf,
@@ -143,6 +87,15 @@ impl LogFile {
             places.push(*place);
         }
         Ok(piece)
+    }
+
+    /// Hands on the whole log, piece by piece.
+    pub(crate) fn stream(&self, mut take: impl FnMut(&[u8])) -> Result<()> {
+        let mut place = LogPosition::default();
+        while place.offset < self.size {
+            take(&self.piece(&mut place).cannot("read", &self.path)?);
+        }
+        Ok(())
     }
 
     /// The file for another process to read. Only one may use it at a time.

@@ -1,159 +1,32 @@
-//! What a marker set says.
+//! A whole set, and what follows from all its lines together.
 
 use std::collections::HashSet;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use super::cases::{CaseRule, Cases};
-use super::matching::form::LogForm;
-use super::matching::groups::Grouper;
-use super::matching::pattern::Pattern;
-use super::syntax::places::Places;
-use super::{Log, Matching};
+use super::parts::{Action, Assertion, Check, Enter, Input, Marker};
+use super::places::Places;
+use crate::markers::cases::{CaseRule, Cases};
+use crate::markers::logs::Log;
+use crate::markers::matching::grep::Matching;
+use crate::markers::matching::groups::Grouper;
 use crate::support::error::{Error, Location, Result};
 
 #[derive(Clone, Debug)]
 pub(crate) struct MarkerSet {
-    pub(super) places: Places,
+    pub(in crate::markers) places: Places,
     /// For each line of a lifted set, the line that it stands for.
-    pub(super) lifted_from: Vec<Location>,
+    pub(in crate::markers) lifted_from: Vec<Location>,
     /// Never empty.
-    pub(super) assertions: Vec<Assertion>,
-    pub(super) inputs: Vec<Input>,
-    pub(super) enter: Option<Enter>,
+    pub(in crate::markers) assertions: Vec<Assertion>,
+    pub(in crate::markers) inputs: Vec<Input>,
+    pub(in crate::markers) enter: Option<Enter>,
     /// Each with its line.
-    pub(super) witnesses: Vec<(usize, String)>,
-    pub(super) timeout: Option<f64>,
-    pub(super) stop_after: Option<f64>,
-    pub(super) keeps_recipe_checks: bool,
+    pub(in crate::markers) witnesses: Vec<(usize, String)>,
+    pub(in crate::markers) timeout: Option<f64>,
+    pub(in crate::markers) stop_after: Option<f64>,
+    pub(in crate::markers) keeps_recipe_checks: bool,
     /// Set by [`MarkerSet::into_addition`].
-    pub(super) is_addition: bool,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Assertion {
-    /// The line of the parsed text. [`MarkerSet::location`] says where it was written.
-    pub(super) line: usize,
-    /// With single blanks between its fields.
-    pub(super) directive: String,
-    pub(super) comment: Option<String>,
-    pub(super) check: Check,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Check {
-    /// `written` is false where the set has no `exit-status` line.
-    Status {
-        accepted: Vec<u8>,
-        written: bool,
-    },
-    File {
-        log: Log,
-        nonempty: bool,
-    },
-    Marker(Marker),
-    Cases(Cases),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct Marker {
-    pub(super) sense: Sense,
-    pub(super) target: LogSelector,
-    pub(super) pattern: Pattern,
-    /// For `then`: on each log, the index of the assertion that it follows there.
-    pub(super) follows: Vec<(Log, usize)>,
-    /// The line as it was written, and the byte at which the pattern starts.
-    pub(super) source: (String, usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sense {
-    Require,
-    Then,
-    Forbid,
-    Count(Relation, u64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Relation {
-    Equal,
-    NotEqual,
-    AtLeast,
-    Above,
-    AtMost,
-    Below,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct LogSelector {
-    pub(super) logs: &'static [Log],
-    pub(super) form: LogForm,
-}
-
-/// Something that is done to the guest.
-#[derive(Clone, Debug)]
-pub(crate) struct Input {
-    /// The index of the assertion that it waits for.
-    pub(super) after: usize,
-    pub(super) line: usize,
-    /// With single blanks between its fields.
-    pub(super) directive: String,
-    pub(super) action: Action,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Action {
-    Send(String),
-    Press(Vec<Vec<String>>),
-    /// The text, and the chords that type it.
-    Type(String, Vec<Vec<String>>),
-    /// It is an assertion too, which the steps after it follow.
-    PowerCycle,
-}
-
-/// An `enter` line.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Enter {
-    pub(super) line: usize,
-    pub(super) with_line_feed: bool,
-}
-
-impl Enter {
-    pub(super) fn line_end(self) -> &'static str {
-        if self.with_line_feed { "\r\n" } else { "\r" }
-    }
-}
-
-impl Sense {
-    /// The fewest and the most matching lines that it accepts. `count-ne` has a hole between them.
-    pub(super) fn bounds(self) -> RangeInclusive<u64> {
-        match self {
-            Self::Require | Self::Then | Self::Count(Relation::NotEqual, 0) => 1..=u64::MAX,
-            Self::Forbid => 0..=0,
-            Self::Count(Relation::Equal, number) => number..=number,
-            Self::Count(Relation::NotEqual, _) => 0..=u64::MAX,
-            Self::Count(Relation::AtLeast, number) => number..=u64::MAX,
-            Self::Count(Relation::Above, number) => number + 1..=u64::MAX,
-            Self::Count(Relation::AtMost, number) => 0..=number,
-            Self::Count(Relation::Below, number) => u64::from(number == 0)..=number.saturating_sub(1),
-        }
-    }
-
-    pub(super) fn accepts(self, count: u64) -> bool {
-        self.bounds().contains(&count) && self != Self::Count(Relation::NotEqual, count)
-    }
-
-    /// Whether `then` and `send` can follow it.
-    pub(super) fn is_step(self) -> bool {
-        matches!(self, Self::Require | Self::Then)
-    }
-}
-
-impl Marker {
-    /// The assertion that a `then` follows on this log.
-    pub(super) fn predecessor(&self, log: Log) -> Option<usize> {
-        self.follows.iter().find(|(on, _)| *on == log).map(|&(_, index)| index)
-    }
+    pub(in crate::markers) is_addition: bool,
 }
 
 impl MarkerSet {
@@ -254,18 +127,29 @@ impl MarkerSet {
 
     /// Whether any assertion looks at this log.
     pub(crate) fn reads(&self, log: Log) -> bool {
-        self.assertions.iter().any(|assertion| match &assertion.check {
-            Check::Status { .. } => false,
-            Check::File { log: read, .. } | Check::Cases(Cases { log: read, .. }) => *read == log,
-            Check::Marker(marker) => !marker.is_power_cut() && marker.target.logs.contains(&log),
-        })
+        self.assertions.iter().any(|assertion| assertion.check.logs().contains(&log))
     }
 
-    /// Whether a timeout with a silent kernel log is a stall. A guest that is judged only by its screen and its
-    /// machine may have no serial driver at all.
+    /// Whether any assertion names this log, and not only as a part of `any`.
+    pub(crate) fn names(&self, log: Log) -> bool {
+        let mut read = self.assertions.iter().map(|assertion| assertion.check.logs());
+        read.any(|logs| logs.contains(&log) && logs != Log::TEXT)
+    }
+
+    /// A timeout is a stall if all these logs are silent. A guest that is not judged by a serial port may have no
+    /// driver for one.
+    pub(crate) fn signs_of_life(&self) -> &'static [Log] {
+        match () {
+            () if self.is_addition => &[],
+            () if self.names(Log::Kernel) || self.names(Log::Terminal) => Log::Kernel.alone(),
+            () if self.reads(Log::Debugcon) => &Log::TEXT,
+            () if self.reads(Log::Screen) || self.reads(Log::Machine) => &[],
+            () => Log::Kernel.alone(),
+        }
+    }
+
     pub(crate) fn can_stall(&self) -> bool {
-        let reads_any = |logs: [Log; 2]| logs.into_iter().any(|log| self.reads(log));
-        !self.is_addition && (reads_any(Log::SERIAL) || !reads_any([Log::Screen, Log::Machine]))
+        !self.signs_of_life().is_empty()
     }
 
     /// The directives alone: equal for two sets that differ only in comments, spacing and witnesses.
@@ -290,30 +174,30 @@ impl MarkerSet {
     }
 
     /// Each with its index among the assertions.
-    pub(super) fn markers(&self) -> impl DoubleEndedIterator<Item = (usize, &Marker)> {
+    pub(in crate::markers) fn markers(&self) -> impl DoubleEndedIterator<Item = (usize, &Marker)> {
         (0..self.assertions.len()).filter_map(|index| Some((index, self.marker(index)?)))
     }
 
     /// Each with its index among the assertions.
-    pub(super) fn cases(&self) -> impl Iterator<Item = (usize, &Cases)> {
+    pub(in crate::markers) fn cases(&self) -> impl Iterator<Item = (usize, &Cases)> {
         self.assertions.iter().enumerate().filter_map(|(index, assertion)| match &assertion.check {
             Check::Cases(cases) => Some((index, cases)),
             _ => None,
         })
     }
 
-    pub(super) fn marker(&self, index: usize) -> Option<&Marker> {
+    pub(in crate::markers) fn marker(&self, index: usize) -> Option<&Marker> {
         match &self.assertions[index].check {
             Check::Marker(marker) => Some(marker),
             _ => None,
         }
     }
 
-    pub(super) fn location(&self, index: usize) -> Location {
+    pub(in crate::markers) fn location(&self, index: usize) -> Location {
         self.location_of_line(self.assertions[index].line)
     }
 
-    pub(super) fn location_of_line(&self, line: usize) -> Location {
+    pub(in crate::markers) fn location_of_line(&self, line: usize) -> Location {
         self.lifted_from.get(line - 1).cloned().unwrap_or_else(|| self.places.of(line))
     }
 }

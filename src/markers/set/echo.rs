@@ -1,7 +1,9 @@
 //! Which of the texts that a set types would satisfy one of its own markers, if the guest echoed them.
 
-use crate::markers::set::{Action, Input};
-use crate::markers::{Log, MarkerSet, Matching};
+use super::parts::{Action, Input};
+use super::whole::MarkerSet;
+use crate::markers::logs::Log;
+use crate::markers::matching::grep::Matching;
 use crate::support::error::Result;
 
 pub(crate) struct Echo<'a> {
@@ -11,19 +13,19 @@ pub(crate) struct Echo<'a> {
     pub(crate) log: Log,
 }
 
-impl MarkerSet {
+impl<'a> Echo<'a> {
     /// The texts that are typed before this marker and that it matches, if it needs a match at all.
-    pub(crate) fn echoes(&self, index: usize, matching: &Matching) -> Result<Vec<Echo<'_>>> {
+    pub(crate) fn meeting(set: &'a MarkerSet, index: usize, matching: &Matching) -> Result<Vec<Self>> {
         let wants_a_line =
-            self.marker(index).filter(|marker| !marker.sense.accepts(0) && !marker.is_power_cut());
-        let (Some(marker), false) = (wants_a_line, self.inputs.is_empty()) else { return Ok(Vec::new()) };
+            set.marker(index).filter(|marker| !marker.sense.accepts(0) && !marker.is_power_cut());
+        let (Some(marker), false) = (wants_a_line, set.inputs.is_empty()) else { return Ok(Vec::new()) };
         let mut echoes = Vec::new();
-        for input in self.inputs.iter().take_while(|input| input.after < index) {
+        for input in set.inputs.iter().take_while(|input| input.after < index) {
             let (Action::Send(text) | Action::Type(text, _)) = &input.action else { continue };
             let logs = [Log::Kernel, Log::Screen]
                 .iter()
                 .filter(|log| marker.target.logs.contains(log) && !text.trim().is_empty());
-            echoes.extend(logs.map(|&log| Echo { input, text, log }));
+            echoes.extend(logs.map(|&log| Self { input, text, log }));
         }
         let lines = String::from_iter(echoes.iter().flat_map(|echo| [echo.text, "\n"]));
         let matched = marker.pattern.matcher(matching).lines(lines.as_bytes(), matching)?;
