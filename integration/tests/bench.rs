@@ -81,7 +81,7 @@ fn bad_input_exits_2_with_its_cause() {
     reduce(&["--profile", "tiny"]).says("cloud, embedded");
     reduce(&["--benchmark", "bench-x"]).says("no [bench.targets.bench-x]");
     reduce(&["--write-baseline"]).says("--baseline FILE");
-    reduce(&["--csv", "./uart.log"]).says("is the log itself");
+    reduce(&["--csv", "./uart.log"]).says("--csv would replace ./uart.log, which is no table of bootproof's");
     reduce(&["--baseline", "uart.log", "--write-baseline"]).says("name another file");
     assert_eq!(project.read("uart.log"), series(&PUBLISHED));
     project.write("new.toml", "schema = 2\nmore = 1\n");

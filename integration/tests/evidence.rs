@@ -181,8 +181,8 @@ fn no_earlier_report_outlives_an_error() {
         {
             let project = three_proofs();
             project
-                .write("out/a.xml", "an earlier pass")
-                .write("a.html", "an earlier pass")
+                .write("out/a.xml", "<testsuites/>")
+                .write("a.html", "<!doctype html>\n<title>Passed: a</title>\n<style>")
                 .write(file, text);
             project.bootproof(&[command, argument, "--junit", "out/a.xml", "--html", "a.html"]).exits(2);
             assert_eq!([project.read("out/a.xml"), project.read("a.html")], ["", ""], "{command}, {file}");
@@ -234,7 +234,7 @@ fn repeated_reused_and_rejudged_boots_verify() {
 #[test]
 fn an_interrupted_run_never_verifies_and_leaves_no_old_report() {
     let project = three_proofs();
-    project.write("manifests/a.manifest", "kernel ready\nhang\n").write("junit.xml", "an earlier pass");
+    project.write("manifests/a.manifest", "kernel ready\nhang\n").write("junit.xml", "<testsuites/>");
     let arguments = ["run", "test-a", "--evidence", "record", "--junit", "junit.xml"];
     let mut run = project.command(BOOTPROOF, &arguments).stdout(Stdio::null()).spawn().unwrap();
     let is_booting = || {

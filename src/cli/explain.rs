@@ -54,18 +54,14 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
             print_verdict(proof, notes);
         }
         (None, Some(skip)) => {
-            // A test that the registry holds is named after its table there.
-            let kind = if skip.delegated && !registry.has_goal(&target) { "delegated" } else { "skipped" };
+            let kind = if skip.delegated { "script test" } else { "skipped" };
             say!("{}: {kind} ({})", printable(&target), skip.reason);
             print_lines(notes);
             field("why", [&skip.detail]);
             field("at", &notes.obstacle);
             field("remedy", [&skip.remedy]);
             field("for example", (skip.reason == Reason::NoAssertion).then_some(STARTER));
-            field(
-                "delegated",
-                skip.delegated.then_some("`bootproof run` runs it, and its own status is the verdict"),
-            );
+            field("judged by", skip.delegated.then_some("its own exit status"));
         }
         (None, None) => {}
     }

@@ -10,7 +10,7 @@ use crate::support::error::{Context, Exit, Result};
 use crate::support::output::say;
 use crate::support::text::printable;
 
-/// List the proofs, the benchmarks and the skipped targets
+/// List the tests, the benchmarks and the skipped targets
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Print them as the registry's tables, in JSON
@@ -55,39 +55,30 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     }
     let proofs = registry.proofs.iter().map(|(name, proof)| ("proof", name, judge(proof).to_owned()));
     let benchmarks = registry.benchmarks.keys().map(|name| ("benchmark", name, "cost gates".to_owned()));
-    let skipped = registry.skipped.iter().map(|(name, skip)| {
-        // The reason says why the registry holds no proof, which it was never asked for these.
-        let reason = if found.contains(name) { String::new() } else { format!("{}: ", skip.reason) };
-        (if skip.delegated { "delegated" } else { "skipped" }, name, reason + &skip.detail)
-    });
-    let rows: Vec<_> = proofs.chain(benchmarks).chain(skipped).collect();
+    let others = |runs: bool| {
+        let entries = registry.skipped.iter().filter(move |(_, entry)| entry.delegated == runs);
+        entries.map(|(name, entry)| {
+            // The reason says why the registry holds no proof, which it was never asked for these.
+            let reason = if found.contains(name) { String::new() } else { format!("{}: ", entry.reason) };
+            (if entry.delegated { "script" } else { "skipped" }, name, reason + &entry.detail)
+        })
+    };
+    let rows: Vec<_> = proofs.chain(others(true)).chain(benchmarks).chain(others(false)).collect();
     let width = rows.iter().map(|(_, name, _)| name.chars().count()).max().unwrap_or(0);
-    for (kind, name, detail) in rows {
+    for (kind, name, detail) in &rows {
         say!("{}", printable(&format!("{kind:9}  {name:width$}  {detail}")));
     }
-    if registry.proofs.is_empty() || !found.is_empty() {
-        what_runs(&registry).iter().for_each(|line| say!("{line}"));
+    if rows.is_empty() {
+        say!(
+            "No test was found. Name a goal, as in `bootproof run GOAL`, or put `[targets.NAME]` and \
+             `command = \"./SCRIPT\"` in bootproof.toml."
+        );
     }
     say!("{}", registry.census());
-    if !registry.skipped.is_empty() {
+    if others(false).next().is_some() {
         say!("`bootproof explain TARGET` says what would turn a skipped target into a proof.");
     }
     Ok(Exit::Passed)
-}
-
-/// The census counts a delegated test as skipped, which reads as if it did not run.
-fn what_runs(registry: &Registry) -> Option<String> {
-    Some(match registry.skipped.values().filter(|skip| skip.delegated).count() {
-        0 if registry.targets().next().is_some() => return None,
-        0 => "No test was found. Name a goal, as in `bootproof run GOAL`, or put `[targets.NAME]` and \
-              `command = \"./SCRIPT\"` in bootproof.toml."
-            .into(),
-        1 => "`bootproof run` runs the delegated test and records its boots. It is no proof, so it counts as skipped:".into(),
-        count => format!(
-            "`bootproof run` runs the {count} delegated tests and records their boots. They are no proofs, so they \
-             count as skipped:"
-        ),
-    })
 }
 
 /// The registry, with the tests that a run finds besides, and without those that the settings skip.

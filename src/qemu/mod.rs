@@ -7,6 +7,7 @@ mod network;
 pub(crate) mod processors;
 mod properties;
 pub(crate) mod screen;
+pub(crate) mod secrets;
 pub(crate) mod size;
 mod survey;
 mod table;

@@ -2,6 +2,7 @@
 
 use super::consoles::Consoles;
 use super::properties::{Properties, Property, is_scalar, items};
+use super::secrets::Secrets;
 use super::table::{self, Family, OptionRole};
 use super::{Access, Mention, Usage, is_unknown, option_name, options};
 
@@ -35,6 +36,10 @@ pub(crate) fn usage(arguments: &[String]) -> Usage {
     let mut survey = Survey { snapshot, ..Survey::default() };
     if arguments.iter().any(|word| word.contains(is_unknown)) {
         survey.untracked("part of its command is not known".into());
+    }
+    // A saved boot may be shared, and QEMU repeats its options in its warnings.
+    if Secrets::of([arguments]).has_secret() {
+        survey.untracked("it is given a secret".into());
     }
     for group in groups {
         let word = &arguments[group.start];

@@ -84,6 +84,11 @@ impl Family {
         self.keys.iter().find(|(_, keys)| keys.has(key) || keys.0 == "*").map(|(role, _)| *role)
     }
 
+    /// Like [`Self::role`], for a key that the table names. `*` says nothing of what a key holds.
+    pub(super) fn listed_role(&self, key: &str) -> Option<OptionRole> {
+        self.keys.iter().find(|(_, keys)| keys.has(key)).map(|(role, _)| *role)
+    }
+
     pub(super) fn tracks(&self, kind: &str) -> bool {
         let mut prefixes = self.untracked_kinds.iter().flat_map(|words| words.0.split_ascii_whitespace());
         self.kinds.as_ref().is_none_or(|kinds| kinds.has(kind))

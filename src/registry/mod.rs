@@ -66,13 +66,13 @@ impl Registry {
             || has_variant(&self.benchmarks)
     }
 
-    /// Counts the entries, as in `3 proofs, 1 benchmark, 2 skipped`.
+    /// Counts the entries, as in `3 proofs, 2 script tests, 1 benchmark, 2 skipped`.
     pub(crate) fn census(&self) -> String {
-        let benchmarks = match self.benchmarks.len() {
-            0 => String::new(),
-            count => counted(count, "benchmark") + ", ",
-        };
-        format!("{}, {benchmarks}{} skipped", counted(self.proofs.len(), "proof"), self.skipped.len())
+        let scripts = self.skipped.values().filter(|entry| entry.delegated).count();
+        let [scripts_text, benchmarks] = [(scripts, "script test"), (self.benchmarks.len(), "benchmark")]
+            .map(|(count, noun)| if count == 0 { String::new() } else { counted(count, noun) + ", " });
+        let (proofs, skipped) = (counted(self.proofs.len(), "proof"), self.skipped.len() - scripts);
+        format!("{proofs}, {scripts_text}{benchmarks}{skipped} skipped")
     }
 }
 

@@ -1,10 +1,10 @@
 //! `bootproof bench reduce`
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use crate::bench::{BenchSettings, Benchmark, CostPattern, Figures};
 use crate::cli::Folders;
+use crate::outcome::report::ReportKind;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::files;
 use crate::support::output::{note, say};
@@ -44,6 +44,11 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
+    if args.csv.is_some() && args.csv == args.plot {
+        return Err(Error::new("--csv and --plot name the same file").remedy("give each its own"));
+    }
+    args.csv.iter().try_for_each(|path| ReportKind::Table.check_replaceable(path))?;
+    args.plot.iter().try_for_each(|path| ReportKind::Plot.check_replaceable(path))?;
     let settings = place.project(&[])?.settings.bench;
     let mut benchmark = args.benchmark(&settings)?;
     let unnamed = || Error::new("there is no baseline to write").remedy("name one with --baseline FILE");
@@ -51,11 +56,11 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
         args.write_baseline.then(|| benchmark.take_baseline().ok_or_else(unnamed)).transpose()?;
     let figures = Figures::of(&args.log, &benchmark, &settings)?;
     if let Some(path) = &args.csv {
-        args.write(path, &figures.csv())?;
+        files::replace(path, figures.csv().as_bytes())?;
     }
     if let Some(path) = &args.plot {
         let file_name = args.log.file_name().unwrap_or_default().to_string_lossy();
-        args.write(path, &figures.svg(args.benchmark.as_deref().unwrap_or(&file_name)))?;
+        files::replace(path, figures.svg(args.benchmark.as_deref().unwrap_or(&file_name)).as_bytes())?;
     }
     say!("{}", if args.json { figures.json() } else { figures.table().join("\n") });
     let broken = figures.broken();
@@ -87,14 +92,5 @@ impl Args {
             (benchmark.height, benchmark.heights) = (self.height, None);
         }
         Ok(benchmark)
-    }
-
-    fn write(&self, path: &Path, content: &str) -> Result<()> {
-        if fs::canonicalize(path).is_ok_and(|path| fs::canonicalize(&self.log).is_ok_and(|log| log == path)) {
-            return Err(
-                Error::new(format!("{} is the log itself", path.display())).remedy("name another file")
-            );
-        }
-        files::replace(path, content.as_bytes())
     }
 }

@@ -9,6 +9,7 @@ mod junit;
 mod page;
 mod progress;
 mod quotes;
+mod replacing;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use progress::{Console, Progress};
+pub(crate) use replacing::ReportKind;
 
 use crate::outcome::event::{Cause, Edge, Event, Fault, Kind, Outcome};
 use crate::outcome::evidence::{Recorder, Seal};
@@ -55,17 +57,21 @@ pub(crate) struct Outputs {
 }
 
 impl Outputs {
-    /// Empties the reports of an earlier run, so that none outlives an error. It needs nothing from the project,
-    /// and so can come first. It creates nothing, and leaves evidence alone.
+    /// Empties the reports of an earlier run, so that none outlives an error, and refuses any other file. It needs
+    /// nothing from the project, and so can come first. It creates nothing, and leaves evidence alone.
     pub(crate) fn empty_earlier_reports(&self) -> Result<()> {
         let evidence = self.evidence.as_ref().and_then(|folder| fs::canonicalize(folder).ok());
-        let reports = self.junit.iter().chain(&self.html).filter(|report| {
-            let is_evidence = |path: &Path| evidence.as_ref().is_some_and(|folder| path.starts_with(folder));
-            fs::canonicalize(report).is_ok_and(|path| path.is_file() && !is_evidence(&path))
-        });
-        // One that cannot be written must not save the other.
-        let results: Vec<_> = reports.map(|report| fs::write(report, "").cannot("write", report)).collect();
-        results.into_iter().collect()
+        let is_evidence = |path: &Path| evidence.as_ref().is_some_and(|folder| path.starts_with(folder));
+        let empty = |kind: ReportKind, report: &Option<PathBuf>| {
+            let Some(report) = report else { return Ok(()) };
+            kind.check_replaceable(report)?;
+            if fs::canonicalize(report).is_ok_and(|path| path.is_file() && !is_evidence(&path)) {
+                fs::write(report, "").cannot("write", report)?;
+            }
+            Ok(())
+        };
+        // One that is refused must not save the other.
+        empty(ReportKind::Junit, &self.junit).and(empty(ReportKind::Page, &self.html))
     }
 
     fn stream(&self, all_is_well: bool) -> Console {
@@ -100,7 +106,7 @@ impl FinishedRun {
     /// Why a run in which nothing failed does not pass.
     fn emptiness(&self) -> Option<&'static str> {
         (self.outcomes.is_empty() && self.seal.exit != Exit::Passed).then_some(
-            "nothing ran, so nothing is proved: the selection or shard holds no proof and no delegated target",
+            "nothing ran, so nothing is proved: the selection or shard holds no test",
         )
     }
 }
