@@ -9,7 +9,7 @@ use crate::support::REPOSITORY;
 /// Lowest first. A module may import only those before it.
 const ORDER: [&str; 15] = [
     "support", "template", "make", "recipe", "qemu", "markers", "registry", "bench", "project", "derive",
-    "drift", "host", "outcome", "run", "cli",
+    "drift", "host", "run", "outcome", "cli",
 ];
 
 /// A folder with more Rust files than this is hard to take in, and should be split by subject.

@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::Folders;
 use crate::markers::{Case, CaseVerdict, Log, Logs, MarkerSet};
+use crate::run::judge::{Judge, Verdict};
+use crate::run::record::{Boot, Record};
+use crate::run::test::{Criteria, MarkerRole};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::output::{note, say};
 use crate::support::text::printable;
@@ -54,17 +57,22 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
             .remedy("join the others into one file"));
     }
     Log::FURTHER.iter().zip(args.console).for_each(|(log, path)| logs.insert(*log, path));
-    let judgement = MarkerSet::load(&args.markers)?.judge(&logs, args.status, &matching)?;
+    let boot = Boot { started: true, status: Some(args.status), logs, ..Boot::default() };
+    let record = Record { is_of_one_boot: true, boots: vec![boot], ..Record::default() };
+    let criteria = Criteria { marker_role: MarkerRole::ReplacesChecks, ..Criteria::default() };
+    let set = MarkerSet::load(&args.markers)?;
+    let attempt = Judge { criteria: &criteria, set: Some(&set), matching: &matching }.try_attempt(record)?;
+    let judgement = attempt.judgement.unwrap_or_default();
     for line in judgement.describe() {
         note!("{}", printable(&line));
     }
     let name = printable(&args.markers.to_string_lossy());
     let total = judgement.assertions.len();
     let held = judgement.assertions.iter().filter(|finding| finding.held).count();
-    let (exit, summary) = match (judgement.stalled, judgement.passed()) {
-        (true, _) => (Exit::Stalled, "stalled".to_owned()),
-        (_, true) => (Exit::Passed, format!("passed, {held} of {total} assertions hold")),
-        (_, false) => (Exit::Failed, format!("failed, {held} of {total} assertions hold")),
+    let (exit, summary) = match attempt.verdict {
+        Verdict::Stalled => (Exit::Stalled, "stalled".to_owned()),
+        Verdict::Passed => (Exit::Passed, format!("passed, {held} of {total} assertions hold")),
+        _ => (Exit::Failed, format!("failed, {held} of {total} assertions hold")),
     };
     say!("{name}: {summary}{}", tally(&judgement.cases));
     Ok(exit)

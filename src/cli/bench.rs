@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::Folders;
 use super::run::{Options, execute};
 use crate::bench::Figures;
-use crate::outcome::event::Outcome;
+use crate::run::judge::Outcome;
 use crate::project::Project;
 use crate::run::graph::Wanted;
 use crate::support::error::{Error, Exit, Result};
@@ -77,7 +77,7 @@ fn renew_baselines(mut project: Project, globs: &[String], options: &Options) ->
 
 /// Of the attempt that decided the outcome.
 fn figures(project: &Project, outcome: &Outcome) -> Result<Figures> {
-    let log = outcome.attempts.last().and_then(|attempt| attempt.kernel_log.as_ref());
+    let log = outcome.attempts.last().and_then(|attempt| attempt.record.measurements());
     let log = log.ok_or_else(|| Error::new(format!("{} left no log", outcome.target)))?;
     let settings = &project.settings.bench;
     Figures::of(log, &settings.benchmark(&outcome.target), settings)

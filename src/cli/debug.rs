@@ -3,7 +3,11 @@
 use super::Folders;
 use super::run::derive_for_run;
 use crate::derive::plan::Plan;
+use crate::outcome::explain::Diagnosis;
 use crate::registry;
+use crate::run::judge::Judge;
+use crate::run::record::Record;
+use crate::support::text::printable;
 use crate::run::graph::{self, edges};
 use crate::run::test::{Graph, Policy, Task, locks};
 use crate::support::error::{Error, Exit, Result};
@@ -46,5 +50,13 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     graph.create()?;
     let setup = graph::setup(&project, 1, Policy::default(), false)?;
     graph::install_alone(&project, &plan, &graph, &setup, &target)?;
-    edges::debug(&Task::load(&graph, &Graph::slug(&target))?)
+    let task = Task::load(&graph, &Graph::slug(&target))?;
+    // Once the machine has started, what became of it is the user's doing.
+    let is_failure = |record: &Record| record.mishap.is_some() || record.boots.iter().all(|boot| !boot.started);
+    let Some(record) = edges::debug(&task)?.filter(is_failure) else { return Ok(Exit::Passed) };
+    let criteria = task.criteria();
+    let attempt = Judge { criteria: &criteria, set: None, matching: &setup.matching }.attempt(record);
+    let Some(diagnosis) = Diagnosis::of(&criteria, &attempt) else { return Ok(Exit::Passed) };
+    let detail = String::from_iter(diagnosis.detail().iter().map(|line| format!("\n  {}", printable(line))));
+    Err(Error::new(printable(&diagnosis.headline) + &detail).exiting(Exit::Failed))
 }

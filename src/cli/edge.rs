@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 
+use crate::outcome::report;
 use crate::run::graph::edges::{self, EdgeCommand};
 use crate::run::test::Graph;
 use crate::support::error::{Context, Exit, Result};
@@ -27,5 +28,6 @@ pub(super) fn run(args: Args) -> Result<Exit> {
     if let Some(folder) = &args.directory {
         std::env::set_current_dir(folder).cannot("enter", folder)?;
     }
-    edges::perform(args.step, &Graph::here(&args.graph, args.work_dir)?, &args.job)
+    let outcome = edges::perform(args.step, &Graph::here(&args.graph, args.work_dir)?, &args.job)?;
+    Ok(outcome.map_or(Exit::Passed, report::announce))
 }

@@ -93,7 +93,7 @@ fn describe(name: &str, IntactRecord { plan, qualification, digest, .. }: &Intac
     let verdict = if qualification.passed { "passed" } else { "FAILED" };
     say!("{name}: intact record of {run} that {verdict}: {}", qualification.counts);
     for (target, _) in
-        qualification.targets.iter().filter(|(_, standing)| evidence::is_failure(standing.verdict))
+        qualification.targets.iter().filter(|(_, standing)| standing.verdict.is_failure())
     {
         say!("  failed: {}", printable(target));
     }

@@ -6,6 +6,7 @@ use crate::derive::plan::Plan;
 use crate::derive::{self, Notes};
 use crate::project::{Overrides, Project};
 use crate::qemu;
+use crate::qemu::secrets::Secrets;
 use crate::registry::{self, LogSource, Proof, Reason, Registry};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::output::say;
@@ -110,7 +111,11 @@ fn print_build(proof: &Proof) {
 
 fn print_launch(project: &Project, registry: &Registry, target: &str) -> Result<()> {
     let (none, host) = (Overrides::new(), Prober::new(&project.folder));
-    let launch = registry.resolver(target, &none, &host)?.launch()?;
+    let mut launch = registry.resolver(target, &none, &host)?.launch()?;
+    if let Some(mask) = Secrets::of(launch.argv.get(1..)).mask() {
+        let values = launch.probed.values_mut().chain(launch.env.values_mut());
+        launch.argv.iter_mut().chain(values).for_each(|text| mask.cover(text));
+    }
     let place = |log: &LogSource| match log {
         LogSource::Stdout => "standard output".to_owned(),
         LogSource::Stderr => "standard error".to_owned(),

@@ -9,11 +9,11 @@ use regex::Regex;
 use similar::TextDiff;
 
 use super::{Folders, debug};
-use crate::outcome::event::{Kind, Moment};
+use crate::outcome::explain::blamed_output;
 use crate::project::Project;
 use crate::run::graph::kernel_logs;
-use crate::run::record::observed::OUTPUT_LOG;
-use crate::run::record::{LAST_PASS, Record, guest_logs, last_record};
+use crate::run::record::{Moment, OUTPUT_LOG};
+use crate::run::stored::{PASSES, StoredOutcome, guest_logs};
 use crate::run::test::Graph;
 use crate::support::error::{Context, Error, Exit, Result, nearest};
 use crate::support::files;
@@ -49,20 +49,16 @@ struct LastRun {
 
 impl LastRun {
     fn finished(graph: &Graph, target: &str) -> Option<Self> {
-        let Record { outcome, saved_at, .. } = last_record(graph, target)?;
-        let is_script = outcome.kind == Kind::Delegated;
-        let own =
-            outcome.attempts.last().filter(|_| is_script).and_then(|attempt| attempt.kernel_log.clone());
-        let mut boots = guest_logs(&outcome);
+        let StoredOutcome { outcome, saved_at, .. } = StoredOutcome::of(graph, target)?;
+        let record = outcome.deciding().map(|attempt| attempt.record.clone()).unwrap_or_default();
+        let is_script = !outcome.attempts.is_empty() && !record.is_of_one_boot;
+        let heading = |number: usize| format!("boot {number}: {}", record.boots[number - 1].argv.join(" "));
+        let mut boots = Vec::from_iter(guest_logs(&record).into_iter().map(|(number, log)| (heading(number), log)));
         // A QEMU that did not start leaves an empty log, and its complaint is then all there is to show.
-        let refused = outcome.attempts.last().filter(|attempt| {
-            !is_script && !attempt.boots.is_empty() && attempt.boots.iter().all(|boot| !boot.started)
-        });
-        if refused.is_some() {
-            boots.retain(|(_, log)| !end_of(log, 1).is_empty());
-        }
-        let stderr = refused.and_then(|attempt| attempt.stderr.clone());
-        let output = own.or(outcome.build_log).or(stderr);
+        let refused = record.boot().filter(|boot| !boot.started);
+        boots.retain(|(_, log)| refused.is_none() || !end_of(log, 1).is_empty());
+        let output = blamed_output(&outcome).or(refused.and_then(|boot| boot.stderr.as_deref()));
+        let output = output.or(record.output.as_deref()).map(Path::to_owned);
         Some(Self { graph: graph.clone(), moment: saved_at, is_finished: true, is_script, boots, output })
     }
 
@@ -100,7 +96,7 @@ pub(super) fn run(place: &Folders, Args { diff, target }: Args) -> Result<Exit> 
         return print(&output).map(|()| Exit::Passed);
     }
     if diff {
-        return compare(&graph.job_folder(&Graph::slug(&target)).join(LAST_PASS), &boots, &target);
+        return compare(&graph.job_folder(&Graph::slug(&target)).join(PASSES[0]), &boots, &target);
     }
     boots.extend(output.filter(|_| is_script).map(|output| ("the test's own output".into(), output)));
     let has_headings = is_script || boots.len() > 1;

@@ -9,7 +9,7 @@ use super::{Folders, print_warnings};
 use crate::derive::plan::Plan;
 use crate::derive::{self, Derivation};
 use crate::markers::{GateFindings, MarkerSet, Matching};
-use crate::outcome::shard::Shard;
+use crate::run::test::Shard;
 use crate::project::Project;
 use crate::registry::{self};
 use crate::support::error::{Error, Exit, Result};

@@ -8,7 +8,9 @@ use super::run::{Options, execute};
 use crate::derive;
 use crate::markers::record::{RecordedBoot, marker_text, timeout_line, vary};
 use crate::markers::{Log, MarkerSet};
-use crate::outcome::event::{Attempt, Cause, Ending, Fault, Outcome, Verdict};
+use crate::outcome::explain::{Cause, Explained};
+use crate::run::judge::{Attempt, Outcome, Verdict};
+use crate::run::record::Ending;
 use crate::outcome::report::Outputs;
 use crate::project::Project;
 use crate::registry;
@@ -81,10 +83,12 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
         let options = Options { jobs: Some(NonZero::<usize>::MIN), policy, outputs, ..Options::default() };
         let (_, mut outcomes) = execute(&project, Wanted::Proofs, std::slice::from_ref(&target), &options)?;
         let outcome = outcomes.pop().ok_or_else(|| refuse("it did not run".into()))?;
-        let faults = outcome.attempts.iter().filter_map(|attempt| attempt.fault.as_ref());
-        match outcome.fault.iter().chain(faults).next() {
-            Some(fault) => {
-                Err(refusal(&target, &fault.summary, &fault.detail).remedy(remedy(&target, fault)))
+        let Explained { outcome, diagnosis, attempts } = Explained::of(outcome);
+        // The markers only watch, so their verdict is no reason to refuse.
+        let mut failures = diagnosis.into_iter().chain(attempts.into_iter().flatten());
+        match failures.find(|failure| !matches!(failure.cause, Cause::Markers | Cause::Stall)) {
+            Some(failure) => {
+                Err(refusal(&target, &failure.summary, &failure.detail()).remedy(remedy(&target, failure.cause)))
             }
             None => Ok(outcome),
         }
@@ -136,8 +140,8 @@ fn refusal(target: &str, reason: &str, output: &[String]) -> Error {
     Error::new(message).exiting(Exit::Failed)
 }
 
-fn remedy(target: &str, fault: &Fault) -> String {
-    match fault.cause {
+fn remedy(target: &str, cause: Cause) -> String {
+    match cause {
         Cause::ImageBuild => format!(
             "`bootproof log {target}` shows the whole build; a variable that it needs goes after the target, or \
              under [variables] in bootproof.toml"
@@ -152,7 +156,7 @@ fn remedy(target: &str, fault: &Fault) -> String {
 }
 
 fn seconds(attempt: &Attempt) -> f64 {
-    attempt.ended.saturating_sub(attempt.started) as f64 / 1000.0
+    attempt.record.ended.saturating_sub(attempt.record.started) as f64 / 1000.0
 }
 
 /// The error says why the boots make no test.
@@ -162,7 +166,7 @@ fn samples(outcome: &Outcome) -> Result<Vec<RecordedBoot>, String> {
         Ok::<_, String>(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
     };
     let sample = |attempt: &Attempt| {
-        let events = || attempt.boots.iter().flat_map(|boot| &boot.machine);
+        let events = || attempt.record.boots.iter().flat_map(|boot| &boot.machine);
         if events().any(|event| event.contains("panic")) {
             return Err("the guest reports a panic to QEMU".into());
         }
@@ -170,10 +174,10 @@ fn samples(outcome: &Outcome) -> Result<Vec<RecordedBoot>, String> {
             return Err("the guest reboots, as it does after a triple fault".into());
         }
         Ok(RecordedBoot {
-            serial: read(attempt.log(Log::Kernel))?,
-            screen: read(attempt.log(Log::Screen))?,
-            is_monitored: attempt.machine_log.is_some(),
-            status: attempt.status.filter(|_| attempt.ending == Ending::Exited),
+            serial: read(attempt.record.logs().path(Log::Kernel))?,
+            screen: read(attempt.record.logs().path(Log::Screen))?,
+            is_monitored: attempt.record.logs().path(Log::Machine).is_some(),
+            status: attempt.record.status().filter(|_| attempt.record.ending() == Ending::Exited),
             seconds: seconds(attempt),
         })
     };
@@ -184,7 +188,7 @@ fn samples(outcome: &Outcome) -> Result<Vec<RecordedBoot>, String> {
 fn confirm(project: &Project, outcome: &Outcome, set: &MarkerSet) -> Result<Result<(), String>> {
     let matching = project.settings.matching();
     for attempt in &outcome.attempts {
-        let judgement = set.judge(&attempt.logs(), attempt.status.unwrap_or_default(), &matching)?;
+        let judgement = set.judge(attempt.record.logs(), attempt.record.status().unwrap_or_default(), &matching)?;
         if !judgement.passed() {
             return Ok(Err(format!("the set would fail its own boot: {}", judgement.describe().join(" "))));
         }

@@ -11,8 +11,10 @@ use crate::drift;
 use crate::host::doctor;
 use crate::host::process::die_of;
 use crate::host::view::Scratch;
-use crate::outcome::event::{Event, Kind, Outcome, Planned};
-use crate::outcome::evidence::is_failure;
+use crate::run::events::{Event, Planned};
+use crate::run::judge::Outcome;
+use crate::run::record::{Interruption, Mishap};
+use crate::run::test::{Criteria, Kind};
 use crate::outcome::report::{Outputs, Reporter};
 use crate::project::Project;
 use crate::run::graph::{self, Filters, Follower, Ninja, Selection, Wanted};
@@ -176,25 +178,27 @@ fn watch(
         }
         if let Some(Event::Judged(outcome)) = &event {
             unjudged.remove(&outcome.target);
-            has_failed |= is_failure(outcome.verdict);
+            has_failed |= outcome.verdict.is_failure();
             outcomes.push(Outcome::clone(outcome));
         }
         event.into_iter().try_for_each(|event| reporter.event(event))?;
         Ok(!(options.fail_fast && has_failed))
     })?;
     for (target, kind) in unjudged {
-        let outcome = Outcome::failed(&target, kind, Some(finish.unfinished.clone()));
+        let outcome = Outcome::new(&target, Criteria { kind, ..Criteria::default() })
+.with_mishap(Mishap::Unfinished { interruption: finish.interruption }, finish.log.clone());
         outcomes.push(outcome.clone());
         reporter.event(Event::Judged(Box::new(outcome)))?;
     }
-    Ok((outcomes, finish.signal))
+    let Interruption::Signal { number } = finish.interruption else { return Ok((outcomes, None)) };
+    Ok((outcomes, Some(number)))
 }
 
 /// For `--failed`. A target that this run left out stays as it was.
 fn remember_failures(graph: &Graph, outcomes: &[Outcome]) -> Result<()> {
     let mut failed: BTreeSet<String> = read_json(&graph.failures_file()).unwrap_or_default();
     for Outcome { target, verdict, .. } in outcomes {
-        if is_failure(*verdict) {
+        if verdict.is_failure() {
             failed.insert(target.clone())
         } else {
             failed.remove(target)

@@ -94,7 +94,6 @@ impl Logs {
         self.0.iter().map(|(log, path)| (*log, path.as_path()))
     }
 
-    #[allow(dead_code)]
     pub(crate) fn iter_mut(&mut self) -> impl Iterator<Item = (Log, &mut PathBuf)> {
         self.0.iter_mut().map(|(log, path)| (*log, path))
     }

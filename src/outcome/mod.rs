@@ -1,6 +1,5 @@
-//! What happened in a run: its events, the evidence that records them and the reports that show them.
+//! What becomes of a run's verdicts: their explanation, the evidence that records them and the reports that show them.
 
-pub(crate) mod event;
 pub(crate) mod evidence;
+pub(crate) mod explain;
 pub(crate) mod report;
-pub(crate) mod shard;

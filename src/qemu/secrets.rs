@@ -58,6 +58,12 @@ impl Secrets {
         secrets
     }
 
+    /// Without what is merely not known to be harmless.
+    pub(crate) fn only_secrets(mut self) -> Self {
+        self.0.retain(|withheld| withheld.is_secret);
+        self
+    }
+
     pub(super) fn has_secret(&self) -> bool {
         self.0.iter().any(|withheld| withheld.is_secret)
     }

@@ -7,6 +7,10 @@ pub(crate) mod record;
 
 pub(crate) mod judge;
 
+pub(crate) mod stored;
+
+pub(crate) mod events;
+
 pub(crate) mod build;
 
 pub(crate) mod machine;

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use annotate_snippets::{Level, Renderer, Snippet};
+use serde::{Deserialize, Serialize};
 
 /// The result of anything in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -20,8 +21,9 @@ pub(crate) enum Exit {
     EvidenceUnwritable = 74,
 }
 
-/// A line of a file, counted from 1.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// A line of a file, counted from 1. It is stored as `FILE:LINE`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
 pub(crate) struct Location {
     pub(crate) file: Arc<str>,
     pub(crate) line: usize,
@@ -30,6 +32,21 @@ pub(crate) struct Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl From<Location> for String {
+    fn from(location: Location) -> Self {
+        location.to_string()
+    }
+}
+
+impl TryFrom<String> for Location {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let parts = text.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)));
+        parts.map(|(file, line)| Self { file: file.into(), line }).ok_or("a location is FILE:LINE")
     }
 }
 
@@ -85,6 +102,12 @@ impl Error {
 
     pub(crate) fn message(&self) -> &str {
         &self.0.message
+    }
+
+    /// The first line of the message, and then each further line that `Display` prints.
+    pub(crate) fn lines(&self) -> Vec<String> {
+        let (first, whole) = (self.message().lines().next().unwrap_or_default(), self.to_string());
+        [first].into_iter().chain(whole.lines().skip(1)).map(str::to_owned).collect()
     }
 
     pub(crate) fn location(&self) -> Option<&Location> {

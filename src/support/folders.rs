@@ -163,11 +163,3 @@ pub(crate) fn end_of(path: &Path, bytes: u64) -> Vec<u8> {
     });
     end
 }
-
-/// Cuts a log that is too long, and says so.
-pub(crate) fn cut_at_cap(log: &Path, cap: u64) -> Option<String> {
-    fs::metadata(log).ok().filter(|file| file.len() > cap)?;
-    // The verdict is a failure whether or not the space can be given back.
-    let _ = File::options().write(true).open(log).and_then(|file| file.set_len(cap));
-    Some(format!("{} grew past the cap of {cap} bytes (`max_log_bytes`)", log.file_name()?.display()))
-}

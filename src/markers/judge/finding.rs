@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::markers::cases::Case;
 use crate::markers::logs::Log;
+use crate::support::error::Location;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Judgement {
@@ -47,8 +48,7 @@ pub(crate) enum Demand {
 /// How one assertion fared. Its strings hold raw log text: whoever shows them escapes them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Finding {
-    /// `FILE:LINE`
-    pub(crate) location: String,
+    pub(crate) location: Location,
     pub(crate) directive: String,
     pub(crate) comment: Option<String>,
     pub(crate) held: bool,

@@ -26,7 +26,7 @@ impl MarkerSet {
         let mut judgement = Judgement::default();
         for (index, (assertion, fault)) in self.assertions.iter().zip(faults).enumerate() {
             let mut finding = Finding {
-                location: self.location(index).to_string(),
+                location: self.location(index),
                 directive: assertion.directive.clone(),
                 comment: assertion.comment.clone(),
                 held: fault.is_none(),
@@ -70,12 +70,6 @@ impl MarkerSet {
         Ok(located)
     }
 
-    /// Whether a boot timed out before the guest's first sign of life.
-    #[allow(dead_code)]
-    pub(crate) fn stalled(&self, logs: &Logs, status: u8, matching: &Matching) -> Result<bool> {
-        Ok(status == TIMED_OUT && !SavedBoot::open(self, logs, status, matching)?.started()?)
-    }
-
     /// A piece of `line`, of at most `length` bytes, that the assertion matches. Grep gives no columns, so
     /// overlapping pieces are searched as lines. A match of more than half of `length` may not be found.
     pub(crate) fn matching_piece(
@@ -100,7 +94,7 @@ impl MarkerSet {
     }
 }
 
-/// The same as [`MarkerSet::stalled`], for a boot that has no set.
+/// Whether a boot that has no set timed out before the guest's first sign of life.
 pub(crate) fn stalled(kernel_log: Option<&Path>, status: u8, matching: &Matching) -> Result<bool> {
     matching.check_locale()?;
     let Some(kernel_log) = kernel_log else { return Ok(false) };

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use super::journal::broken;
-use super::qualification::is_pass;
+use crate::run::events::Event;
+use crate::run::judge::{Judge, Outcome, Verdict};
+use crate::run::record::Ending;
+use crate::run::test::Kind;
 use crate::markers::{Judgement, Matching};
-use crate::outcome::event::{Attempt, Ending, Event, Kind, Outcome, Verdict, marker_set};
 use crate::support::error::Result;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,46 +43,40 @@ impl Audit {
     pub(super) fn check(&mut self, outcome: &Outcome, matching: &Matching) -> Result<()> {
         let boots = self.0.remove(&outcome.target).unwrap_or_default();
         let refuse = |why: &str| Err(broken(format!("the verdict of {} {why}", outcome.target)));
-        // A set that does not parse is a reason for a failure, and then no attempt has a judgement.
-        let is_judged = outcome.attempts.iter().any(|attempt| attempt.judgement.is_some());
-        let source = outcome.markers.as_ref().filter(|_| is_judged);
-        let markers = source.map(|source| marker_set(source, outcome.kind)).transpose()?;
-        for attempt in &outcome.attempts {
-            if let (Some(markers), Some(recorded), Some(status)) =
-                (&markers, &attempt.judgement, attempt.status)
-                && !agree(&markers.judge(&attempt.logs(), status, matching)?, recorded)
+        // A failure needs no support, and a set that does not parse may be the reason for it.
+        let claims = outcome.attempts.iter().filter(|attempt| attempt.verdict.is_pass() || attempt.judgement.is_some());
+        let set = claims.clone().next().map(|_| outcome.criteria.marker_set()).transpose()?.flatten();
+        let judge = Judge { criteria: &outcome.criteria, set: set.as_ref(), matching };
+        for attempt in claims {
+            let (again, record) = (judge.try_attempt(attempt.record.clone())?, &attempt.record);
+            if let Some(recorded) = &attempt.judgement
+                && !again.judgement.is_some_and(|found| agree(&found, recorded))
             {
                 return refuse("is not what its markers give on its logs");
             }
-            if is_pass(attempt.verdict) && !supports_a_pass(outcome, attempt) {
+            if !attempt.verdict.is_pass() {
+                continue;
+            }
+            if again.verdict != Verdict::Passed || attempt.fault.is_some() {
                 return refuse("rests on an attempt that did not pass");
             }
             let was_seen = |state: &BootState| match *state {
                 BootState::Exited { status } => {
-                    attempt.ending != Ending::Exited || attempt.status == Some(status)
+                    record.ending() != Ending::Exited || record.status().is_none_or(|own| own == status)
                 }
                 _ => false,
             };
-            if is_pass(attempt.verdict)
-                && outcome.kind == Kind::Proof
-                && !outcome.reused
-                && !boots.values().any(was_seen)
-            {
+            if outcome.criteria.kind == Kind::Proof && !outcome.is_reused() && !boots.values().any(was_seen) {
                 return refuse("rests on a boot that the journal does not show");
             }
         }
-        let is_excused = outcome.expected_failure.is_some() && outcome.is_excusable();
-        if outcome.verdict == Verdict::ExpectedFailure && !is_excused {
-            return refuse("excuses a failure that was not expected");
-        }
-        let ends_well =
-            outcome.fault.is_none() && outcome.attempts.last().is_some_and(|last| is_pass(last.verdict));
-        let hides_a_failure = outcome.verdict == Verdict::Passed
-            && outcome.attempts.iter().any(|attempt| attempt.verdict == Verdict::Failed);
-        if is_pass(outcome.verdict) && (!ends_well || hides_a_failure) {
-            return refuse("does not follow from its attempts");
-        }
-        Ok(())
+        let mut again = outcome.clone();
+        again.conclude();
+        // The first records called a pass after a stall a plain pass.
+        let has_only_stalled = outcome.attempts.iter().all(|attempt| attempt.verdict != Verdict::Failed);
+        let follows = again.verdict == outcome.verdict
+            || again.verdict.is_pass() && outcome.verdict.is_pass() && has_only_stalled;
+        if follows || outcome.verdict.is_failure() { Ok(()) } else { refuse("does not follow from its attempts") }
     }
 }
 
@@ -91,16 +87,8 @@ fn agree(found: &Judgement, recorded: &Judgement) -> bool {
     let cases = |judgement: &Judgement| {
         Vec::from_iter(judgement.cases.iter().map(|case| (case.name.clone(), case.verdict)))
     };
-    found.stalled == recorded.stalled && held(found) == held(recorded) && cases(found) == cases(recorded)
-}
-
-fn supports_a_pass(outcome: &Outcome, attempt: &Attempt) -> bool {
-    let is_accepted = match outcome.kind {
-        _ if outcome.markers_are_lifted && attempt.judgement.is_none() => attempt.recipe_status == Some(0),
-        Kind::Delegated if attempt.status != Some(0) => false,
-        _ if outcome.markers.is_some() => attempt.judgement.as_ref().is_some_and(Judgement::passed),
-        Kind::Proof => outcome.harness.is_some() || attempt.recipe_status == Some(0),
-        Kind::Delegated | Kind::Benchmark => true,
-    };
-    is_accepted && attempt.fault.is_none() && attempt.status.is_some()
+    found.stalled == recorded.stalled
+        && held(found) == held(recorded)
+        && cases(found) == cases(recorded)
+        && found.measures == recorded.measures
 }

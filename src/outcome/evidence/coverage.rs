@@ -5,7 +5,8 @@ use std::fmt;
 
 use super::journal::broken;
 use super::verify::IntactRecord;
-use crate::outcome::event::Kind;
+use crate::run::test::Kind;
+use crate::run::test::Kind;
 use crate::registry;
 use crate::support::error::Result;
 

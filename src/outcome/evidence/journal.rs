@@ -7,9 +7,11 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::first_schema::FirstOutcome;
 use super::qualification::Provenance;
-use super::{JOURNAL, SCHEMA};
-use crate::outcome::event::{Event, Moment};
+use super::format::{JOURNAL, SCHEMA};
+use crate::run::events::Event;
+use crate::run::record::Moment;
 use crate::support::error::{Error, Exit, Location, Result};
 use crate::support::files;
 
@@ -38,6 +40,8 @@ pub(super) struct Entry<T> {
 pub(super) struct Finished {
     pub(super) ended: Moment,
     pub(super) exit: u8,
+    /// The plan withholds their values, because only the launches show which of them are secrets.
+    pub(super) overrides: Option<BTreeMap<String, String>>,
 }
 
 pub(super) enum JournalLine {
@@ -84,6 +88,7 @@ impl JournalWriter {
 
 pub(super) struct JournalReader {
     file: BufReader<File>,
+    pub(super) schema: u32,
     pub(super) run_id: String,
     pub(super) chain: String,
     /// Of the line that was read last.
@@ -98,7 +103,7 @@ pub(super) fn broken(message: impl Into<String>) -> Error {
 impl JournalReader {
     pub(super) fn new(file: File) -> Self {
         let location = Location { file: JOURNAL.into(), line: 0 };
-        Self { file: BufReader::new(file), run_id: String::new(), chain: String::new(), location }
+        Self { file: BufReader::new(file), schema: SCHEMA, run_id: String::new(), chain: String::new(), location }
     }
 
     pub(super) fn next_line(&mut self) -> Result<Option<JournalLine>> {
@@ -138,9 +143,9 @@ impl JournalReader {
         }
         let place: Place = parse(text)?;
         if is_first {
-            self.run_id.clone_from(&place.run_id);
+            (self.schema, self.run_id) = (place.schema, place.run_id.clone());
         }
-        if place.schema != SCHEMA || place.run_id != self.run_id {
+        if place.schema != self.schema || place.run_id != self.run_id {
             return Err(broken("the line is from another run"));
         }
         if place.seq != self.location.line - 1 {
@@ -150,6 +155,11 @@ impl JournalReader {
         self.chain = seal(&self.chain, body);
         match rest.strip_prefix(self.chain.as_bytes()) {
             Some(b"\"}\n") if place.event == "finished" => parse(text).map(JournalLine::Finished),
+            Some(b"\"}\n") if place.event == "judged" && self.schema == 1 => {
+                let Entry { event, origin, files } = parse(text)?;
+                let event = Event::Judged(Box::new(FirstOutcome::into_outcome(event)));
+                Ok(JournalLine::Event(Box::new(Entry { event, origin, files })))
+            }
             Some(b"\"}\n") => parse(text).map(JournalLine::Event),
             Some(b"\"}\r\n") => Err(broken("its line endings were changed to CR LF")),
             _ => Err(broken("the line was altered: it does not match its hash")),

@@ -8,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::LOGS;
+use super::format::LOGS;
 use super::journal::Hashes;
-use crate::outcome::event::Outcome;
+use crate::run::judge::{Attempt, Outcome};
+use crate::run::judge::Outcome;
 use crate::support::error::{Context, Result};
 
 const LONGEST_NAME_PART: usize = 100;
@@ -19,30 +20,20 @@ const LONGEST_NAME_PART: usize = 100;
 pub(super) fn named_files(outcome: &mut Outcome) -> Vec<(String, &mut PathBuf)> {
     let mut files = Vec::new();
     let is_only = outcome.attempts.len() == 1;
-    for (attempt, number) in outcome.attempts.iter_mut().zip(1..) {
+    let own_name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    for (Attempt { record, .. }, number) in outcome.attempts.iter_mut().zip(1..) {
         let number = if is_only { String::new() } else { format!("{number}.") };
-        let logs = [
-            ("kernel", &mut attempt.kernel_log),
-            ("terminal", &mut attempt.terminal_log),
-            ("stderr", &mut attempt.stderr),
-            ("joined", &mut attempt.joined_log),
-            ("screen", &mut attempt.screen_log),
-            ("machine", &mut attempt.machine_log),
-        ];
-        files.extend(
-            logs.into_iter().filter_map(|(name, path)| Some((format!("{number}{name}.log"), path.as_mut()?))),
-        );
-        for (boot, boot_number) in attempt.boots.iter_mut().zip(1..) {
-            let name = |log| format!("{number}boot-{boot_number}.{log}.log");
-            files.extend(
-                boot.logs_mut().into_iter().filter_map(|(log, path)| Some((name(log), path.as_mut()?))),
-            );
+        let subject = record.boot_index();
+        for (index, boot) in record.boots.iter_mut().enumerate() {
+            let place = if subject == Some(index) { number.clone() } else { format!("{number}boot-{}.", index + 1) };
+            files.extend(boot.files_mut().into_iter().map(|(name, path)| (format!("{place}{name}"), path)));
         }
+        files.extend(record.joined.iter_mut().map(|(log, path)| (format!("{number}{log}.log"), path)));
+        files.extend(record.output.as_mut().map(|path| (format!("{number}output.log"), path)));
+        files.extend(record.exports.iter_mut().map(|path| (format!("{number}{}", own_name(path)), path)));
     }
     files.extend(outcome.build_log.as_mut().map(|path| ("build.log".into(), path)));
-    for path in outcome.artifacts.iter_mut().chain(&mut outcome.exports) {
-        files.push((path.file_name().unwrap_or_default().to_string_lossy().into(), path));
-    }
+    files.extend(outcome.artifacts.iter_mut().map(|path| (own_name(path), path)));
     files
 }
 

@@ -2,6 +2,8 @@
 
 mod audit;
 mod coverage;
+mod first_schema;
+mod format;
 mod journal;
 mod logs;
 mod qualification;
@@ -15,12 +17,5 @@ mod verify;
 mod worktree;
 
 pub(crate) use coverage::coverage;
-pub(crate) use qualification::{is_failure, is_pass};
 pub(crate) use recorder::{Recorder, Seal};
 pub(crate) use verify::{IntactRecord, verify};
-
-/// The version of the folder's format.
-const SCHEMA: u32 = 1;
-const JOURNAL: &str = "journal.jsonl";
-const QUALIFICATION: &str = "qualification.json";
-const LOGS: &str = "logs";

@@ -6,9 +6,12 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{SCHEMA, worktree};
-use crate::outcome::event::{Ending, Kind, Moment, Outcome, Planned, Verdict};
-use crate::outcome::shard::Shard;
+use super::worktree;
+use crate::run::events::Planned;
+use crate::run::judge::{Outcome, Verdict};
+use crate::run::record::Moment;
+use crate::run::test::{Kind, Shard};
+use crate::run::test::Shard;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::files;
 
@@ -47,22 +50,15 @@ impl Provenance {
     }
 }
 
-/// Whether the verdict makes a run fail.
-pub(crate) fn is_failure(verdict: Verdict) -> bool {
-    matches!(verdict, Verdict::Failed | Verdict::Stalled)
-}
-
-pub(crate) fn is_pass(verdict: Verdict) -> bool {
-    matches!(verdict, Verdict::Passed | Verdict::Flaky)
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Counts {
-    /// Proofs and benchmarks, flaky ones included. A delegated target proves nothing that could be checked.
+    /// Of every kind, flaky ones included.
     pub(crate) passed: usize,
     /// Of every kind, stalls included.
     pub(crate) failed: usize,
-    pub(crate) delegated: usize,
+    /// Whether they passed or failed.
+    #[serde(rename = "delegated")]
+    pub(crate) script_tests: usize,
     pub(crate) skipped: usize,
     pub(crate) stalled: usize,
     pub(crate) flaky: usize,
@@ -81,7 +77,7 @@ impl fmt::Display for Counts {
         let Self {
             passed,
             failed,
-            delegated,
+            script_tests,
             skipped,
             stalled,
             flaky,
@@ -90,8 +86,9 @@ impl fmt::Display for Counts {
             expected_failures,
         } = *self;
         let expected = if expected_failures == 1 { "expected failure" } else { "expected failures" };
-        write!(f, "{passed} passed, {failed} failed, {delegated} delegated, {skipped} skipped")?;
+        write!(f, "{passed} passed, {failed} failed, {skipped} skipped")?;
         [
+            (script_tests, if script_tests == 1 { "script test" } else { "script tests" }),
             (stalled, "stalled"),
             (flaky, "flaky"),
             (reused, "reused"),
@@ -137,9 +134,9 @@ pub(crate) struct Qualification {
 }
 
 impl Qualification {
-    pub(super) fn begin(run_id: &str, origin: Provenance, plan: &Planned) -> Self {
+    pub(super) fn begin(schema: u32, run_id: &str, origin: Provenance, plan: &Planned) -> Self {
         Self {
-            schema: SCHEMA,
+            schema,
             run_id: run_id.to_owned(),
             passed: false,
             covers_registry: !plan.targets.is_empty()
@@ -151,40 +148,47 @@ impl Qualification {
             registry_sha256: plan.registry_sha256.clone(),
             globs: plan.globs.clone(),
             shard: plan.shard,
-            overrides: plan.overrides.clone(),
+            overrides: BTreeMap::new(),
             targets: BTreeMap::new(),
         }
     }
 
     pub(super) fn enter(&mut self, plan: &Planned, outcome: &Outcome) -> Result<()> {
-        let Outcome { target, kind, verdict, reused, .. } = outcome;
+        let (Outcome { target, verdict, .. }, kind, boot) = (outcome, &outcome.criteria.kind, outcome.boot());
         if plan.targets.get(target) != Some(kind) {
             return Err(Error::new(format!("{target} was judged but not planned")));
         }
-        let stopped_early = outcome.attempts.iter().any(|attempt| attempt.ending == Ending::StoppedEarly);
+        let (reused, stopped_early) = (outcome.is_reused(), outcome.stopped_early());
         let standing = Standing {
             kind: *kind,
             verdict: *verdict,
-            reused: *reused,
+            reused,
             stopped_early,
-            qemu_sha256: outcome.qemu.as_ref().map(|qemu| qemu.sha256.clone()),
-            markers_sha256: outcome.markers.as_ref().map(|(_, text)| files::sha256(text)),
-            inputs: outcome.inputs.clone(),
-            probed: outcome.probed.clone(),
+            qemu_sha256: boot.and_then(|boot| boot.described.as_ref()).map(|qemu| qemu.sha256.clone()),
+            markers_sha256: outcome.criteria.markers.as_ref().map(|(_, text)| files::sha256(text)),
+            inputs: boot.map(|boot| boot.inputs.clone()).unwrap_or_default(),
+            probed: outcome.attempts.last().map(|last| last.record.probes.clone()).unwrap_or_default(),
         };
         if self.targets.insert(target.clone(), standing).is_some() {
             return Err(Error::new(format!("{target} was judged twice")));
         }
         let counts = &mut self.counts;
-        counts.passed += usize::from(is_pass(*verdict) && *kind != Kind::Delegated);
-        counts.failed += usize::from(is_failure(*verdict));
+        counts.passed += usize::from(verdict.is_pass());
+        counts.failed += usize::from(verdict.is_failure());
         counts.expected_failures += usize::from(*verdict == Verdict::ExpectedFailure);
-        counts.delegated += usize::from(*kind == Kind::Delegated);
+        counts.script_tests += usize::from(*kind == Kind::Script);
         counts.stalled += usize::from(*verdict == Verdict::Stalled);
         counts.flaky += usize::from(*verdict == Verdict::Flaky);
-        counts.reused += usize::from(*reused);
+        counts.reused += usize::from(reused);
         counts.stopped_early += usize::from(stopped_early);
         Ok(())
+    }
+
+    /// Schema 1 left the script tests out of those that passed.
+    pub(super) fn as_stored(&self) -> Self {
+        let is_left_out = |test: &&Standing| self.schema == 1 && test.kind == Kind::Script && test.verdict.is_pass();
+        let passed = self.counts.passed - self.targets.values().filter(is_left_out).count();
+        Self { counts: Counts { passed, ..self.counts }, ..self.clone() }
     }
 
     /// Gives the run's verdict, once every planned target has its own.
@@ -198,7 +202,7 @@ impl Qualification {
             Counts { failed, stalled, .. } if failed == stalled => Exit::Stalled,
             _ => Exit::Failed,
         };
-        self.ended = ended;
+        (self.ended, self.overrides) = (ended, plan.overrides.clone());
         self.passed = exit == Exit::Passed;
         Ok(exit)
     }

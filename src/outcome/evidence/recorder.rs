@@ -9,8 +9,10 @@ use serde::Serialize;
 use super::journal::{Entry, Finished, Hashes, JournalWriter};
 use super::logs::{Copies, named_files};
 use super::qualification::{Provenance, Qualification};
-use super::{JOURNAL, LOGS, QUALIFICATION, retention};
-use crate::outcome::event::{Event, Planned};
+use super::format::{JOURNAL, LOGS, QUALIFICATION, SCHEMA};
+use super::retention;
+use crate::qemu::secrets::MASK;
+use crate::run::events::{Event, Planned};
 use crate::project::Project;
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::files;
@@ -74,8 +76,9 @@ impl Recorder {
         let mut entry = Entry { event, origin: None, files: Hashes::new() };
         match (&mut entry.event, &mut self.run) {
             (Event::Planned(plan), None) => {
-                let qualification = Qualification::begin(&self.journal.run_id, self.origin.clone(), plan);
+                let qualification = Qualification::begin(SCHEMA, &self.journal.run_id, self.origin.clone(), plan);
                 self.run = Some((plan.clone(), qualification));
+                plan.overrides.values_mut().for_each(|value| *value = MASK.into());
                 entry.origin = Some(self.origin.clone());
                 if let Some(keep) = self.keep {
                     retention::prune(&self.runs, keep.max(1));
@@ -87,6 +90,9 @@ impl Recorder {
             }
             (Event::Judged(outcome), Some((plan, qualification))) => {
                 qualification.enter(plan, outcome)?;
+                for name in outcome.attempts.iter().flat_map(|attempt| &attempt.record.secret_variables) {
+                    plan.overrides.entry(name.clone()).and_modify(|value| *value = MASK.into());
+                }
                 entry.files = self.copies.keep(&self.folder, outcome).map_err(unwritable)?;
             }
             _ => {}
@@ -121,7 +127,8 @@ impl Recorder {
         fs::metadata(&journal).cannot("find", &journal).map_err(unwritable)?;
         fs::write(&path, &text).cannot("write", &path).map_err(unwritable)?;
         let files = Hashes::from([(QUALIFICATION.into(), files::sha256(&text))]);
-        self.append(&Entry { event: Finished { ended, exit: exit as u8 }, origin: None, files })?;
+        let event = Finished { ended, exit: exit as u8, overrides: Some(plan.overrides.clone()) };
+        self.append(&Entry { event, origin: None, files })?;
         Ok(Seal {
             folder: self.folder.clone(),
             plan,

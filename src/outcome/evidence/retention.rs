@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use chrono::{NaiveDateTime, Utc};
 
-use super::JOURNAL;
+use super::format::JOURNAL;
 
 const TIME: &str = "%Y%m%d-%H%M%S%.3f";
 

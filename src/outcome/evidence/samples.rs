@@ -1,18 +1,21 @@
 //! Events for tests, with real logs that the real asserter has judged.
 
 use std::collections::BTreeMap;
-use std::fs;
 
-use crate::markers::MarkerSet;
-use crate::outcome::event::{Attempt, Ending, Event, Kind, Outcome, Planned, Verdict};
 use crate::project::Project;
 use crate::project::settings::Settings;
+use crate::run::events::{Event, Planned};
+use crate::run::judge::Outcome;
+use crate::run::judge::samples::{Logbook, concluded, criteria};
+use crate::run::record::Record;
+use crate::run::test::{Kind, MarkerRole};
 
-const MARKERS: &str = "outcome qemu-startup-stall-guard.sh\nexit-status 1 124\nrequire kernel text 'ready'\nforbid kernel text 'panic'\n";
+const MARKERS: &str = "outcome qemu-startup-stall-guard.sh\nexit-status 0 124\nrequire kernel text 'ready'\nforbid kernel text 'panic'\n";
 
 pub(crate) struct Sample {
     pub(crate) project: Project,
-    _folder: tempfile::TempDir,
+    /// Its folder is the project's.
+    pub(crate) logs: Logbook,
 }
 
 pub(crate) fn plan(targets: &[&str]) -> Planned {
@@ -41,7 +44,7 @@ pub(crate) fn events(plan: Planned, outcomes: Vec<Outcome>) -> Vec<Event> {
         for (boot, attempt) in outcome.attempts.iter().zip(1..) {
             events.push(Event::Launching { target: target(), attempt, argv: Vec::new() });
             events.push(Event::Running { target: target(), attempt, pid: 7 });
-            events.push(Event::Exited { target: target(), attempt, pid: 7, status: boot.status.unwrap() });
+            events.push(Event::Exited { target: target(), attempt, pid: 7, status: boot.record.status().unwrap_or(u8::MAX) });
         }
         events.push(Event::Judged(Box::new(outcome)));
     }
@@ -50,9 +53,9 @@ pub(crate) fn events(plan: Planned, outcomes: Vec<Outcome>) -> Vec<Event> {
 
 impl Sample {
     pub(crate) fn new() -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        let logs = Logbook::new();
         let project = Project {
-            folder: folder.path().to_owned(),
+            folder: logs.0.path().to_owned(),
             named_makefiles: Vec::new(),
             overrides: BTreeMap::new(),
             settings: Settings::default(),
@@ -60,47 +63,16 @@ impl Sample {
             other_work_folder: None,
             trial_markers: None,
         };
-        Self { project, _folder: folder }
+        Self { project, logs }
     }
 
     /// A boot that printed `log`. It passes on `ready`, fails on `panic`, and stalls if the log is empty.
     pub(crate) fn outcome(&self, target: &str, log: impl AsRef<[u8]>) -> Outcome {
-        let path = tempfile::NamedTempFile::new_in(&self.project.folder).unwrap().keep().unwrap().1;
-        fs::write(&path, &log).unwrap();
-        let (status, ending) =
-            if log.as_ref().is_empty() { (124, Ending::TimedOut) } else { (1, Ending::Exited) };
-        let mut attempt = Attempt {
-            verdict: Verdict::Failed,
-            started: 1000,
-            ended: 1250,
-            host: "host".into(),
-            status: Some(status),
-            ending,
-            kernel_log: Some(path),
-            terminal_log: None,
-            stderr: None,
-            fault: None,
-            judgement: None,
-            recipe_status: None,
-            boots: Vec::new(),
-            joined_log: None,
-            screen_log: None,
-            machine_log: None,
-            warnings: Vec::new(),
-        };
-        let markers = MarkerSet::parse(MARKERS, "set.markers").unwrap();
-        let judgement = markers.judge(&attempt.logs(), status, &Settings::default().matching()).unwrap();
-        if judgement.stalled {
-            attempt.verdict = Verdict::Stalled;
-        } else if judgement.passed() {
-            attempt.verdict = Verdict::Passed;
-        }
-        attempt.judgement = Some(judgement);
-        Outcome {
-            verdict: attempt.verdict,
-            attempts: vec![attempt],
-            markers: Some(("set.markers".into(), MARKERS.into())),
-            ..Outcome::failed(target, Kind::Proof, None)
-        }
+        Self::judged(target, self.logs.proof(log))
+    }
+
+    /// By the same markers.
+    pub(crate) fn judged(target: &str, record: Record) -> Outcome {
+        concluded(target, criteria(Some(MARKERS), MarkerRole::Adds), [record])
     }
 }

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::format::{JOURNAL, LOGS, QUALIFICATION};
 use super::journal::{Entry, Hashes, JournalWriter};
 use super::samples::{Sample, events, plan};
 use super::*;
-use crate::outcome::event::{Event, Outcome, Planned};
+use crate::run::events::{Event, Planned};
+use crate::run::judge::Outcome;
 use crate::support::error::Exit;
 use crate::support::files;
 
@@ -75,11 +77,13 @@ fn no_byte_of_a_record_can_change() {
 #[test]
 fn mended_hashes_do_not_make_a_false_record_verify() {
     type Edit = fn(&mut Vec<Value>);
-    let cases: [(&str, Edit, &str); 11] = [
+    let cases: [(&str, Edit, &str); 13] = [
+        ("ready\n", |lines| lines[4]["attempts"][0]["record"]["recipe_status"] = json!(2), "did not pass"),
+        ("panic\n", |lines| lines[4]["verdict"] = json!("expected-failure"), "does not follow from its attempts"),
         ("panic\n", |lines| lines[4]["verdict"] = json!("passed"), "does not follow from its attempts"),
         ("panic\n", |lines| lines[4]["attempts"][0]["verdict"] = json!("passed"), "did not pass"),
         ("panic\n", |lines| lines[5]["exit"] = json!(0), "exit status does not follow"),
-        ("ready\n", |lines| lines[4]["markers"] = Value::Null, "did not pass"),
+        ("ready\n", |lines| lines[4]["markers"] = Value::Null, "not what its markers give"),
         ("ready\n", |lines| lines[3]["status"] = json!(3), "a boot that the journal does not show"),
         ("ready\n", |lines| _ = lines.remove(2), "skips or repeats a state"),
         ("ready\n", |lines| lines[0]["targets"]["b"] = json!("proof"), "b was planned but never judged"),

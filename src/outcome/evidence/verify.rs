@@ -11,8 +11,8 @@ use super::audit::Audit;
 use super::journal::{Entry, Finished, Hashes, JournalLine, JournalReader, broken};
 use super::logs::named_files;
 use super::qualification::Qualification;
-use super::{JOURNAL, QUALIFICATION};
-use crate::outcome::event::{Event, Planned};
+use super::format::{JOURNAL, QUALIFICATION};
+use crate::run::events::{Event, Planned};
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::files;
 
@@ -39,7 +39,7 @@ pub(crate) fn verify(folder: &Path) -> Result<IntactRecord> {
     let Some(Entry { event: Event::Planned(plan), origin: Some(origin), .. }) = first else {
         return Err(broken("the journal does not begin with a plan"));
     };
-    let qualification = Qualification::begin(&journal.run_id, origin, &plan);
+    let qualification = Qualification::begin(journal.schema, &journal.run_id, origin, &plan);
     let mut replay = Replay { contents, plan, qualification, audit: Audit::default() };
     let mut is_finished = false;
     while let Some(line) = journal.next_line()? {
@@ -139,6 +139,7 @@ impl Replay<'_> {
 
     fn finish(&mut self, entry: &Entry<Finished>) -> Result<()> {
         self.contents.check(&entry.files)?;
+        entry.event.overrides.iter().for_each(|overrides| self.plan.overrides.clone_from(overrides));
         if self.qualification.close(&self.plan, entry.event.ended)? as u8 != entry.event.exit {
             return Err(Error::new("the exit status does not follow from the verdicts"));
         }
@@ -146,7 +147,7 @@ impl Replay<'_> {
         let stored = serde_json::from_reader::<_, Qualification>(BufReader::new(
             File::open(&path).cannot("read", &path)?,
         ));
-        if !stored.is_ok_and(|stored| stored == self.qualification) {
+        if !stored.is_ok_and(|stored| stored == self.qualification.as_stored()) {
             return Err(Error::new(format!("{QUALIFICATION} does not follow from the journal")));
         }
         Ok(())

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::FinishedRun;
-use super::diagnosis::{Diagnosis, deciding, failed_findings, remarks};
-use crate::outcome::event::{Outcome, Verdict};
+use super::finished::FinishedRun;
+use crate::outcome::explain::{Diagnosis, Explained, remarks};
+use crate::run::judge::Verdict;
 use crate::support::text::{clipped, printable};
 
 const LONGEST_MESSAGE: usize = 4000;
@@ -23,22 +23,13 @@ pub(super) fn render(run: &FinishedRun, workspace: Option<&Path>) -> Vec<String>
         format!("::{level} {place}title={}::{message}", property(title))
     };
     let mut commands = Vec::new();
-    for outcome in &run.outcomes {
-        if let Some(Diagnosis { summary, mut detail, .. }) = Diagnosis::of(outcome) {
-            detail.insert(0, summary);
-            commands.push(command(
-                "error",
-                place(run, outcome),
-                &format!("{} failed", outcome.target),
-                &detail,
-            ));
+    for Explained { outcome, diagnosis, .. } in &run.results {
+        let (target, place) = (&outcome.target, place(run, &outcome.target, diagnosis.as_ref()));
+        if let Some(diagnosis) = diagnosis {
+            let message = [diagnosis.headline.clone()].into_iter().chain(diagnosis.pointer()).chain(diagnosis.detail());
+            commands.push(command("error", place, &format!("{target} failed"), &Vec::from_iter(message)));
         } else if outcome.verdict == Verdict::Flaky {
-            commands.push(command(
-                "warning",
-                place(run, outcome),
-                &format!("{} is flaky", outcome.target),
-                &remarks(outcome),
-            ));
+            commands.push(command("warning", place, &format!("{target} is flaky"), &remarks(outcome)));
         }
     }
     commands.extend(run.emptiness().map(|why| command("error", None, "nothing ran", &[why.into()])));
@@ -58,17 +49,11 @@ pub(super) fn render(run: &FinishedRun, workspace: Option<&Path>) -> Vec<String>
 }
 
 /// The first failed marker if it stands in a file, or else where the verdict is written down.
-fn place<'a>(run: &'a FinishedRun, outcome: &'a Outcome) -> Option<(&'a str, usize)> {
-    let marker =
-        deciding(outcome).and_then(|attempt| file_and_line(&failed_findings(attempt).next()?.location));
+fn place<'a>(run: &'a FinishedRun, target: &str, diagnosis: Option<&'a Diagnosis>) -> Option<(&'a str, usize)> {
+    let marker = diagnosis.and_then(|diagnosis| diagnosis.marker.as_ref()).map(|marker| (&*marker.file, marker.line));
     marker
         .filter(|(file, _)| run.project_folder.join(file).is_file())
-        .or_else(|| run.seal.plan.locations.get(&outcome.target).map(|(file, line)| (file.as_str(), *line)))
-}
-
-fn file_and_line(location: &str) -> Option<(&str, usize)> {
-    let (file, line) = location.rsplit_once(':')?;
-    Some((file, line.parse().ok()?))
+        .or_else(|| run.seal.plan.locations.get(target).map(|(file, line)| (file.as_str(), *line)))
 }
 
 fn property(text: &str) -> String {

@@ -1,11 +1,10 @@
 //! Each failure on the terminal: its cause, the guest's last lines, and the commands to go on with.
 
-use super::FinishedRun;
-use super::diagnosis::{Diagnosis, boots, deciding, is_unfinished, logs};
-use super::headline::{headline, last_words};
-use super::progress::{DIM, label};
-use super::summary::{BRIEF, line};
-use crate::outcome::event::{Kind, Outcome};
+use crate::outcome::explain::{Diagnosis, Explained, boot_lines, named_logs};
+use crate::run::judge::Outcome;
+use crate::run::test::Kind;
+use super::finished::FinishedRun;
+use super::style::{BRIEF, DIM, label, line};
 
 /// The details of a failure that are shown unless all are asked for.
 const OUTPUT_LINES: usize = 14;
@@ -18,34 +17,47 @@ const BOOT_LINES: usize = 4;
 struct Story {
     headline: String,
     detail: Vec<String>,
-    last_words: Vec<String>,
+    pointer: Option<String>,
     /// The run ended while it was running.
     was_cut_off: bool,
 }
 
 pub(super) fn render(run: &FinishedRun, lines: &mut Vec<String>) {
     let mut stories: Vec<(Story, Vec<&Outcome>)> = Vec::new();
-    for outcome in &run.outcomes {
-        let Some(diagnosis) = Diagnosis::of(outcome) else { continue };
-        let headline = headline(outcome, &diagnosis);
-        let detail = diagnosis.detail.into_iter().filter(|text| *text != diagnosis.summary).collect();
+    for Explained { outcome, diagnosis, .. } in &run.results {
+        let Some(diagnosis) = diagnosis else { continue };
         let was_cut_off = run.cut_off.contains(&outcome.target);
-        let story = Story { headline, detail, last_words: last_words(outcome), was_cut_off };
+        let mut detail = detail(diagnosis, run.is_verbose);
+        detail.extend(was_cut_off.then(|| "it was still running".into()));
+        let story = Story { headline: diagnosis.headline.clone(), detail, pointer: diagnosis.pointer(), was_cut_off };
         match stories.iter_mut().find(|(told, _)| *told == story) {
             Some((_, outcomes)) => outcomes.push(outcome),
             None => stories.push((story, vec![outcome])),
         }
     }
     // Real failures come first, and last those tests that never began.
-    stories.sort_by_key(|(story, outcomes)| (is_unfinished(outcomes[0]), !story.was_cut_off));
+    stories.sort_by_key(|(story, outcomes)| (outcomes[0].is_unfinished(), !story.was_cut_off));
     for (story, outcomes) in stories {
         tell(run, story, &outcomes, lines);
     }
 }
 
+/// The end of a program's output says most, and so do the first markers that fail.
+fn detail(diagnosis: &Diagnosis, is_verbose: bool) -> Vec<String> {
+    let mut shown = diagnosis.clone();
+    if !is_verbose {
+        shown.output.drain(..shown.output.len().saturating_sub(OUTPUT_LINES));
+        let next_marker = (MARKER_LINES..shown.markers.len()).find(|&index| !shown.markers[index].starts_with(' '));
+        if let Some(end) = next_marker {
+            shown.markers.splice(end.., ["--verbose lists the rest".into()]);
+        }
+    }
+    [shown.detail(), shown.excerpts].concat()
+}
+
 fn tell(
     run: &FinishedRun,
-    Story { headline, mut detail, last_words, was_cut_off }: Story,
+    Story { headline, detail, pointer, .. }: Story,
     outcomes: &[&Outcome],
     lines: &mut Vec<String>,
 ) {
@@ -58,27 +70,15 @@ fn tell(
             if others.len() > BRIEF { format!(" and {} more", others.len() - BRIEF) } else { String::new() };
         lines.push(line(&format!("  the same for {names}{rest}")));
     }
-    // The end of a program's output says most, and so do the first markers that fail.
-    let is_output =
-        outcome.fault.is_some() || deciding(outcome).is_some_and(|attempt| attempt.fault.is_some());
-    if is_output && !run.is_verbose {
-        detail.drain(..detail.len().saturating_sub(OUTPUT_LINES));
-    } else if !run.is_verbose {
-        let next_marker = (MARKER_LINES..detail.len()).find(|&index| !detail[index].starts_with(' '));
-        if let Some(end) = next_marker {
-            detail.splice(end.., ["--verbose lists the rest".into()]);
-        }
-    }
-    detail.extend(was_cut_off.then(|| "it was still running".into()));
-    lines.extend(detail.iter().chain(&last_words).map(|text| format!("  {}", line(text))));
+    lines.extend(detail.iter().map(|text| format!("  {}", line(text))));
     let places = if run.is_verbose { whereabouts(run, outcome) } else { last_boots(outcome) };
-    let pointers = places.into_iter().chain(commands(run, outcome, !others.is_empty()));
+    let pointers = pointer.into_iter().chain(places).chain(commands(run, outcome, !others.is_empty()));
     lines.extend(pointers.map(|text| format!("  {DIM}{}{DIM:#}", line(&text))));
     lines.push(String::new());
 }
 
 fn last_boots(outcome: &Outcome) -> Vec<String> {
-    let mut boots = deciding(outcome).map(|attempt| boots(outcome, attempt)).unwrap_or_default();
+    let mut boots = outcome.deciding().map(|attempt| boot_lines(&attempt.record)).unwrap_or_default();
     if boots.len() > BOOT_LINES + 1 {
         boots.splice(..boots.len() - BOOT_LINES, ["--verbose lists the earlier boots".into()]);
     }
@@ -97,10 +97,10 @@ fn commands(run: &FinishedRun, outcome: &Outcome, has_company: bool) -> Vec<Stri
             .chain(variables.iter().map(String::as_str));
         format!("bootproof {}", shlex::try_join(words).unwrap_or_default())
     };
-    let (target, verb) = (&outcome.target, if outcome.kind == Kind::Benchmark { "bench" } else { "run" });
+    let (target, verb) = (&outcome.target, if outcome.criteria.kind == Kind::Benchmark { "bench" } else { "run" });
     let was_cut_off = run.cut_off.contains(target);
-    let has_started = deciding(outcome).is_some_and(|attempt| attempt.boots.iter().any(|boot| boot.started));
-    let has_booted = outcome.kind == Kind::Proof && (has_started || was_cut_off);
+    let has_started = outcome.deciding().is_some_and(|attempt| attempt.record.boots.iter().any(|boot| boot.started));
+    let has_booted = outcome.criteria.kind == Kind::Proof && (has_started || was_cut_off);
     let has_log = !outcome.attempts.is_empty() || outcome.build_log.is_some() || was_cut_off;
     let commands = [
         has_log.then(|| format!("show the log:  {}", command("log", target, &[]))),
@@ -115,11 +115,9 @@ fn commands(run: &FinishedRun, outcome: &Outcome, has_company: bool) -> Vec<Stri
 
 /// The boots of a failure, and where its logs are.
 pub(super) fn whereabouts(run: &FinishedRun, outcome: &Outcome) -> Vec<String> {
-    let mut files = deciding(outcome).map(|attempt| logs(outcome, attempt)).unwrap_or_default();
-    files.extend(outcome.build_log.iter().map(|path| ("build log".into(), path.as_path())));
-    let boots = deciding(outcome).map(|attempt| boots(outcome, attempt)).unwrap_or_default();
-    boots
-        .into_iter()
-        .chain(files.into_iter().map(|(name, path)| format!("{name}: {}", run.shown(path))))
-        .collect()
+    let boots = outcome.deciding().map(|attempt| boot_lines(&attempt.record)).unwrap_or_default();
+    let logs = outcome.deciding().map(named_logs).unwrap_or_default();
+    let logs = logs.iter().map(|log| (log.name.as_str(), log.path));
+    let logs = logs.chain(outcome.build_log.as_deref().map(|path| ("build log", path)));
+    boots.into_iter().chain(logs.map(|(name, path)| format!("{name}: {}", run.shown(path)))).collect()
 }

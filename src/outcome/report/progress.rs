@@ -3,50 +3,17 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::diagnosis::{Diagnosis, deciding, is_unfinished, remarks, time_spent};
-use super::headline::headline;
-use super::summary::line;
+use super::style::{Console, DIM, label, line};
+use crate::outcome::explain::{Explained, notes, remarks, time_spent};
+use crate::run::events::{Event, Planned};
+use crate::run::judge::Outcome;
 use crate::markers::CaseVerdict;
-use crate::outcome::event::{Event, Kind, Outcome, Planned, Verdict};
-use crate::outcome::evidence::is_failure;
-use crate::support::output::{note, say};
 use crate::support::text::{counted, printable};
 
 const BAR: &str = "{spinner} {elapsed:>3} [{bar:24}] {pos}/{len} {prefix}{wide_msg}";
 const TICK: Duration = Duration::from_millis(200);
-pub(super) const DIM: Style = Style::new().dimmed();
-
-/// Where the text for people goes.
-#[derive(Clone, Copy)]
-pub(super) enum Console {
-    Stdout,
-    Stderr,
-    Nowhere,
-}
-
-impl Console {
-    pub(super) fn print(self, text: &str) {
-        match self {
-            Self::Stdout => say!("{text}"),
-            Self::Stderr => note!("{text}"),
-            Self::Nowhere => {}
-        }
-    }
-}
-
-pub(super) fn label(verdict: Verdict) -> (&'static str, Style) {
-    let (word, color) = match verdict {
-        Verdict::Passed => ("PASS", AnsiColor::Green),
-        Verdict::Flaky => ("FLAKY", AnsiColor::Yellow),
-        Verdict::Failed => ("FAIL", AnsiColor::Red),
-        Verdict::Stalled => ("STALL", AnsiColor::Magenta),
-        Verdict::ExpectedFailure => ("XFAIL", AnsiColor::Yellow),
-    };
-    (word, color.on_default().bold())
-}
 
 pub(super) struct Progress {
     stream: Console,
@@ -69,7 +36,7 @@ impl Progress {
             Event::Planned(plan) => self.begin(plan),
             Event::Launching { target, .. } => _ = self.running.insert(target.clone()),
             Event::Exited { target, .. } => _ = self.running.remove(target),
-            Event::Judged(outcome) => self.verdict(outcome),
+            Event::Judged(outcome) if !outcome.is_unfinished() => _ = self.running.remove(&outcome.target),
             _ => return,
         }
         if !self.bar.is_hidden() {
@@ -100,14 +67,13 @@ impl Progress {
         self.running
     }
 
-    fn verdict(&mut self, outcome: &Outcome) {
+    pub(super) fn verdict(&mut self, Explained { outcome, diagnosis, .. }: &Explained) {
         // The summary names these. A line for each would push the real failures off the screen.
-        if is_unfinished(outcome) {
+        if outcome.is_unfinished() {
             return;
         }
-        self.running.remove(&outcome.target);
         let (word, style) = label(outcome.verdict);
-        let has_time = !outcome.reused && !outcome.attempts.is_empty();
+        let has_time = !outcome.is_reused() && !outcome.attempts.is_empty();
         let time =
             if has_time { format!("{:.2}s", time_spent(outcome).as_secs_f64()) } else { String::new() };
         let mut text =
@@ -117,13 +83,14 @@ impl Progress {
             text += &format!(" {DIM}({}){DIM:#}", remarks.join(", "));
         }
         // A cause that many share, such as a failed build, is told with the first of them.
-        let cause = Diagnosis::of(outcome).map(|diagnosis| headline(outcome, &diagnosis));
+        let cause = diagnosis.as_ref().map(|diagnosis| diagnosis.headline.clone());
         let cause = cause.filter(|cause| self.causes.insert(cause.clone()));
-        let notes = outcome.notes.iter().flat_map(|note| note.lines()).map(str::to_owned);
+        let notes = notes(outcome);
+        let notes = notes.iter().flat_map(|note| note.lines()).map(str::to_owned);
         for remark in cause.into_iter().chain(notes).chain(contents(outcome)) {
             text += &format!("\n{:15}{}", "", line(&remark));
         }
-        if is_failure(outcome.verdict) {
+        if outcome.verdict.is_failure() {
             self.failed += 1;
             self.bar.set_prefix(format!("({} failed) ", self.failed));
         }
@@ -135,9 +102,9 @@ impl Progress {
 /// What a test held: how many boots, if it is a script, and each case. Of very many cases only the failures are named.
 fn contents(outcome: &Outcome) -> Vec<String> {
     const MOST_CASES: usize = 200;
-    let Some(attempt) = deciding(outcome) else { return Vec::new() };
-    let boots = attempt.boots.iter().filter(|boot| boot.started && outcome.kind == Kind::Delegated).count();
-    let cases = attempt.cases();
+    let Some(attempt) = outcome.deciding() else { return Vec::new() };
+    let boots = attempt.record.boots.iter().filter(|boot| boot.started && !attempt.record.is_of_one_boot).count();
+    let cases = attempt.judgement.as_ref().map_or(&[][..], |judgement| &judgement.cases);
     let named = cases.iter().filter(|case| cases.len() <= MOST_CASES || case.verdict == CaseVerdict::Failed);
     let lines = named.take(MOST_CASES).map(|case| format!("case {}: {}", case.verdict.word(), case.name));
     let count = |verdict: CaseVerdict| {

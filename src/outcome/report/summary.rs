@@ -2,24 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::diagnosis::{is_unfinished, warnings};
-use super::progress::{DIM, label};
-use super::{FinishedRun, failures};
-use crate::outcome::event::Verdict;
-use crate::support::text::{clipped, counted, printable};
-
-const LONGEST_LINE: usize = 500;
-/// A longer list is cut short; `--verbose` and the reports have all of it.
-pub(super) const BRIEF: usize = 10;
-
-pub(super) fn line(text: &str) -> String {
-    printable(&clipped(text, LONGEST_LINE))
-}
+use super::failures;
+use super::finished::FinishedRun;
+use super::style::{BRIEF, DIM, label, line};
+use crate::outcome::explain::warnings;
+use crate::run::judge::Verdict;
+use crate::run::test::MarkerRole;
+use crate::support::text::counted;
 
 pub(super) fn render(run: &FinishedRun) -> String {
     let mut lines = vec![String::new()];
     failures::render(run, &mut lines);
-    let doubts = run.outcomes.iter().flat_map(|outcome| {
+    let doubts = run.outcomes().flat_map(|outcome| {
         warnings(outcome).into_iter().map(|warning| format!("{}: {warning}", outcome.target))
     });
     list(run, "warnings:", doubts.collect(), &mut lines);
@@ -33,12 +27,11 @@ pub(super) fn render(run: &FinishedRun) -> String {
     lines.join("\n")
 }
 
-/// The counts alone can mislead, since a delegated test that passes is not counted as passed.
 fn outcome(run: &FinishedRun) -> String {
-    let (counts, total) = (&run.seal.qualification.counts, counted(run.outcomes.len(), "test"));
-    let unfinished = run.outcomes.iter().filter(|outcome| is_unfinished(outcome)).count();
+    let (counts, total) = (&run.seal.qualification.counts, counted(run.results.len(), "test"));
+    let unfinished = run.outcomes().filter(|outcome| outcome.is_unfinished()).count();
     match (counts.failed - unfinished, unfinished) {
-        _ if run.outcomes.is_empty() => "The run failed: no test ran.".into(),
+        _ if run.results.is_empty() => "The run failed: no test ran.".into(),
         (0, 0) if counts.expected_failures > 0 => {
             format!("The run succeeded: {total} ran, and each did as expected.")
         }
@@ -75,11 +68,12 @@ fn unproved(run: &FinishedRun, lines: &mut Vec<String>) {
     }
 }
 
-/// Targets that lose the same checks share a line.
+/// Targets that lose the same checks share a line. A recipe that calls the marker harness loses nothing.
 fn replacements(run: &FinishedRun) -> Vec<String> {
     let mut targets: BTreeMap<&[String], Vec<&str>> = BTreeMap::new();
-    for outcome in run.outcomes.iter().filter(|outcome| !outcome.replaced.is_empty()) {
-        targets.entry(&outcome.replaced).or_default().push(&outcome.target);
+    let losers = run.outcomes().filter(|outcome| outcome.criteria.marker_role == MarkerRole::ReplacesChecks);
+    for outcome in losers.filter(|outcome| !outcome.criteria.replaced.is_empty()) {
+        targets.entry(&outcome.criteria.replaced).or_default().push(&outcome.target);
     }
     let line = |(checks, targets): (&[String], Vec<&str>)| match targets[..] {
         [only] => format!("{only}: {}", checks.join("; ")),

@@ -1,11 +1,19 @@
 //! The reports of runs that are made of sample events.
 
-use anstream::adapter::strip_str;
+use std::collections::BTreeMap;
 
-use super::*;
-use crate::outcome::event::{Ending, Planned, Verdict};
+use anstream::adapter::strip_str;
+use expect_test::expect;
+
+use super::finished::FinishedRun;
+use super::{Outputs, Reporter, annotations, json, junit, page, summary};
 use crate::outcome::evidence::samples::{Sample, events, plan};
 use crate::registry::{Reason, Skipped};
+use crate::run::events::Planned;
+use crate::run::judge::{Outcome, Verdict};
+use crate::run::record::{Ending, Interruption, Mishap};
+use crate::run::test::{Criteria, Kind};
+use crate::support::error::Exit;
 use crate::support::text::printable;
 
 const HOSTILE: &[u8] =
@@ -46,7 +54,7 @@ fn printable_text_cannot_command_a_terminal_or_a_ci_runner() {
 fn the_summary_has_failures_weaknesses_skips_and_counts() {
     let sample = Sample::new();
     let mut plan = plan(&["bad", "flaky", "lost", "made", "reused", "stall", "stopped"]);
-    plan.targets.insert("made".into(), Kind::Delegated);
+    plan.targets.insert("made".into(), Kind::Script);
     plan.weaknesses.insert("bad".into(), vec!["Makefile:3: the status is lost".to_owned().into()]);
     let skipped = Skipped {
         reason: Reason::MultiBoot,
@@ -57,52 +65,31 @@ fn the_summary_has_failures_weaknesses_skips_and_counts() {
     plan.skipped.insert("reboot".into(), skipped);
     let passed = |target| sample.outcome(target, "ready\n");
     let mut bad = sample.outcome("bad", "ready\npanic\n");
-    let stderr = bad.attempts[0].stderr.insert(sample.project.folder.join("stderr"));
-    fs::write(stderr, "qemu: warning: odd\n").unwrap();
-    let mut stopped = passed("stopped");
-    stopped.attempts[0].ending = Ending::StoppedEarly;
-    let outcomes = vec![
-        bad,
-        stopped,
-        sample.outcome("stall", ""),
-        Outcome { verdict: Verdict::Flaky, ..passed("flaky") },
-        Outcome { reused: true, ..passed("reused") },
-        Outcome { kind: Kind::Delegated, ..passed("made") },
-    ];
-    let run = run(&sample, plan, outcomes);
-    let text = summary_of(&run);
-    for expected in [
-        "FAIL bad: the guest printed `panic` (`forbid kernel text 'panic'` failed)\n  set.markers:4: ",
-        "  QEMU's stderr:\n    qemu: warning: odd\n  show the log:  bootproof log bad\n",
-        "FAIL lost: the run ended before it was judged\n",
-        "STALL stall: it timed out before",
-        "warning: a check that cannot fail: Makefile:3: the status is lost\n",
-        "skipped: reboot (multi-boot): twice\n",
-    ] {
-        assert!(text.contains(expected), "expected {expected:?} in:\n{text}");
-    }
-    let counts =
-        "\n3 passed, 3 failed, 1 delegated, 1 skipped, 1 stalled, 1 flaky, 1 reused, 1 stopped early";
-    assert!(text.ends_with(counts), "{text}");
+    bad.attempts[0].record.boots[0].stderr = sample.logs.log("qemu: warning: odd\n");
+    let [mut stopped, mut reused, mut made] = ["stopped", "reused", "made"].map(passed);
+    stopped.attempts[0].record.boots[0].ending = Ending::StoppedEarly;
+    reused.attempts[0].record.boots[0].reused = true;
+    made.criteria.kind = Kind::Script;
+    let unfinished = Mishap::Unfinished { interruption: Interruption::FailFast };
+    let lost = Outcome::new("lost", Criteria::default()).with_mishap(unfinished, None);
+    let flaky = Outcome { verdict: Verdict::Flaky, ..passed("flaky") };
+    let run = run(&sample, plan, vec![bad, stopped, sample.outcome("stall", ""), flaky, reused, made, lost]);
+    expect![[""]].assert_eq(&summary_of(&run));
     assert_eq!(run.seal.exit, Exit::Failed);
 }
 
 #[test]
-fn only_stalls_are_exit_3_and_a_delegated_failure_fails() {
+fn only_stalls_are_exit_3_and_a_scripts_failure_fails() {
     let sample = Sample::new();
     let exit = |logs: [&str; 2], kind| {
         let mut plan = plan(&["a", "b"]);
         plan.targets.insert("b".into(), kind);
-        run(
-            &sample,
-            plan,
-            vec![sample.outcome("a", logs[0]), Outcome { kind, ..sample.outcome("b", logs[1]) }],
-        )
-        .seal
-        .exit
+        let mut second = sample.outcome("b", logs[1]);
+        second.criteria.kind = kind;
+        run(&sample, plan, vec![sample.outcome("a", logs[0]), second]).seal.exit
     };
-    assert_eq!(exit(["ready", "ready"], Kind::Delegated), Exit::Passed);
-    assert_eq!(exit(["ready", "panic"], Kind::Delegated), Exit::Failed);
+    assert_eq!(exit(["ready", "ready"], Kind::Script), Exit::Passed);
+    assert_eq!(exit(["ready", "panic"], Kind::Script), Exit::Failed);
     assert_eq!(exit(["ready", ""], Kind::Proof), Exit::Stalled);
     assert_eq!(exit(["panic", ""], Kind::Proof), Exit::Failed);
 }
@@ -130,7 +117,7 @@ fn hostile_text_stays_text_in_every_report() {
     let mut plan = plan(&[&name]);
     plan.locations.insert(name.to_string(), ("a,b:c".into(), 7));
     let run = run(&sample, plan, vec![sample.outcome(&name, HOSTILE)]);
-    let (json, junit) = (json::render(&run).unwrap(), junit::render(&run).unwrap());
+    let (json, junit) = (json::render(&run), junit::render(&run).unwrap());
     let annotations = annotations::render(&run, sample.project.folder.parent());
     for text in [&summary_of(&run), &json, &junit, &annotations[0][2..]] {
         assert!(!text.contains(|character: char| character.is_control() && character != '\n'), "{text}");

@@ -16,7 +16,7 @@ pub(crate) use readings::Readings;
 use serde::{Deserialize, Serialize};
 
 use crate::host::view::{View, walk};
-use crate::outcome::event::Fault;
+use crate::run::record::Mishap;
 use crate::run::test::Graph;
 use crate::support::error::{Context, Result};
 use crate::support::folders::Stamp;
@@ -68,7 +68,7 @@ pub(crate) struct RealTreeRun {
     /// For a test that ran in the project: its [contested](crate::derive::plan::Habits::contested) files.
     pub(crate) recipes: BTreeMap<String, String>,
     /// The build's failure, and the log that shows it.
-    pub(crate) fault: Option<(Fault, PathBuf)>,
+    pub(crate) fault: Option<(Mishap, PathBuf)>,
 }
 
 impl RealTreeRun {
@@ -110,7 +110,7 @@ impl Changes {
     }
 
     /// The failure of a build that this test needs.
-    pub(crate) fn fault_of(&self, test: &str) -> Option<&(Fault, PathBuf)> {
+    pub(crate) fn fault_of(&self, test: &str) -> Option<&(Mishap, PathBuf)> {
         self.0.iter().filter(|change| change.tests.contains(test)).find_map(|change| change.fault.as_ref())
     }
 

@@ -6,15 +6,14 @@ use std::process::Command;
 
 use crate::derive::plan::Segment;
 use crate::host::process::{ChildRole, Ended, Supervised};
-use crate::outcome::event::{Cause, Fault, Stage};
+use crate::run::events::Stage;
 use crate::run::build::changes::{Changes, Originals, Readings, RealTreeRun, Snapshot};
-use crate::run::record::{fault_from, fault_in};
-use crate::run::test::events::Events;
+use crate::run::record::Mishap;
+use crate::run::events::Events;
 use crate::run::test::locks::{self, Mode};
 use crate::run::test::{Graph, Setup, make};
 use crate::support::clock::now;
 use crate::support::error::Result;
-use crate::support::folders::cut_at_cap;
 use crate::support::folders::{create_folder, read_json, remove};
 
 struct ImageBuilder<'a> {
@@ -165,17 +164,13 @@ impl<'a> ImageBuilder<'a> {
         Ok(!change.is_empty())
     }
 
-    fn fault(&self, ended: Result<Ended>, log: &Path) -> Option<Fault> {
-        if let Some(summary) = cut_at_cap(log, self.setup.max_log_bytes) {
-            return Some(fault_in(Cause::LogCap, summary, log));
-        }
-        let summary = match ended {
-            Ok(Ended::Exited(0)) => return None,
-            Ok(Ended::Exited(status)) => format!("make exited with status {status}"),
-            Ok(_) => "make was ended".into(),
-            Err(error) => return Some(fault_from(Cause::ImageBuild, &error)),
-        };
-        Some(fault_in(Cause::ImageBuild, summary, log))
+    fn fault(&self, ended: Result<Ended>, log: &Path) -> Option<Mishap> {
+        Mishap::cut_at_cap(log, self.setup.max_log_bytes).or(match ended {
+            Ok(Ended::Exited(0)) => None,
+            Ok(Ended::Exited(status)) => Some(Mishap::SharedBuildFailed { status: Some(status) }),
+            Ok(_) => Some(Mishap::SharedBuildFailed { status: None }),
+            Err(error) => Some(Mishap::from(&error)),
+        })
     }
 }
 

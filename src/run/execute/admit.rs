@@ -13,7 +13,6 @@ use super::launch::{LiveLaunch, Watched};
 use crate::host::process::family;
 use crate::host::trace::{self, Depth, ProcessId};
 use crate::markers::Log;
-use crate::outcome::event::{Boot, Ending};
 use crate::qemu::processors;
 use crate::run::machine::Scene;
 use crate::run::machine::control::Machine;
@@ -23,7 +22,7 @@ use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::running::{Phase, Restart, Running, send_start};
 use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, StandardStream, Start};
 use crate::run::machine::steering::Steering;
-use crate::run::record::observed::{OUTPUT_LOG, Observed};
+use crate::run::record::{Boot, Ending, OUTPUT_LOG};
 use crate::run::reuse::PathAliases;
 use crate::run::reuse::{self, BootStore, Reuse, ReuseDecision};
 use crate::run::test::MarkerRole;
@@ -142,7 +141,7 @@ pub(super) fn admit<'a>(
     })
 }
 
-fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Observed, PathAliases) {
+fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Boot, PathAliases) {
     let [seen, real] = [&scene.view.project, &scene.task.graph.project].map(|path| path.to_string_lossy());
     let argv = Vec::from_iter(caller.launching.argv.iter().map(|word| word.replace(&*seen, &real)));
     let comparison = scene.expected.map(|expected| expected.compare(&argv[1..]));
@@ -150,13 +149,13 @@ fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Observed, PathAliases
     let mut placeholders =
         Vec::from_iter(temporaries.into_iter().map(|(name, path)| (name, path.replace(&*real, &seen))));
     placeholders.push(("{project}".into(), seen.to_string()));
-    let observed = Observed {
-        boot: Boot { argv, ..Boot::default() },
+    let observed = Boot {
+        argv,
         program: caller.launching.shown.to_string_lossy().replace(&*seen, &real).into(),
         is_script: caller.launching.is_script,
         difference,
         output_before: fs::metadata(scene.attempt_folder.join(OUTPUT_LOG)).map_or(0, |log| log.len()),
-        ..Observed::default()
+        ..Boot::default()
     };
     (observed, PathAliases::new(placeholders))
 }
@@ -197,15 +196,14 @@ fn input(
 fn replay<'a>(
     store: &'a BootStore,
     mut caller: WaitingStandIn,
-    now: Observed,
-    then: Observed,
+    now: Boot,
+    then: Boot,
     streams: &[OwnedFd],
 ) -> Result<LiveLaunch<'a>> {
     let direction =
         Direction::Replay { wait_status: then.wait_status, awaits_timeout: then.ending != Ending::Exited };
     caller.channel.send(&direction, &Vec::from_iter(streams.iter().map(AsFd::as_fd)))?;
-    let Observed { boot: Boot { argv, .. }, program, difference, output_before, .. } = now;
-    let boot = Boot { argv, ..then.boot.clone() };
-    let observed = Observed { boot, program, difference, output_before, reused: true, ..then };
+    let Boot { argv, program, difference, output_before, .. } = now;
+    let observed = Boot { argv, program, difference, output_before, reused: true, ..then };
     Ok(LiveLaunch { store, observed, running: None, watched: None })
 }

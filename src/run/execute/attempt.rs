@@ -3,23 +3,24 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::complete::complete;
 use super::plan::AttemptPlan;
 use super::{emulator, keeper};
 use crate::host::process::{ChildRole, Ended, Supervised};
 use crate::host::view::Isolation;
-use crate::outcome::event::{Attempt, Cause, Event, Kind, Outcome, Verdict};
 use crate::project::Overrides;
 use crate::qemu;
+use crate::qemu::secrets::{self, MASK, Secrets};
 use crate::qemu::size::busy_processors;
 use crate::run::build::changes::{Changes, RealTreeRun, Snapshot};
-use crate::run::judge::findings::Findings;
-use crate::run::record::observed::{KeeperReport, REPORT_FILE};
-use crate::run::record::{Record, fault_in, last_record, new_attempt};
+use crate::run::judge::Verdict;
+use crate::run::record::{HostNeed, Mishap, REPORT_FILE, Record};
+use crate::run::stored::StoredOutcome;
 use crate::run::reuse::{Reuse, SAVED_FOLDER};
-use crate::run::test::events::Events;
+use crate::run::events::{Event, Events};
 use crate::run::test::locks::{self, Mode};
 use crate::run::test::{ExpectedLaunch, attempt_folder};
-use crate::run::test::{MarkerRole, Task, Work, make};
+use crate::run::test::{Kind, MarkerRole, Task, Work, make};
 use crate::support::clock::now;
 use crate::support::error::{Error, Result};
 use crate::support::folders::{empty_folder, read_json, remove};
@@ -31,7 +32,7 @@ pub(crate) struct Attempts<'a> {
     /// What the next keeper is told.
     brief: AttemptPlan,
     /// Why the test has left its view for the host.
-    on_host: Option<String>,
+    on_host: Option<HostNeed>,
     /// The markers are not those that judged the last boot, which explains a replay that fails.
     markers_changed: bool,
     /// How many processors its boots can keep busy.
@@ -41,7 +42,7 @@ pub(crate) struct Attempts<'a> {
 impl<'a> Attempts<'a> {
     pub(crate) fn new(task: &'a Task, events: &'a Events) -> Result<Self> {
         let isolation = task.job.isolation(task.setup.isolation);
-        let earlier = last_record(&task.graph, &task.job.target);
+        let earlier = StoredOutcome::of(&task.graph, &task.job.target);
         let markers = task.marker_set()?.map(|set| set.canonical()).unwrap_or_default();
         let markers_changed =
             earlier.as_ref().and_then(|record| record.judged_by.as_ref()).is_some_and(|set| *set != markers);
@@ -50,7 +51,7 @@ impl<'a> Attempts<'a> {
         let last_boots = earlier
             .iter()
             .flat_map(|record| record.outcome.attempts.last())
-            .flat_map(|attempt| &attempt.boots);
+            .flat_map(|attempt| &attempt.record.boots);
         let widest = || last_boots.map(|boot| busy_processors(&boot.argv[1..])).max().unwrap_or(1);
         let width = expected.as_ref().map_or_else(widest, |expected| busy_processors(expected.arguments()));
         let reuse = reuse(task, earlier, markers_changed)?;
@@ -58,59 +59,61 @@ impl<'a> Attempts<'a> {
         Ok(Self { task, events, brief, on_host: None, markers_changed, width })
     }
 
-    /// Also enters in `outcome` what this attempt has shown.
-    pub(crate) fn make(&mut self, number: u32, outcome: &mut Outcome) -> Result<Attempt> {
-        let task = self.task;
+    pub(crate) fn make(&mut self, number: u32) -> Result<Record> {
+        let (task, argv, mut first_pid) = (self.task, self.publishable_command(), None);
         let (target, folder) = (|| task.job.target.clone(), task.file(&attempt_folder(number)));
-        outcome.argv = match (&task.job.work, &self.brief.expected) {
-            (Work::Shell(script), _) => vec!["/bin/sh".into(), "-c".into(), script.clone()],
-            (_, Some(expected)) => expected.argv.clone(),
-            (_, None) => {
-                let mut make = make::command(&task.graph.project, &task.setup.makefiles, &task.variables());
-                let words = make.args(["--", &task.job.habits.goal]).get_args();
-                ["make".into()].into_iter().chain(words.map(|word| word.to_string_lossy().into())).collect()
-            }
-        };
-        let (mut attempt, mut first_pid) = (new_attempt(), None);
-        let mut report = loop {
-            let report = self.keep(number, &folder, &mut attempt, |pid| {
-                match first_pid.replace(first_pid.unwrap_or(pid)) {
-                    Some(_) => Ok(()),
-                    None => {
-                        let argv = outcome.argv.clone();
-                        self.events.send(&Event::Launching { target: target(), attempt: number, argv })?;
-                        self.events.send(&Event::Running { target: target(), attempt: number, pid })
-                    }
+        let mut record = loop {
+            let record = self.keep(number, &folder, |pid| match first_pid.replace(first_pid.unwrap_or(pid)) {
+                Some(_) => Ok(()),
+                None => {
+                    self.events.send(&Event::Launching { target: target(), attempt: number, argv: argv.clone() })?;
+                    self.events.send(&Event::Running { target: target(), attempt: number, pid })
                 }
             })?;
-            if !self.must_run_again(&report)? {
-                break report;
+            if !self.must_run_again(&record)? {
+                break record;
             }
         };
         self.brief.reuse = if self.brief.reuse == Reuse::Off { Reuse::Off } else { Reuse::SaveOnly };
-        for launch in report.launches.iter_mut().filter(|_| task.job.proof().is_some()) {
-            launch.described = emulator::describe(task, &launch.program);
+        for boot in record.boots.iter_mut().filter(|_| task.job.proof().is_some()) {
+            boot.described = emulator::describe(task, &boot.program);
         }
-        let expected = self.brief.expected.as_ref();
-        Findings { task, expected, folder: &folder, on_host: self.on_host.as_deref() }.enter(
-            report,
-            &mut attempt,
-            outcome,
-        )?;
-        let (pid, status) = (first_pid.unwrap_or_default(), attempt.status.unwrap_or(u8::MAX));
+        (record.argv, record.needs_host) = (argv, self.on_host.clone());
+        complete(&mut record, task, self.brief.expected.as_ref(), &folder)?;
+        let (pid, status) = (first_pid.unwrap_or_default(), record.status().unwrap_or(u8::MAX));
         self.events.send(&Event::Exited { target: target(), attempt: number, pid, status })?;
-        Ok(attempt)
+        Ok(record)
+    }
+
+    /// It is announced before any launch has shown which variables hold secrets, so the run's are all withheld.
+    fn publishable_command(&self) -> Vec<String> {
+        let task = self.task;
+        match (&task.job.work, &self.brief.expected) {
+            (Work::Shell(script), _) => {
+                let (mut script, words) = (script.clone(), shlex::split(script).unwrap_or_default());
+                Secrets::of([&words[..]]).only_secrets().mask().inspect(|mask| mask.cover(&mut script));
+                vec!["/bin/sh".into(), "-c".into(), script]
+            }
+            (_, Some(expected)) => secrets::publishable(&expected.argv),
+            (_, None) => {
+                let withheld = task.setup.variables.keys().map(|name| (name.clone(), MASK.into()));
+                let variables = withheld.chain(task.job.habits.variables.clone()).collect();
+                let mut make = make::command(&task.graph.project, &task.setup.makefiles, &variables);
+                let words = make.args(["--", &task.job.habits.goal]).get_args();
+                ["make".into()].into_iter().chain(words.map(|word| word.to_string_lossy().into())).collect()
+            }
+        }
     }
 
     /// None of these is a retry: in each, the first run was no fair try.
-    fn must_run_again(&mut self, report: &KeeperReport) -> Result<bool> {
+    fn must_run_again(&mut self, report: &Record) -> Result<bool> {
         if let Some(need) = report.needs_host.as_ref().filter(|need| need.isolation != self.brief.isolation) {
             (self.brief.isolation, self.brief.reuse) = (need.isolation, Reuse::Off);
-            self.on_host = Some(need.reason.clone());
+            self.on_host = Some(need.clone());
             return remove(&self.task.file(SAVED_FOLDER)).map(|()| true);
         }
         // The recipe may look at something that a replay does not give it, so only a real boot may fail it.
-        let is_doubtful = report.launches.iter().any(|launch| launch.reused)
+        let is_doubtful = report.boots.iter().any(|launch| launch.reused)
             && report.recipe_status != Some(0)
             && !self.markers_changed
             && self.task.job.marker_role != MarkerRole::ReplacesChecks;
@@ -124,9 +127,8 @@ impl<'a> Attempts<'a> {
         &self,
         number: u32,
         folder: &Path,
-        attempt: &mut Attempt,
         announce: impl FnOnce(u32) -> Result<()>,
-    ) -> Result<KeeperReport> {
+    ) -> Result<Record> {
         let (task, isolation) = (self.task, self.brief.isolation);
         let is_alone = task.job.runs_alone(isolation) || self.on_host.is_some();
         // Under plain Ninja or a launcher, the slots are not ours to count.
@@ -142,25 +144,21 @@ impl<'a> Attempts<'a> {
 
         let role = if isolation.has_namespaces() { ChildRole::Contained } else { ChildRole::Script };
         let log = folder.join("keeper.log");
-        attempt.started = now();
+        let started = now();
         let running = Supervised::fork(role, &log, || keeper::keep(task, number, &self.brief))?;
         announce(running.pid())?;
         let ended = running.wait(|| Ok(false))?;
-        attempt.ended = now();
+        let ended_at = now();
 
         // Something that the test has mounted or made immutable only costs space.
         let _ = remove(&keeper::room(task)?);
         before.map(|before| record_change(task, &before)).transpose()?;
         let report = read_json(&folder.join(REPORT_FILE)).ok().filter(|_| ended == Ended::Exited(0));
-        let Some(report) = report else {
-            let mut fault = fault_in(Cause::Launch, "the test's keeper was killed".into(), &log);
-            if !fault.detail.is_empty() {
-                fault.summary = fault.detail.remove(0).trim_start_matches("error: ").to_owned();
-            }
-            return Ok(KeeperReport { fault: Some(fault), ..KeeperReport::default() });
+        let record = match report {
+            Some(record) => [REPORT_FILE, "keeper.log"].iter().try_for_each(|name| remove(&folder.join(name))).map(|()| record)?,
+            None => Record { mishap: Some(Mishap::KeeperKilled), output: Some(log), ..Record::default() },
         };
-        [REPORT_FILE, "keeper.log"].iter().try_for_each(|name| remove(&folder.join(name)))?;
-        Ok(report)
+        Ok(Record { started, ended: ended_at, ..record })
     }
 }
 
@@ -191,7 +189,7 @@ pub(crate) fn expected(task: &Task) -> Option<ExpectedLaunch> {
 }
 
 /// The job's own saved boot serves if it passed at the first try, or failed under markers that have changed since.
-fn reuse(task: &Task, earlier: Option<Record>, markers_changed: bool) -> Result<Reuse> {
+fn reuse(task: &Task, earlier: Option<StoredOutcome>, markers_changed: bool) -> Result<Reuse> {
     let policy = &task.setup.policy;
     // The cache may hold a lucky pass of the very boot that has just failed.
     let has_failed = earlier.as_ref().is_some_and(|record| {
@@ -199,9 +197,9 @@ fn reuse(task: &Task, earlier: Option<Record>, markers_changed: bool) -> Result<
             .outcome
             .attempts
             .iter()
-            .any(|attempt| attempt.verdict != Verdict::Passed && !attempt.boots.is_empty())
+            .any(|attempt| attempt.verdict != Verdict::Passed && !attempt.record.boots.is_empty())
     });
-    let serves = earlier.is_some_and(|Record { outcome, judged_by, .. }| match outcome.verdict {
+    let serves = earlier.is_some_and(|StoredOutcome { outcome, judged_by, .. }| match outcome.verdict {
         Verdict::Passed => judged_by.is_some(),
         Verdict::Failed => {
             markers_changed && outcome.attempts.iter().all(|attempt| attempt.verdict == Verdict::Failed)

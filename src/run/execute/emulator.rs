@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use crate::host::process::{ChildRole, Supervised};
-use crate::outcome::event::Program;
+use crate::run::record::Program;
 use crate::run::reuse::Digests;
 use crate::run::test::Task;
 use crate::support::files;

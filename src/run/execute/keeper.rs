@@ -11,7 +11,7 @@ use super::{exports, watch};
 use crate::host::view::{Handle, Isolation, Scratch, View};
 use crate::run::build::changes::Changes;
 use crate::run::machine::Scene;
-use crate::run::record::observed::REPORT_FILE;
+use crate::run::record::{Mishap, REPORT_FILE, Record};
 use crate::run::reuse::{BootStore, Digests, SAVED_FOLDER, SharedCache};
 use crate::run::test::{Task, attempt_folder};
 use crate::support::error::Result;
@@ -24,6 +24,13 @@ pub(crate) fn room(task: &Task) -> Result<PathBuf> {
 
 /// Runs one attempt. This process must have one thread, and is left inside the view.
 pub(crate) fn keep(task: &Task, number: u32, brief: &AttemptPlan) -> Result<()> {
+    let folder = Handle::open(&task.file(&attempt_folder(number)))?;
+    let record = observe(task, number, brief)
+        .unwrap_or_else(|error| Record { mishap: Some(Mishap::from(&error)), ..Record::default() });
+    write_json_afresh(&folder.path().join(REPORT_FILE), &record)
+}
+
+fn observe(task: &Task, number: u32, brief: &AttemptPlan) -> Result<Record> {
     let work = Handle::open(&task.graph.work_folder())?;
     let job_folder = work.path().join(&task.graph.name).join("jobs").join(&task.slug);
     let attempt_folder = job_folder.join(attempt_folder(number));
@@ -59,5 +66,5 @@ pub(crate) fn keep(task: &Task, number: u32, brief: &AttemptPlan) -> Result<()> 
     if brief.isolation != Isolation::InPlace {
         report.exports = exports::export(&view, &scene.attempt_folder)?;
     }
-    write_json_afresh(&scene.attempt_folder.join(REPORT_FILE), &report)
+    Ok(report)
 }

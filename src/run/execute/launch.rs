@@ -8,15 +8,14 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 use crate::host::process::shell_status;
 use crate::host::trace::{ProcessEvent, ProcessId};
-use crate::markers::Log;
-use crate::outcome::event::{Cause, Ending, Fault};
+use crate::markers::{Log, Logs};
 use crate::run::machine::Scene;
 use crate::run::machine::control::Machine;
-use crate::run::machine::recording::{LOG_NAMES, MACHINE_LOG, Recording, SCREEN_LOG, STDERR_LOG, STDOUT_LOG};
+use crate::run::machine::recording::{MACHINE_LOG, Recording, SCREEN_LOG, STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::running::{Phase, Running};
 use crate::run::machine::stand_in::protocol::Farewell;
 use crate::run::machine::steering::Order;
-use crate::run::record::observed::Observed;
+use crate::run::record::{Boot, Ending};
 use crate::run::reuse::{BootStore, Saving};
 use crate::support::error::Result;
 use crate::support::folders::duplicate;
@@ -28,7 +27,7 @@ const SCREENSHOT: &str = "screen.png";
 
 pub(super) struct LiveLaunch<'a> {
     pub(super) store: &'a BootStore,
-    pub(super) observed: Observed,
+    pub(super) observed: Boot,
     /// `None` once it has ended, and for a replay.
     pub(super) running: Option<Running<'a>>,
     /// `None` for a replay.
@@ -132,8 +131,8 @@ impl LiveLaunch<'_> {
         let (Some(running), Some(watched)) = (self.running.take(), &mut self.watched) else { return Ok(()) };
         let (observed, Watched { recording, machine, saving, .. }) = (&mut self.observed, watched);
         machine.listen()?;
-        observed.boot.machine = machine.events().to_vec();
-        (observed.boot.status, observed.wait_status) = (Some(shell_status(status)), status.into_raw());
+        observed.machine = machine.events().to_vec();
+        (observed.status, observed.wait_status) = (Some(shell_status(status)), status.into_raw());
         let was_told = machine.events().iter().any(|event| event == "shutdown host-signal");
         let ending =
             running.ending(scene, status.signal().or(running.signal).or(was_told.then_some(SIGTERM)));
@@ -151,7 +150,7 @@ impl LiveLaunch<'_> {
                 .logs()
                 .path(Log::Kernel)
                 .is_some_and(|log| log.metadata().is_ok_and(|log| log.len() > 0));
-        observed.boot.started = machine.has_started() || has_printed || !has_failed;
+        observed.started = machine.has_started() || has_printed || !has_failed;
         observed.was_monitored = machine.is_monitored();
         if let Some(saving) = saving {
             let is_qemu = machine.has_started() && !observed.is_script;
@@ -162,12 +161,11 @@ impl LiveLaunch<'_> {
     }
 
     /// Once every process of the test has ended.
-    pub(super) fn finish(self) -> Observed {
+    pub(super) fn finish(self) -> Boot {
         let Self { mut observed, watched, store, .. } = self;
         let Some(Watched { folder, mut recording, machine, saving }) = watched else { return observed };
         recording.drain();
-        let cut = recording.catch_up().map(str::to_owned);
-        observed.fault = cut.map(|summary| Fault { cause: Cause::LogCap, summary, detail: Vec::new() });
+        observed.mishap = recording.catch_up().cloned();
         for (log, name) in [(Log::Screen, SCREEN_LOG), (Log::Machine, MACHINE_LOG)] {
             if !machine.has_watched(log) {
                 // Only a log that was asked for exists.
@@ -175,10 +173,9 @@ impl LiveLaunch<'_> {
             }
         }
         let log = |name: &str| recording.folder.join(name).exists().then(|| folder.join(name));
-        [observed.boot.kernel_log, observed.boot.terminal_log] = LOG_NAMES.map(log);
-        (observed.screen_log, observed.machine_log) = (log(SCREEN_LOG), log(MACHINE_LOG));
-        (observed.boot.stderr, observed.stdout) = (log(STDERR_LOG).or(log(STDOUT_LOG)), log(STDOUT_LOG));
-        let is_whole = observed.fault.is_none() && observed.killed_by.is_none() && observed.boot.started;
+        observed.logs = Logs::from_fn(|kind| log(&format!("{kind}.log")));
+        (observed.stderr, observed.stdout) = (log(STDERR_LOG).or(log(STDOUT_LOG)), log(STDOUT_LOG));
+        let is_whole = observed.mishap.is_none() && observed.killed_by.is_none() && observed.started;
         if let Some(saving) =
             saving.filter(|_| is_whole && !matches!(observed.ending, Ending::FailedEarly | Ending::Halted))
             && let Err(error) = saving.finish(store, &observed, &recording.files())

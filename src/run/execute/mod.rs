@@ -2,6 +2,8 @@
 
 mod admit;
 pub(crate) mod attempt;
+pub(crate) mod complete;
+mod conceal;
 mod debugging;
 mod emulator;
 mod exports;

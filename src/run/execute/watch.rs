@@ -18,17 +18,15 @@ use crate::host::process::family::{self, GRACE};
 use crate::host::process::{TICK, shell_status};
 use crate::host::trace::{self, ProcessEvent, ProcessId};
 use crate::host::view::Isolation;
-use crate::outcome::event::{Cause, Fault};
 use crate::qemu;
 use crate::run::machine::Scene;
 use crate::run::machine::running::{Restart, send_start};
 use crate::run::machine::stand_in::protocol::{self, Channel, Request, Start};
-use crate::run::record::fault_from;
-use crate::run::record::observed::{HostNeed, KeeperReport, OUTPUT_LOG};
+use crate::run::record::{HostNeed, Mishap, OUTPUT_LOG, Record};
 use crate::run::reuse::BootStore;
 use crate::run::test::MarkerRole;
 use crate::support::error::{Context, Result};
-use crate::support::folders::{create_log, cut_at_cap};
+use crate::support::folders::create_log;
 
 /// How long a recipe may go on after its boot, where markers have replaced whatever it checks.
 const TIDYING: Duration = Duration::from_secs(2);
@@ -40,7 +38,7 @@ struct Watch<'a> {
     launches: Vec<LiveLaunch<'a>>,
     /// Stand-ins that will get no answer, because the attempt is being given up.
     parked: Vec<Channel>,
-    report: KeeperReport,
+    report: Record,
     /// Since when make has had no QEMU running, once it has had one. For a test that is no proof, its start.
     clock: Option<Instant>,
     /// Since when nothing is left to wait for.
@@ -49,7 +47,7 @@ struct Watch<'a> {
     clearing: Option<Instant>,
 }
 
-pub(super) fn run(scene: &Scene<'_>, store: &BootStore, mut command: Command) -> Result<KeeperReport> {
+pub(super) fn run(scene: &Scene<'_>, store: &BootStore, mut command: Command) -> Result<Record> {
     let listener = protocol::listen(scene.room)?;
     let wake = wake_on_children().context(|| "cannot handle signals".into())?;
     let path = scene.attempt_folder.join(OUTPUT_LOG);
@@ -87,7 +85,7 @@ fn wake_on_children() -> std::io::Result<UnixStream> {
 impl Watch<'_> {
     fn fail_on(&mut self, result: Result<()>) {
         if let Err(error) = result {
-            self.report.fault.get_or_insert_with(|| fault_from(Cause::Launch, &error));
+            self.report.mishap.get_or_insert_with(|| Mishap::from(&error));
             self.clear();
         }
     }
@@ -240,8 +238,8 @@ impl Watch<'_> {
 
     fn check_output(&mut self) {
         let output = self.scene.attempt_folder.join(OUTPUT_LOG);
-        if let Some(summary) = cut_at_cap(&output, self.scene.task.setup.max_log_bytes) {
-            self.report.fault.get_or_insert(Fault { cause: Cause::LogCap, summary, detail: Vec::new() });
+        if let Some(cut) = Mishap::cut_at_cap(&output, self.scene.task.setup.max_log_bytes) {
+            self.report.mishap.get_or_insert(cut);
             self.clear();
         }
     }
@@ -254,7 +252,7 @@ impl Watch<'_> {
         }
     }
 
-    fn finish(mut self) -> KeeperReport {
+    fn finish(mut self) -> Record {
         self.check_output();
         for launch in &mut self.launches {
             // Only a process that could not be killed is still running, or one whose stand-in was.
@@ -264,7 +262,7 @@ impl Watch<'_> {
             let reason = "it reaches for the outside network".into();
             self.report.needs_host = Some(HostNeed { reason, isolation: Isolation::Copy });
         }
-        self.report.launches = self.launches.into_iter().map(|launch| launch.finish()).collect();
+        self.report.boots = self.launches.into_iter().map(|launch| launch.finish()).collect();
         self.report
     }
 }

@@ -10,10 +10,10 @@ use super::rules::Edges;
 use super::selection::Selection;
 use crate::derive::plan::Plan;
 use crate::host::process::{ChildRole, Ended, Supervised};
-use crate::outcome::event::{Cause, Event, Fault};
+use crate::run::events::Event;
 use crate::project::Project;
-use crate::run::record::fault_in;
-use crate::run::test::events::EventFollower;
+use crate::run::record::Interruption;
+use crate::run::events::EventFollower;
 use crate::run::test::{Graph, Setup};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
@@ -36,10 +36,10 @@ pub(crate) fn write_private(
 }
 
 pub(crate) struct Finish {
-    /// The fault of any target that was left without a verdict.
-    pub(crate) unfinished: Fault,
-    /// The signal that interrupted the run.
-    pub(crate) signal: Option<i32>,
+    /// Why any target was left without a verdict.
+    pub(crate) interruption: Interruption,
+    /// What Ninja printed, if it ended by itself. What it says when it is told to end explains nothing.
+    pub(crate) log: Option<PathBuf>,
 }
 
 pub(crate) struct Ninja(PathBuf);
@@ -75,16 +75,11 @@ impl Ninja {
         let running = Supervised::start(&mut ninja, ChildRole::Ninja, &log)?;
         let ended = running.wait(|| drain().map(|goes_on| !goes_on))?;
         drain()?;
-        let (summary, signal) = match ended {
-            Ended::Exited(status) => (format!("Ninja ended with status {status} before it was judged"), None),
-            Ended::Stopped => ("the run stopped at the first failure, before it was judged".into(), None),
-            Ended::Interrupted(signal) => {
-                ("the run was interrupted before it was judged".into(), Some(signal))
-            }
+        let (interruption, log) = match ended {
+            Ended::Exited(status) => (Interruption::NinjaEnded { status }, Some(log)),
+            Ended::Stopped => (Interruption::FailFast, None),
+            Ended::Interrupted(number) => (Interruption::Signal { number }, None),
         };
-        let mut fault = fault_in(Cause::Unfinished, summary, &log);
-        // Ninja's progress lines explain nothing, and neither does what it says when it is told to end.
-        fault.detail.retain(|line| !line.starts_with('[') && matches!(ended, Ended::Exited(_)));
-        Ok(Finish { unfinished: fault, signal })
+        Ok(Finish { interruption, log })
     }
 }

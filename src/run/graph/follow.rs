@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use crate::outcome::event::Event;
+use crate::run::events::Event;
 use crate::run::test::{Graph, attempt_folder};
 use crate::support::folders::entries;
 

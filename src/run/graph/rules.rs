@@ -4,7 +4,7 @@ use ninja_syntax::Rule;
 
 use super::writer::{Manifest, quote};
 use crate::host::process::this_program;
-use crate::outcome::event::Kind;
+use crate::run::test::Kind;
 use crate::run::test::{Graph, Job, Setup};
 use crate::support::error::Result;
 

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::derive::plan::Plan;
-use crate::outcome::event::Kind;
-use crate::outcome::shard::Shard;
+use crate::run::test::Kind;
+use crate::run::test::Shard;
 use crate::project::Project;
 use crate::registry::{self, Skipped};
 use crate::run::test::Graph;
@@ -14,7 +14,7 @@ use crate::support::text::printable;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Wanted {
-    /// With the delegated targets.
+    /// With the script tests.
     Proofs,
     Benchmarks,
 }
@@ -55,7 +55,7 @@ pub(super) fn runnable(project: &Project, plan: &Plan, wanted: Wanted) -> BTreeM
             // `test-bench` is named like a benchmark, but that must not take it out of the tests.
             let tests = registry.benchmarks.keys().filter(|name| settings.tests.matches(name));
             let proofs = registry.proofs.keys().chain(tests).map(|name| (name.clone(), Kind::Proof));
-            plan.delegated.keys().map(|name| (name.clone(), Kind::Delegated)).chain(proofs).collect()
+            plan.delegated.keys().map(|name| (name.clone(), Kind::Script)).chain(proofs).collect()
         }
     };
     targets.retain(|name, _| !plan.skipped.contains_key(name));

@@ -13,7 +13,7 @@ use super::selection::{Wanted, nothing_to_run, runnable};
 use super::writer::{quote, spellable};
 use crate::derive::plan::Plan;
 use crate::host::limits::processors;
-use crate::outcome::event::Kind;
+use crate::run::test::Kind;
 use crate::project::Project;
 use crate::project::settings::SETTINGS_FILE;
 use crate::run::test::{Graph, Job, Policy, Setup, locks};

@@ -1,76 +1,97 @@
 //! Gives one attempt its verdict, from its recipe's own and from its markers.
 
-use crate::markers::{self, Judgement};
-use crate::outcome::event::{Attempt, Cause, Ending, Verdict};
-use crate::run::record::fault_from;
-use crate::run::test::{MarkerRole, Task};
-use crate::support::error::{Error, Result};
+use serde::{Deserialize, Serialize};
 
-/// Whether the recipe's own failure is all that is wrong, so that the logs may explain it.
-fn is_open_to_markers(attempt: &Attempt) -> bool {
-    attempt
-        .fault
-        .as_ref()
-        .is_none_or(|fault| matches!(fault.cause, Cause::Command | Cause::Harness | Cause::Crash))
+use super::boots;
+use super::finding::{Doubt, Fault, Verdict};
+use crate::markers::{self, Judgement, Log, MarkerSet, Matching};
+use crate::run::record::{Ending, Mishap, Record};
+use crate::run::test::{Criteria, MarkerRole};
+use crate::support::error::Result;
+
+/// A record, and what was found in it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Attempt {
+    pub(crate) verdict: Verdict,
+    /// `None` for a pass.
+    pub(crate) fault: Option<Fault>,
+    pub(crate) doubts: Vec<Doubt>,
+    /// What the markers gave, where they had a say.
+    pub(crate) judgement: Option<Judgement>,
+    pub(crate) record: Record,
 }
 
-pub(crate) fn stalled(task: &Task, attempt: &Attempt) -> Result<bool> {
-    match (&attempt.kernel_log, attempt.status) {
-        (Some(log), Some(status)) if task.job.proof().is_some() && is_open_to_markers(attempt) => {
-            Ok(task.marker_set()?.is_none_or(|set| set.can_stall())
-                && markers::stalled(Some(log), status, &task.setup.matching)?)
-        }
-        _ => Ok(false),
+impl Attempt {
+    /// It has failed until it is judged.
+    pub(crate) fn unjudged(record: Record) -> Self {
+        Self { verdict: Verdict::Failed, fault: None, doubts: Vec::new(), judgement: None, record }
     }
 }
 
-pub(crate) fn attempt(task: &Task, attempt: &mut Attempt) {
-    attempt.verdict = decide(task, attempt).unwrap_or_else(|error| {
-        attempt.fault = Some(fault_from(Cause::Launch, &error));
-        Verdict::Failed
-    });
+#[derive(Clone, Copy)]
+pub(crate) struct Judge<'a> {
+    pub(crate) criteria: &'a Criteria,
+    /// The criteria's marker set.
+    pub(crate) set: Option<&'a MarkerSet>,
+    pub(crate) matching: &'a Matching,
 }
 
-fn decide(task: &Task, attempt: &mut Attempt) -> Result<Verdict> {
-    let Some(status) = attempt.status.filter(|_| is_open_to_markers(attempt)) else {
-        return Ok(Verdict::Failed);
-    };
-    let by_the_recipe = if attempt.fault.is_none() { Verdict::Passed } else { Verdict::Failed };
-    let is_proof = task.job.proof().is_some();
-    let Some(set) = task.marker_set()?.filter(|_| is_proof || attempt.joined_log.is_some()) else {
-        if !stalled(task, attempt)? {
-            return Ok(by_the_recipe);
-        }
-        (attempt.fault, attempt.judgement) =
-            (None, Some(Judgement { stalled: true, ..Judgement::default() }));
-        return Ok(Verdict::Stalled);
-    };
-    let judgement = set.judge(&attempt.logs(), status, &task.setup.matching)?;
-    let verdict = match (judgement.stalled, judgement.passed()) {
-        (true, _) => Verdict::Stalled,
-        (_, true) if attempt.ending == Ending::FailedEarly => {
-            return Err(Error::new("the boot was ended for a forbidden line that its log does not show"));
-        }
-        (_, true) => by_the_recipe,
-        // Reading a recipe explains it, and only running it judges it.
-        (_, false)
-            if task.job.marker_role == MarkerRole::Explains
-                && by_the_recipe == Verdict::Passed
-                && matches!(attempt.ending, Ending::Exited | Ending::TimedOut) =>
-        {
-            let failed = judgement.assertions.iter().filter(|finding| !finding.held);
-            let doubts = failed.map(|finding| {
-                format!("the recipe passed, though `{}`, as read from it, fails", finding.directive)
-            });
-            attempt.warnings.extend(doubts.filter(|_| !attempt.boots.is_empty()));
-            return Ok(Verdict::Passed);
-        }
-        (_, false) => Verdict::Failed,
-    };
-    if !judgement.passed() && is_proof {
-        // The markers say more than make's status does.
-        attempt.fault = None;
+impl Judge<'_> {
+    /// A log that cannot be read is a fault like any other.
+    pub(crate) fn attempt(self, record: Record) -> Attempt {
+        self.try_attempt(record.clone()).unwrap_or_else(|error| Attempt {
+            fault: Some(Fault::Mishap(Mishap::from(&error))),
+            ..Attempt::unjudged(record)
+        })
     }
-    attempt.judgement = Some(judgement);
-    Ok(verdict)
+
+    pub(crate) fn try_attempt(self, record: Record) -> Result<Attempt> {
+        let mut attempt = Attempt::unjudged(record);
+        attempt.fault = boots::examine(self.criteria, self.set, &attempt.record, &mut attempt.doubts);
+        if attempt.fault.as_ref().is_none_or(Fault::may_be_the_guests) {
+            self.read_logs(&mut attempt)?;
+        }
+        if attempt.fault.is_none() && !attempt.record.broken_gates.is_empty() {
+            attempt.fault = Some(Fault::Gate);
+        }
+        attempt.verdict = match attempt.fault {
+            None => Verdict::Passed,
+            Some(Fault::Stall) => Verdict::Stalled,
+            Some(_) => Verdict::Failed,
+        };
+        Ok(attempt)
+    }
+
+    fn read_logs(self, Attempt { record, fault, doubts, judgement, .. }: &mut Attempt) -> Result<()> {
+        let (Some(status), logs) = (record.status(), record.logs()) else { return Ok(()) };
+        let Some(set) = self.set else {
+            if markers::stalled(logs.path(Log::Kernel), status, self.matching)? {
+                *fault = Some(Fault::Stall);
+            }
+            return Ok(());
+        };
+        // A script that failed before any boot has left the markers nothing to add.
+        if fault.is_some() && record.boots.is_empty() {
+            return Ok(());
+        }
+        let found = set.judge(logs, status, self.matching)?;
+        let ran_its_course = matches!(record.ending(), Ending::Exited | Ending::TimedOut);
+        if found.stalled {
+            *fault = Some(Fault::Stall);
+        } else if found.passed() {
+            if record.ending() == Ending::FailedEarly {
+                *fault = Some(Fault::ForbiddenLineLost);
+            }
+        } else if self.criteria.marker_role == MarkerRole::Explains && fault.is_none() && ran_its_course {
+            // Reading a recipe explains it, and only running it judges it.
+            let failed = found.assertions.into_iter().filter(|finding| !finding.held);
+            doubts.extend(failed.map(|finding| Doubt::LiftedMarkerFails { directive: finding.directive }));
+            return Ok(());
+        } else if record.is_of_one_boot || fault.is_none() {
+            // A proof's markers say more than make's status does.
+            *fault = Some(Fault::Markers);
+        }
+        *judgement = Some(found);
+        Ok(())
+    }
 }

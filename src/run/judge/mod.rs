@@ -1,7 +1,16 @@
-//! Gives a test its verdict.
+//! Gives a test its verdict, from its criteria and its records alone.
+//!
+//! It reads the logs that a record names, and nothing else of the host. It words no message: `outcome::explain` does.
 
-pub(crate) mod attempt;
-pub(crate) mod findings;
-pub(crate) mod retries;
+mod attempt;
+mod boots;
+mod finding;
+mod outcome;
+#[cfg(test)]
+pub(crate) mod samples;
 #[cfg(test)]
 mod tests;
+
+pub(crate) use attempt::{Attempt, Judge};
+pub(crate) use finding::{Doubt, Fault, Restart, Verdict};
+pub(crate) use outcome::Outcome;

@@ -9,8 +9,9 @@ use super::relay::Relay;
 use crate::markers::{Log, Logs};
 use crate::registry::LogSource;
 use crate::run::machine::stand_in::protocol::StandardStream;
+use crate::run::record::Mishap;
 use crate::support::error::{Context, Result};
-use crate::support::folders::{Stamp, create_folder, create_log, cut_at_cap};
+use crate::support::folders::{Stamp, create_folder, create_log};
 
 pub(crate) const LOG_NAMES: [&str; 2] = ["kernel.log", "terminal.log"];
 pub(crate) const SCREEN_LOG: &str = "screen.log";
@@ -63,7 +64,7 @@ pub(crate) struct Recording {
     relays: Vec<Relay>,
     cap: u64,
     /// Why a log is not whole.
-    cut: Option<String>,
+    cut: Option<Mishap>,
 }
 
 impl Recording {
@@ -145,20 +146,20 @@ impl Recording {
     }
 
     /// Brings the copies up to date, and says why a log is cut, if one is.
-    pub(crate) fn catch_up(&mut self) -> Option<&str> {
-        let lost = |cause: &dyn std::fmt::Display| format!("a log could not be written whole: {cause}");
+    pub(crate) fn catch_up(&mut self) -> Option<&Mishap> {
+        let lost = |cause: &dyn std::fmt::Display| Mishap::LogNotWritten { error: cause.to_string() };
         for mirror in &mut self.mirrors {
             if let Err(cause) = mirror.catch_up(self.cap) {
                 self.cut.get_or_insert_with(|| lost(&cause));
             } else if mirror.is_out_of_room() {
                 self.cut
-                    .get_or_insert_with(|| lost(&format!("the disk of {} is full", mirror.source.display())));
+                    .get_or_insert_with(|| Mishap::DiskFull { file: mirror.source.clone() });
             }
         }
-        let overflow = self.files().iter().find_map(|log| cut_at_cap(log, self.cap));
+        let overflow = self.files().iter().find_map(|log| Mishap::cut_at_cap(log, self.cap));
         let failure = self.relays.iter().find_map(Relay::failure).map(|cause| lost(cause));
         self.cut = self.cut.take().or(overflow).or(failure);
-        self.cut.as_deref()
+        self.cut.as_ref()
     }
 
     /// As QEMU ends, and before the recipe learns of that.

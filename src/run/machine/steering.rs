@@ -8,7 +8,7 @@ use super::control::Machine;
 use super::keyboard::Keyboard;
 use crate::host::process::family;
 use crate::markers::{self, Cue, Log, Logs, MarkerSet, TIMED_OUT, Watcher};
-use crate::outcome::event::Ending;
+use crate::run::record::Ending;
 use crate::run::test::Task;
 use crate::support::error::Result;
 

@@ -14,7 +14,7 @@ use crate::run::machine::recording::{STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::stand_in::protocol::Launching;
 use crate::run::machine::{Scene, steering};
-use crate::run::record::observed::Observed;
+use crate::run::record::Boot;
 use crate::run::reuse::{PathAliases, Saved, Trace};
 use crate::run::test::MarkerRole;
 use crate::support::error::{Context, Result};
@@ -41,7 +41,7 @@ pub(crate) struct BootStore {
 
 #[derive(Serialize, Deserialize)]
 struct BootEnd {
-    observed: Observed,
+    observed: Boot,
     /// A digest of the whole environment, unless the program proved to be QEMU itself. A wrapper may read anything.
     environment: Option<String>,
 }
@@ -51,7 +51,7 @@ type ReusableBoot = Saved<BootEnd>;
 /// What can be done for a launch.
 pub(crate) enum ReuseDecision {
     /// A saved boot has been put in place. These are what was seen of it, and its stdout and stderr.
-    Replay(Box<Observed>, Vec<OwnedFd>),
+    Replay(Box<Boot>, Vec<OwnedFd>),
     Save(Box<Saving>),
     /// For these reasons.
     Neither(String),
@@ -108,7 +108,7 @@ impl Saving {
         }
         let is_a_wrapper = !is_qemu || self.trace.has_run_another_program();
         let end = BootEnd {
-            observed: Observed::default(),
+            observed: Boot::default(),
             environment: is_a_wrapper.then(|| self.environment.clone()),
         };
         let needs_all = scene.task.job.marker_role != MarkerRole::ReplacesChecks;
@@ -119,7 +119,7 @@ impl Saving {
         Ok(())
     }
 
-    pub(crate) fn finish(self, store: &BootStore, observed: &Observed, logs: &[PathBuf]) -> Result<()> {
+    pub(crate) fn finish(self, store: &BootStore, observed: &Boot, logs: &[PathBuf]) -> Result<()> {
         let Some(mut saved) = self.begun else { return Ok(()) };
         saved.end.observed = observed.clone();
         saved.finish(logs, &store.digests)

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::qemu::{self, Access, Sink, Usage};
 use crate::registry::{Launch, LogSource};
@@ -24,7 +25,14 @@ pub(crate) struct ExpectedLaunch {
 pub(crate) struct LaunchComparison {
     /// Each placeholder, with the path that the recipe gave it this time.
     pub(crate) temporaries: Vec<(String, String)>,
-    pub(crate) difference: Option<String>,
+    pub(crate) difference: Option<Difference>,
+}
+
+/// The words that two launches have in one place. The shorter launch has none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Difference {
+    pub(crate) real: Option<String>,
+    pub(crate) expected: Option<String>,
 }
 
 impl From<Launch> for ExpectedLaunch {
@@ -70,11 +78,7 @@ impl ExpectedLaunch {
             match expected.zip(real).and_then(|(expected, real)| bind(expected, real)) {
                 Some(temporaries) => comparison.temporaries.extend(temporaries),
                 None => {
-                    let [expected, real] =
-                        [expected, real].map(|word| word.map_or("nothing".into(), |w| format!("`{w}`")));
-                    comparison
-                        .difference
-                        .get_or_insert(format!("it has {real} where the registry has {expected}"));
+                    comparison.difference.get_or_insert(Difference { real: real.cloned(), expected: expected.cloned() });
                 }
             }
         }
@@ -138,7 +142,7 @@ mod tests {
         assert_eq!(expected.logs(&qemu::usage(&real)), [Some(LogSource::File("/t/b".into())), None]);
         assert_eq!(
             expected.compare(&real[..7]).difference.unwrap(),
-            "it has nothing where the registry has `{x}`"
+            Difference { real: None, expected: Some("{x}".into()) }
         );
     }
 }

@@ -1,24 +1,26 @@
 //! What an edge is told: the set-up that a graph shares, and one small job for each target.
 
-pub(crate) mod events;
+mod criteria;
 mod expected;
 mod layout;
 pub(crate) mod locks;
 pub(crate) mod make;
 #[cfg(test)]
 pub(crate) mod samples;
+mod shard;
 
 use std::num::NonZero;
 use std::path::PathBuf;
 
-pub(crate) use expected::{ExpectedLaunch, consoles};
+pub(crate) use criteria::{Criteria, Kind, MarkerRole, TimeLimit};
+pub(crate) use expected::{Difference, ExpectedLaunch, consoles};
 pub(crate) use layout::{Graph, attempt_folder};
 use serde::{Deserialize, Serialize};
+pub(crate) use shard::Shard;
 
 use crate::derive::plan::Habits;
 use crate::host::view::Isolation;
 use crate::markers::{MarkerSet, Matching};
-use crate::outcome::event::{Kind, marker_set};
 use crate::project::Overrides;
 use crate::registry::{Proof, Registry};
 use crate::support::error::Result;
@@ -90,7 +92,7 @@ pub(crate) struct Setup {
     pub(crate) policy: Policy,
     pub(crate) matching: Matching,
     pub(crate) stall_retries: u32,
-    /// Seconds, for delegated targets and host benchmarks.
+    /// Seconds, for script tests and host benchmarks.
     pub(crate) command_timeout: u32,
     pub(crate) max_log_bytes: u64,
     /// The best that the host of the planner offers.
@@ -128,19 +130,6 @@ pub(crate) enum Work {
     Make,
     /// A command from the settings.
     Shell(String),
-}
-
-/// What a job's markers have to do with its recipe's own verdict.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum MarkerRole {
-    /// They were lifted from the recipe, or there are none. The recipe decides.
-    Explains,
-    /// Both must pass.
-    Adds,
-    /// They take the place of the harness, and the rest of the recipe must pass.
-    ReplacesHarness,
-    /// They take the place of everything after the launch.
-    ReplacesChecks,
 }
 
 impl Job {
@@ -191,7 +180,26 @@ impl Task {
     }
 
     pub(crate) fn marker_set(&self) -> Result<Option<MarkerSet>> {
-        self.job.markers.as_ref().map(|source| marker_set(source, self.job.kind)).transpose()
+        self.job.markers.as_ref().map(|source| criteria::marker_set(source, self.job.kind)).transpose()
+    }
+
+    /// The part of it that the judge reads.
+    pub(crate) fn criteria(&self) -> Criteria {
+        let job = &self.job;
+        let replaces = matches!(job.marker_role, MarkerRole::ReplacesChecks | MarkerRole::ReplacesHarness);
+        Criteria {
+            kind: job.kind,
+            markers: job.markers.clone(),
+            marker_role: job.marker_role,
+            replaced: if replaces { job.habits.checks.clone() } else { Vec::new() },
+            harness: self.harness().map(str::to_owned),
+            is_command: matches!(job.work, Work::Shell(_)),
+            time_limit: TimeLimit { seconds: self.command_timeout(), is_its_own: job.timeout.is_some() },
+            expects_timeout: job.habits.expects_timeout,
+            names_qemu: !job.habits.emulators.is_empty(),
+            is_repeated: self.setup.policy.repeat.is_some(),
+            expected_failure: job.expected_failure.clone(),
+        }
     }
 
     /// Every `VAR=value` of this test: those of its matrix win over those of the command.

@@ -1,9 +1,8 @@
 //! Jobs for tests.
 
-use super::{Job, MarkerRole, Policy, Setup, Work};
+use super::{Job, Kind, MarkerRole, Policy, Setup, Work};
 use crate::derive::plan::Habits;
 use crate::host::view::Isolation;
-use crate::outcome::event::Kind;
 use crate::project::settings::Settings;
 
 pub(crate) fn setup(isolation: Isolation) -> Setup {
@@ -24,11 +23,11 @@ pub(crate) fn setup(isolation: Isolation) -> Setup {
     }
 }
 
-/// A delegated goal of make's.
+/// A script test that is a goal of make's.
 pub(crate) fn job(target: &str) -> Job {
     Job {
         target: target.into(),
-        kind: Kind::Delegated,
+        kind: Kind::Script,
         work: Work::Make,
         markers: None,
         marker_role: MarkerRole::Explains,

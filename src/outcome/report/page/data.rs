@@ -1,15 +1,19 @@
 //! The run as the page holds it. Users' text is already spelled out by `visible`, and is not yet escaped.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
-use super::focus::{self, FocusedLine};
+use super::focus::FocusedLine;
 use super::images::{self, Image};
-use super::logs::{BUILD_LOG, Marked, ShownLog, SizeLimits};
+use super::logs::{Marked, Output, SizeLimits};
 use super::timeline::{self, Bar};
 use crate::markers::Finding;
-use crate::outcome::event::{Attempt, Ending, Kind, Outcome, Verdict};
-use crate::outcome::report::FinishedRun;
-use crate::outcome::report::diagnosis::{self, Diagnosis, deciding, duration, remarks, time_spent, warnings};
+use crate::outcome::explain::{Diagnosis, Explained, duration, named_logs, notes, remarks, time_spent, told_findings, warnings};
+use crate::outcome::report::finished::FinishedRun;
+use crate::run::judge::{Attempt, Outcome, Verdict};
+use crate::run::record::Ending;
+use crate::run::test::Kind;
 use crate::registry::Reason;
 use crate::support::error::Result;
 use crate::support::text::{clipped, visible};
@@ -38,11 +42,14 @@ pub(super) struct ShownResult {
     pub(super) target: String,
     kind: Kind,
     verdict: Verdict,
+    /// With its builds.
     milliseconds: u128,
     remarks: Vec<String>,
     /// Why it failed, on one line. A pass has none.
-    pub(super) summary: Option<String>,
-    pub(super) detail: Vec<String>,
+    pub(super) headline: Option<String>,
+    pub(super) advice: Vec<String>,
+    /// The run ended before it was judged.
+    pub(super) unfinished: bool,
     pub(super) notes: Vec<String>,
     command: String,
     harness: Option<String>,
@@ -55,22 +62,16 @@ pub(super) struct ShownResult {
     pub(super) screenshots: Vec<Image>,
 }
 
-/// The logs of a build or of an attempt.
-#[derive(Serialize)]
-pub(super) struct Output {
-    pub(super) logs: Vec<ShownLog>,
-    /// The line that best shows why it failed.
-    pub(super) focus: Option<FocusedLine>,
-}
-
 #[derive(Serialize)]
 pub(super) struct ShownAttempt {
     verdict: Verdict,
     status: Option<u8>,
     ending: Ending,
     milliseconds: u128,
-    /// The summary and the detail of a failure that the markers did not decide.
-    pub(super) fault: Vec<String>,
+    /// Why it failed, and then the advice.
+    failure: Vec<String>,
+    /// Each is a name and its value.
+    measures: Vec<(String, f64)>,
     pub(super) assertions: Vec<ShownAssertion>,
     pub(super) cases: Vec<ShownCase>,
     #[serde(flatten)]
@@ -117,98 +118,83 @@ impl PageData {
         let weaknesses = (plan.weaknesses.iter()).flat_map(|(target, found)| {
             found.iter().map(|check| [visible(target), visible(&check.to_string())])
         });
+        let mut busy = HashMap::new();
+        for edge in &run.edges {
+            *busy.entry(edge.label.as_str()).or_default() += edge.ended.saturating_sub(edge.started);
+        }
         Ok(Self {
             slots: timeline::slots(run),
-            results: run
-                .outcomes
-                .iter()
-                .map(|outcome| result(run, budget, outcome))
-                .collect::<Result<_>>()?,
+            results: run.results.iter().map(|one| result(run, budget, &busy, one)).collect::<Result<_>>()?,
             skipped: skipped.collect(),
             weaknesses: weaknesses.collect(),
         })
     }
 }
 
-fn result(run: &FinishedRun, budget: SizeLimits, outcome: &Outcome) -> Result<ShownResult> {
-    let build = match &outcome.build_log {
-        Some(path) if outcome.attempts.is_empty() => {
-            Some(Marked::build(outcome, path)?.read(run, budget.failed)?)
-        }
-        _ => None,
-    };
-    let attempts =
-        outcome.attempts.iter().map(|tried| attempt(run, budget, outcome, tried, cases(outcome, tried)));
-    let attempts = attempts.collect::<Result<Vec<_>>>()?;
-    let error = build.as_ref().or(attempts.last().map(|last| &last.output)).and_then(first_error);
-    // A failed build's detail is the end of its log, which says less than the lines around its first error.
-    let detail = lines(outcome.fault.iter().filter(|_| error.is_none()).flat_map(|fault| &fault.detail));
-    let summary = Diagnosis::of(outcome).map(|diagnosis| {
-        let summary = visible(&diagnosis.summary);
-        match error {
-            Some(error) if !summary.contains(error) => format!("{error} ({summary})"),
-            _ => summary,
-        }
-    });
-
+/// `busy` holds the milliseconds that each target's own edges took.
+fn result(
+    run: &FinishedRun,
+    budget: SizeLimits,
+    busy: &HashMap<&str, u64>,
+    Explained { outcome, diagnosis, attempts }: &Explained,
+) -> Result<ShownResult> {
+    let build = outcome.build_log.as_deref().map(|log| Marked::build(log, diagnosis.as_ref()).read(run, budget.failed));
+    let attempts = outcome.attempts.iter().zip(attempts);
+    let attempts = attempts.map(|(tried, failure)| attempt(run, budget, outcome, tried, failure.as_ref()));
+    let argv = outcome.boot().map(|boot| &boot.argv).or(outcome.attempts.last().map(|last| &last.record.argv));
+    let busy = busy.get(outcome.target.as_str()).copied().unwrap_or_default();
     Ok(ShownResult {
         target: visible(&outcome.target),
-        kind: outcome.kind,
+        kind: outcome.criteria.kind,
         verdict: outcome.verdict,
-        milliseconds: time_spent(outcome).as_millis(),
+        milliseconds: time_spent(outcome).as_millis().max(busy.into()),
         remarks: remarks(outcome),
-        summary,
-        detail,
-        notes: lines(outcome.notes.iter().chain(warnings(outcome))),
-        command: visible(&shlex::try_join(outcome.argv.iter().map(String::as_str)).unwrap_or_default()),
-        harness: outcome.harness.as_deref().map(visible),
-        deciding: outcome.attempts.iter().position(|attempt| Some(attempt) == deciding(outcome)),
-        attempts,
-        build,
+        headline: diagnosis.as_ref().map(|diagnosis| visible(&diagnosis.headline)),
+        advice: lines(diagnosis.iter().flat_map(|diagnosis| &diagnosis.advice)),
+        unfinished: outcome.is_unfinished(),
+        notes: lines(notes(outcome).iter().chain(&warnings(outcome))),
+        command: visible(&shlex::try_join(argv.into_iter().flatten().map(String::as_str)).unwrap_or_default()),
+        harness: outcome.criteria.harness.as_deref().map(visible),
+        deciding: outcome.deciding_index(),
+        attempts: attempts.collect::<Result<_>>()?,
+        build: build.transpose()?,
         plots: images::plots(run, outcome)?,
         screenshots: images::screenshots(run, outcome, budget.screenshot)?,
     })
 }
 
-fn cases(outcome: &Outcome, attempt: &Attempt) -> Vec<ShownCase> {
-    let logs = diagnosis::logs(outcome, attempt);
-    let cases = attempt.cases().iter().filter_map(|case| {
-        let (log, _) = logs.iter().find(|(_, path)| Some(*path) == attempt.log(case.log))?;
-        let place = FocusedLine { log: visible(log), line: case.last_line };
+fn cases(attempt: &Attempt) -> Vec<ShownCase> {
+    let logs = named_logs(attempt);
+    let cases = attempt.judgement.iter().flat_map(|judgement| &judgement.cases).filter_map(|case| {
+        let log = logs.iter().find(|log| Some(log.path) == attempt.record.logs().path(case.log))?;
+        let place = FocusedLine { log: visible(&log.name), line: case.last_line };
         Some(ShownCase { name: visible(&case.name), verdict: case.verdict.word(), place })
     });
     cases.collect()
 }
 
-fn first_error(output: &Output) -> Option<&str> {
-    let (log, line) = (output.logs.first().filter(|log| log.name == BUILD_LOG)?, output.focus.as_ref()?.line);
-    let (_, text) = log.lines.iter().find(|(number, _)| *number == line)?;
-    (log.notes.get(&line) == Some(&focus::FIRST_ERROR)).then(|| text.trim())
-}
-
-pub(super) fn attempt(
+fn attempt(
     run: &FinishedRun,
     budget: SizeLimits,
     outcome: &Outcome,
     attempt: &Attempt,
-    cases: Vec<ShownCase>,
+    diagnosis: Option<&Diagnosis>,
 ) -> Result<ShownAttempt> {
-    let marked = Marked::attempt(run, outcome, attempt, &cases)?;
-    let findings = attempt.judgement.iter().flat_map(|judgement| &judgement.assertions);
-    let assertions = findings.zip(&marked.places).map(|(found, at)| assertion(found, at.clone())).collect();
-    let output = marked.read(run, budget.for_verdict(attempt.verdict))?;
-    let detail =
-        attempt.fault.iter().filter(|_| first_error(&output).is_none()).flat_map(|fault| &fault.detail);
-    let fault = attempt.fault.iter().map(|fault| &fault.summary).chain(detail);
+    let cases = cases(attempt);
+    let places = cases.iter().map(|case| case.place.clone()).collect();
+    let marked = Marked::attempt(run, outcome, attempt, diagnosis, places)?;
+    let findings = told_findings(attempt);
+    let measures = attempt.judgement.iter().flat_map(|judgement| &judgement.measures);
     Ok(ShownAttempt {
         verdict: attempt.verdict,
-        status: attempt.status,
-        ending: attempt.ending,
+        status: attempt.record.status(),
+        ending: attempt.record.ending(),
         milliseconds: duration(attempt).as_millis(),
-        fault: lines(fault),
-        assertions,
+        failure: lines(diagnosis.iter().flat_map(|failure| [&failure.headline].into_iter().chain(&failure.advice))),
+        measures: measures.map(|measure| (visible(&measure.name), measure.value)).collect(),
+        assertions: findings.iter().zip(&marked.places).map(|(found, at)| assertion(found, at.clone())).collect(),
         cases,
-        output,
+        output: marked.read(run, budget.for_verdict(attempt.verdict))?,
     })
 }
 
@@ -216,7 +202,7 @@ fn assertion(finding: &Finding, place: Option<FocusedLine>) -> ShownAssertion {
     ShownAssertion {
         held: finding.held,
         directive: visible(&finding.directive),
-        location: visible(&finding.location),
+        location: visible(&finding.location.to_string()),
         comment: finding.comment.as_deref().map(visible),
         explanation: lines(&finding.explanation),
         place,

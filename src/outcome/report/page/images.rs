@@ -6,8 +6,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 
-use crate::outcome::event::Outcome;
-use crate::outcome::report::FinishedRun;
+use crate::run::judge::Outcome;
+use crate::run::judge::Outcome;
+use crate::outcome::report::finished::FinishedRun;
 use crate::support::error::Result;
 use crate::support::files;
 use crate::support::text::visible;

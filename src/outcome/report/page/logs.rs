@@ -5,19 +5,15 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::data::{Output, ShownCase};
 use super::excerpt::{Excerpt, LONGEST_LINE};
-use super::focus::{self, FIRST_ERROR, FocusedLine, LAST_LINE, NEAREST};
+use super::focus::{FocusedLine, LAST_LINE, NEAREST};
 use crate::markers::{Finding, Log, MarkerSet};
-use crate::outcome::event::marker_set;
-use crate::outcome::event::{Attempt, Cause, Outcome, Verdict};
-use crate::outcome::evidence::is_pass;
-use crate::outcome::report::headline;
-use crate::outcome::report::{FinishedRun, diagnosis};
+use crate::outcome::explain::{Diagnosis, NamedLog, named_logs};
+use crate::outcome::report::finished::FinishedRun;
+use crate::run::judge::{Attempt, Outcome, Verdict};
 use crate::support::error::Result;
 use crate::support::text::visible;
 
-pub(super) const BUILD_LOG: &str = "build log";
 /// The logs of passes share this much, the logs of failures as much again, and so do the screenshots.
 const SHARED_BYTES: usize = 8 << 20;
 const MOST_BYTES_OF_ONE_LOG: usize = 256 << 10;
@@ -36,16 +32,16 @@ pub(super) struct SizeLimits {
 impl SizeLimits {
     pub(super) fn of(run: &FinishedRun) -> Self {
         let (mut passed, mut failed) = (0, 0);
-        for outcome in &run.outcomes {
+        for outcome in run.outcomes() {
             failed += usize::from(outcome.attempts.is_empty());
             for attempt in &outcome.attempts {
-                let logs = logs_of(outcome, attempt);
+                let logs = named_logs(attempt);
                 let written =
-                    logs.iter().filter(|(_, path)| path.metadata().is_ok_and(|file| file.len() > 0));
-                *(if is_pass(attempt.verdict) { &mut passed } else { &mut failed }) += written.count();
+                    logs.iter().filter(|log| log.path.metadata().is_ok_and(|file| file.len() > 0));
+                *(if attempt.verdict.is_pass() { &mut passed } else { &mut failed }) += written.count();
             }
         }
-        let artifacts = run.outcomes.iter().flat_map(|outcome| &outcome.artifacts);
+        let artifacts = run.outcomes().flat_map(|outcome| &outcome.artifacts);
         let screenshots = artifacts.filter(|path| super::images::is_screenshot(path)).count();
         let share = |sharers: usize| SHARED_BYTES / sharers.max(1);
         Self {
@@ -56,23 +52,16 @@ impl SizeLimits {
     }
 
     pub(super) fn for_verdict(self, verdict: Verdict) -> usize {
-        if is_pass(verdict) { self.passed } else { self.failed }
+        if verdict.is_pass() { self.passed } else { self.failed }
     }
 }
 
-fn cause_of(attempt: &Attempt) -> Option<Cause> {
-    attempt.fault.as_ref().map(|fault| fault.cause)
-}
-
-/// What make printed is kept for the last attempt alone. It comes first where a build failed.
-fn logs_of<'a>(outcome: &'a Outcome, attempt: &'a Attempt) -> Vec<(String, &'a Path)> {
-    let mut logs = diagnosis::logs(outcome, attempt);
-    let is_last = outcome.attempts.last() == Some(attempt);
-    if let Some(path) = outcome.build_log.as_deref().filter(|_| is_last && attempt.fault.is_some()) {
-        let place = if cause_of(attempt) == Some(Cause::ImageBuild) { 0 } else { logs.len() };
-        logs.insert(place, (BUILD_LOG.into(), path));
-    }
-    logs
+/// The logs of a build or of an attempt.
+#[derive(Serialize)]
+pub(super) struct Output {
+    pub(super) logs: Vec<ShownLog>,
+    /// The diagnosis's line.
+    pub(super) focus: Option<FocusedLine>,
 }
 
 #[derive(Serialize)]
@@ -101,52 +90,30 @@ pub(super) struct Marked<'a> {
     notes: Vec<(FocusedLine, &'static str)>,
     cases: Vec<FocusedLine>,
     focus: Option<FocusedLine>,
-    /// A failure with no line to blame opens at the end of its log.
-    failed: bool,
 }
 
 impl<'a> Marked<'a> {
-    pub(super) fn build(outcome: &Outcome, path: &'a Path) -> Result<Self> {
-        let failed = outcome.fault.as_ref().is_some_and(|fault| fault.cause == Cause::ImageBuild);
-        let mut marked = Self { logs: vec![(BUILD_LOG.into(), path)], failed, ..Self::default() };
-        if failed {
-            marked.focus = marked.note_first_error()?;
-        }
-        Ok(marked)
+    fn new(logs: Vec<NamedLog<'a>>, diagnosis: Option<&Diagnosis>) -> Self {
+        let logs = logs.into_iter().map(|log| (visible(&log.name), log.path)).collect();
+        let focus = diagnosis.and_then(|diagnosis| diagnosis.line.as_ref()).map(FocusedLine::from);
+        Self { logs, focus, ..Self::default() }
     }
 
+    pub(super) fn build(path: &'a Path, diagnosis: Option<&Diagnosis>) -> Self {
+        Self::new(vec![NamedLog::of_build(path)], diagnosis)
+    }
+
+    /// `cases` are the lines that its cases lead to.
     pub(super) fn attempt(
         run: &FinishedRun,
-        outcome: &'a Outcome,
+        outcome: &Outcome,
         attempt: &'a Attempt,
-        cases: &[ShownCase],
+        diagnosis: Option<&Diagnosis>,
+        cases: Vec<FocusedLine>,
     ) -> Result<Self> {
-        let logs = logs_of(outcome, attempt).into_iter().map(|(name, path)| (visible(&name), path));
-        let mut marked = Self {
-            logs: logs.collect(),
-            cases: cases.iter().map(|case| case.place.clone()).collect(),
-            failed: !is_pass(attempt.verdict),
-            ..Self::default()
-        };
+        let mut marked = Self { cases, ..Self::new(named_logs(attempt), diagnosis) };
         let findings = attempt.judgement.as_ref().map_or(&[][..], |judgement| &judgement.assertions);
-        marked.locate(run, outcome, attempt, findings)?;
-        if marked.failed {
-            let first_failed = |has_match: bool| {
-                let assertions = findings.iter().zip(&marked.places);
-                assertions
-                    .filter(|(finding, _)| !finding.held && finding.matches.is_empty() != has_match)
-                    .find_map(|(_, place)| place.clone())
-            };
-            let failed_case = cases.iter().find(|case| case.failed()).map(|case| case.place.clone());
-            // What a hung guest printed last says more than a line that resembles one it never reached.
-            let nearest = first_failed(false).filter(|_| !diagnosis::hung(attempt));
-            marked.focus = first_failed(true).or(failed_case).or(nearest);
-            let is_command = matches!(cause_of(attempt), Some(Cause::Command | Cause::ImageBuild));
-            if marked.focus.is_none() && is_command && !diagnosis::hung(attempt) {
-                marked.focus = marked.note_first_error()?;
-            }
-        }
-        Ok(marked)
+        marked.locate(run, outcome, attempt, findings).map(|()| marked)
     }
 
     /// Finds what each assertion matches or else, if it failed, the line that came nearest.
@@ -158,19 +125,21 @@ impl<'a> Marked<'a> {
         findings: &[Finding],
     ) -> Result<()> {
         let mut located = Vec::new();
-        if let Some(source) = outcome.markers.as_ref().filter(|_| !findings.is_empty()) {
-            let set = self.set.insert(marker_set(source, outcome.kind)?);
-            located = set.locate(&attempt.logs(), &run.seal.plan.matching, MATCHES_OF_A_MARKER)?;
+        if !findings.is_empty() {
+            self.set = outcome.criteria.marker_set()?;
+        }
+        if let Some(set) = &self.set {
+            located = set.locate(attempt.record.logs(), &run.seal.plan.matching, MATCHES_OF_A_MARKER)?;
         }
         let place = |&(log, line): &(Log, u64)| {
-            let path = attempt.log(log)?;
+            let path = attempt.record.logs().path(log)?;
             let (name, _) = self.logs.iter().find(|(_, listed)| *listed == path)?;
             Some(FocusedLine { log: name.clone(), line })
         };
         for (index, finding) in findings.iter().enumerate() {
             let matches: Vec<FocusedLine> =
                 located.get(index).into_iter().flatten().filter_map(place).collect();
-            let nearest = focus::nearest(finding).filter(|_| matches.is_empty()).as_ref().and_then(place);
+            let nearest = finding.nearest.filter(|_| matches.is_empty()).as_ref().and_then(place);
             self.notes.extend(nearest.clone().map(|place| (place, NEAREST)));
             self.places.push(matches.first().cloned().or(nearest));
             self.matches.push(matches);
@@ -178,25 +147,10 @@ impl<'a> Marked<'a> {
         Ok(())
     }
 
-    fn note_first_error(&mut self) -> Result<Option<FocusedLine>> {
-        let Some((name, path)) = self.logs.first() else { return Ok(None) };
-        let place = headline::first_error(path)?.map(|(line, _)| FocusedLine { log: name.clone(), line });
-        self.notes.extend(place.clone().map(|place| (place, FIRST_ERROR)));
-        Ok(place)
-    }
-
     /// Each log may take `bytes`, beyond its marked lines.
     pub(super) fn read(self, run: &FinishedRun, bytes: usize) -> Result<Output> {
         let logs = self.logs.iter().map(|(name, path)| self.read_log(run, name, path, bytes));
-        let (mut logs, mut focus) = (logs.collect::<Result<Vec<_>>>()?, self.focus);
-        if self.failed
-            && focus.is_none()
-            && let Some(log) = logs.iter_mut().find(|log| log.total > 0)
-        {
-            log.notes.insert(log.total, LAST_LINE);
-            focus = Some(FocusedLine { log: log.name.clone(), line: log.total });
-        }
-        Ok(Output { logs, focus })
+        Ok(Output { logs: logs.collect::<Result<_>>()?, focus: self.focus })
     }
 
     fn read_log(&self, run: &FinishedRun, name: &str, path: &Path, bytes: usize) -> Result<ShownLog> {
@@ -205,10 +159,10 @@ impl<'a> Marked<'a> {
         for (assertion, places) in self.matches.iter().enumerate() {
             places.iter().filter_map(here).for_each(|line| marks.entry(line).or_default().push(assertion));
         }
-        let notes: BTreeMap<_, _> =
+        let mut notes: BTreeMap<_, _> =
             self.notes.iter().filter_map(|(place, note)| Some((here(place)?, *note))).collect();
         let wanted: BTreeSet<u64> =
-            marks.keys().chain(notes.keys()).copied().chain(self.cases.iter().filter_map(here)).collect();
+            marks.keys().chain(notes.keys()).copied().chain(self.cases.iter().chain(&self.focus).filter_map(here)).collect();
         let matching_pieces = |number, line: &[u8]| {
             let (Some(set), Some(assertions)) = (&self.set, marks.get(&number)) else {
                 return Ok(Vec::new());
@@ -220,6 +174,9 @@ impl<'a> Marked<'a> {
             assertions.iter().filter_map(piece).collect()
         };
         let Excerpt { lines, total } = Excerpt::read(path, &wanted, bytes, matching_pieces)?;
+        if self.focus.as_ref().and_then(here) == Some(total) && !marks.contains_key(&total) {
+            notes.entry(total).or_insert(LAST_LINE);
+        }
         let file = visible(&path.strip_prefix(&run.seal.folder).unwrap_or(path).to_string_lossy());
         Ok(ShownLog { name: name.to_owned(), file, total, lines, marks, notes })
     }

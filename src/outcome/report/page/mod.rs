@@ -13,7 +13,7 @@ mod plain;
 mod tests;
 mod timeline;
 
-use super::FinishedRun;
+use super::finished::FinishedRun;
 use crate::support::error::{Context, Result};
 use crate::support::text::inert_json;
 

@@ -2,8 +2,9 @@
 
 use chrono::DateTime;
 
-use super::data::{Output, ShownResult};
-use crate::outcome::report::FinishedRun;
+use super::data::ShownResult;
+use super::logs::Output;
+use crate::outcome::report::finished::FinishedRun;
 use crate::support::text::visible;
 
 /// Further failures get one line each, so that a run in which everything fails does not double in size.
@@ -32,7 +33,7 @@ pub(super) fn header(run: &FinishedRun) -> String {
     let changes = if origin.dirty { " with changes" } else { "" };
     let started = DateTime::from_timestamp_millis(qualification.started as i64);
     let facts = [
-        Some(format!("{} of the registry's {} targets", run.outcomes.len(), plan.all_targets.len())),
+        Some(format!("{} of the registry's {} targets", run.results.len(), plan.all_targets.len())),
         plan.shard.map(|shard| format!("shard {shard}")),
         started.map(|time| time.format("%F %R UTC").to_string()),
         origin.commit.as_ref().map(|commit| format!("commit {commit:.12}{changes}")),
@@ -58,21 +59,22 @@ pub(super) fn footer(run: &FinishedRun) -> String {
 /// This is no `<noscript>`, which stays hidden where a viewer blocks scripts by a content security policy.
 pub(super) fn failures(results: &[ShownResult]) -> String {
     let mut html = String::new();
-    let failures = results.iter().filter_map(|result| Some((result, result.summary.as_ref()?)));
-    for (index, (result, summary)) in failures.enumerate() {
+    let mut failures = Vec::from_iter(results.iter().filter_map(|result| Some((result, result.headline.as_ref()?))));
+    failures.sort_by_key(|(result, _)| result.unfinished);
+    for (index, (result, summary)) in failures.into_iter().enumerate() {
+        let verb = if result.unfinished { "did not finish" } else { "failed" };
         let body = if index < FAILURES_IN_FULL { explanation(result) } else { String::new() };
         let (target, summary) = (escaped(&result.target), escaped(summary));
         html +=
-            &format!("\n<section class=\"plain\"><h2>{target} failed</h2><p>{summary}</p>{body}</section>");
+            &format!("\n<section class=\"plain\"><h2>{target} {verb}</h2><p>{summary}</p>{body}</section>");
     }
     html + "\n<section class=\"soft\">The other results, the logs and the timeline need JavaScript.</section>"
 }
 
 fn explanation(result: &ShownResult) -> String {
     let attempt = result.deciding.map(|index| &result.attempts[index]);
-    let mut lines = result.detail.clone();
+    let mut lines = result.advice.clone();
     if let Some(attempt) = attempt {
-        lines.extend(attempt.fault.iter().filter(|line| Some(*line) != result.summary.as_ref()).cloned());
         for assertion in attempt.assertions.iter().filter(|assertion| !assertion.held) {
             lines.push(format!("{}: {}", assertion.location, assertion.directive));
             lines.extend(assertion.explanation.iter().map(|line| format!("  {line}")));

@@ -4,12 +4,12 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::data::{self, ShownCase};
-use super::focus::FocusedLine;
-use super::logs::SizeLimits;
-use crate::outcome::event::{Cause, Edge, Ending, Event, Fault, Kind, Outcome, Stage};
 use crate::outcome::evidence::samples::{Sample, plan};
-use crate::outcome::report::headline::first_error;
+use crate::run::events::{Edge, Event, Stage};
+use crate::run::judge::Outcome;
+use crate::run::judge::samples::{concluded, criteria};
+use crate::run::record::{Ending, Mishap, Record};
+use crate::run::test::{Criteria, MarkerRole};
 use crate::outcome::report::tests::{page_data, reporter, run};
 
 /// The page's data for a run of the one target `a`.
@@ -18,20 +18,14 @@ fn result_of(sample: &Sample, outcome: Outcome) -> Value {
 }
 
 fn failed_build(sample: &Sample, target: &str, output: &str) -> Outcome {
-    let log = sample.project.folder.join("build.log");
-    fs::write(&log, output).unwrap();
-    let summary = "make exited with status 2".into();
-    let fault = Fault { cause: Cause::ImageBuild, summary, detail: Vec::new() };
-    Outcome { build_log: Some(log), ..Outcome::failed(target, Kind::Proof, Some(fault)) }
+    let mishap = Mishap::SharedBuildFailed { status: Some(2) };
+    Outcome::new(target, Criteria::default()).with_mishap(mishap, sample.logs.log(output))
 }
 
 /// A build that fails in the test's own view has an attempt.
 fn failed_own_build(sample: &Sample, output: &str) -> Outcome {
-    let mut outcome = failed_build(sample, "a", output);
-    outcome.attempts = sample.outcome("a", "no marker\n").attempts;
-    outcome.attempts[0].judgement = None;
-    outcome.attempts[0].fault = outcome.fault.take();
-    outcome
+    let (recipe_status, output) = (Some(2), sample.logs.log(output));
+    Sample::judged("a", Record { recipe_status, output, boots: Vec::new(), ..sample.logs.proof("") })
 }
 
 #[test]
@@ -81,33 +75,10 @@ fn a_timeout_opens_at_the_end_unless_the_markers_expect_it() {
     let sample = Sample::new();
     for (is_expected, line) in [(false, 3), (true, 2)] {
         let mut outcome = sample.outcome("a", "one\nREADY\nthree\n");
-        outcome.attempts[0].ending = Ending::TimedOut;
+        outcome.attempts[0].record.boots[0].ending = Ending::TimedOut;
         outcome.attempts[0].judgement.as_mut().unwrap().assertions[0].held = is_expected;
         assert_eq!(result_of(&sample, outcome)["attempts"][0]["focus"]["line"], line);
     }
-}
-
-#[test]
-fn the_first_error_of_common_tools_is_found() {
-    let sample = Sample::new();
-    let log = sample.project.folder.join("log");
-    let noise =
-        "cc -Werror -c error.c\nk.c:1:1: warning: unused 'error'\nmake: [Makefile:2: a] Error 1 (ignored)\n";
-    for error in [
-        "k.c:3:5: error: expected ';'",
-        "k.c:1:10: fatal error: a.h: No such file or directory",
-        "\x1b[01m\x1b[Kk.c:3:5:\x1b[m\x1b[K \x1b[01;31m\x1b[Kerror: \x1b[m\x1b[Kexpected ';'",
-        "error[E0425]: cannot find value `x` in this scope",
-        "boot.S:9: Error: no such instruction: `mvo'",
-        "k.c:(.text+0x9): undefined reference to `main'",
-        "/bin/sh: 1: nasm: not found",
-        "make: *** No rule to make target 'k.o'.  Stop.",
-    ] {
-        fs::write(&log, format!("{noise}{error}\nmake: *** [Makefile:2: k] Error 1\n")).unwrap();
-        assert_eq!(first_error(&log).unwrap().map(|(line, _)| line), Some(4), "{error}");
-    }
-    fs::write(&log, noise).unwrap();
-    assert_eq!(first_error(&log).unwrap(), None);
 }
 
 #[test]
@@ -115,44 +86,27 @@ fn a_failed_build_is_summed_up_by_its_first_error() {
     let sample = Sample::new();
     let result =
         result_of(&sample, failed_build(&sample, "a", "cc k.c\nk.c:3: error: oops\nk.c:4: error: more\n"));
-    assert_eq!(result["summary"], "k.c:3: error: oops (make exited with status 2)");
+    assert_eq!(result["headline"], "the build failed: k.c:3: error: oops (make exited with status 2)");
     assert_eq!(result["build"]["focus"], json!({ "log": "build log", "line": 2 }));
     let result = result_of(&sample, failed_build(&sample, "a", "cc k.c\nKilled\n"));
-    assert_eq!(result["summary"], "make exited with status 2");
+    assert_eq!(result["headline"], "the build failed: Killed (make exited with status 2)");
 }
 
 #[test]
 fn a_build_that_failed_in_the_tests_own_view_opens_at_its_first_error() {
     let sample = Sample::new();
     let result = result_of(&sample, failed_own_build(&sample, "cc k.c\nk.c:3: error: oops\nmore\n"));
-    assert_eq!(result["summary"], "k.c:3: error: oops (make exited with status 2)");
+    assert_eq!(result["headline"], "the build failed: k.c:3: error: oops (make exited with status 2)");
     assert_eq!(result["attempts"][0]["focus"], json!({ "log": "build log", "line": 2 }));
-}
-
-#[test]
-fn a_build_that_passed_is_not_blamed_for_a_later_failure() {
-    let sample = Sample::new();
-    let mut outcome = failed_build(&sample, "a", "probe.c:1: error: only a probe\n");
-    outcome.fault =
-        Some(Fault { cause: Cause::Launch, summary: "no QEMU".into(), detail: vec!["help".into()] });
-    let result = result_of(&sample, outcome);
-    assert_eq!(
-        json!([result["summary"], result["detail"], result["build"]["focus"]]),
-        json!(["no QEMU", ["help"], null])
-    );
 }
 
 #[test]
 fn a_failed_case_is_kept_in_a_huge_log_and_opened() {
     let sample = Sample::new();
     let filler = "filler\n".repeat(50_000);
-    let run =
-        run(&sample, plan(&["a"]), vec![sample.outcome("a", format!("{filler}not ok 1 fork\n{filler}"))]);
-    let place = FocusedLine { log: "kernel log".into(), line: 50_001 };
-    let cases = vec![ShownCase { name: "fork".into(), verdict: "failed", place }];
-    let outcome = &run.outcomes[0];
-    let shown =
-        json!(data::attempt(&run, SizeLimits::of(&run), outcome, &outcome.attempts[0], cases).unwrap());
+    let record = sample.logs.proof(format!("{filler}not ok 1 fork\n1..1\n{filler}"));
+    let outcome = concluded("a", criteria(Some("cases kernel tap\n"), MarkerRole::Adds), [record]);
+    let shown = result_of(&sample, outcome)["attempts"][0].take();
     assert_eq!(
         shown["cases"],
         json!([{ "name": "fork", "verdict": "failed", "log": "kernel log", "line": 50_001 }])
@@ -229,15 +183,16 @@ fn a_boot_edge_that_only_failed_to_build_is_shown_as_a_build() {
 #[test]
 fn the_step_that_failed_is_the_one_that_is_marked() {
     let sample = Sample::new();
-    let mut gate = sample.outcome("a", "panic\n");
-    gate.attempts[0].fault = Some(Fault { cause: Cause::Gate, summary: "slow".into(), detail: Vec::new() });
+    let gate = Sample::judged("a", Record { broken_gates: vec!["slow".into()], ..sample.logs.proof("ready\n") });
+    let mut reused = sample.outcome("a", "ready\n");
+    reused.attempts[0].record.boots[0].reused = true;
     for (outcome, image, expected) in [
         (failed_build(&sample, "a", ""), "a", ["failed", "not-run", "not-run"]),
         (failed_build(&sample, "a", ""), "2 images", ["failed", "not-run", "not-run"]),
         (sample.outcome("a", "panic\n"), "2 images", ["done", "failed", "failed"]),
         (sample.outcome("a", ""), "a", ["done", "failed", "done"]),
         (gate, "a", ["done", "done", "failed"]),
-        (Outcome { reused: true, ..sample.outcome("a", "ready\n") }, "a", ["done", "reused", "done"]),
+        (reused, "a", ["done", "reused", "done"]),
     ] {
         let edges = [
             (Stage::Image, image, 1000, 1001),

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::outcome::event::{Cause, Edge, Outcome, Stage};
-use crate::outcome::evidence::is_pass;
-use crate::outcome::report::FinishedRun;
-use crate::outcome::report::diagnosis::{deciding, hung};
+use crate::outcome::explain::{Cause, Explained, hung};
+use crate::run::events::{Edge, Stage};
+use crate::outcome::report::finished::FinishedRun;
 use crate::support::text::visible;
 
 #[derive(Serialize)]
@@ -42,17 +41,17 @@ pub(super) fn slots(run: &FinishedRun) -> Vec<Vec<Bar>> {
             None => slots.push(vec![edge]),
         }
     }
-    let outcomes: BTreeMap<&str, &Outcome> =
-        run.outcomes.iter().map(|outcome| (outcome.target.as_str(), outcome)).collect();
+    let results: BTreeMap<&str, &Explained> =
+        run.results.iter().map(|result| (result.outcome.target.as_str(), result)).collect();
     let shared_build_failed = shared_build_failed(run);
     let bar = |edge: &&Edge| {
-        let (stage, state) = match outcomes.get(edge.label.as_str()) {
-            Some(outcome) if failed_in_own_build(outcome) => match edge.stage {
+        let (stage, state) = match results.get(edge.label.as_str()) {
+            Some(result) if failed_in_own_build(result) => match edge.stage {
                 Stage::Image => (Stage::Image, BarState::Done),
                 Stage::Assert | Stage::Reduce => (edge.stage, BarState::NotRun),
                 _ => (Stage::Image, BarState::Failed),
             },
-            Some(outcome) => (edge.stage, state(edge.stage, outcome)),
+            Some(result) => (edge.stage, state(edge.stage, result)),
             None if edge.stage == Stage::Image && shared_build_failed => (edge.stage, BarState::Failed),
             None => (edge.stage, BarState::Done),
         };
@@ -71,32 +70,29 @@ pub(super) fn slots(run: &FinishedRun) -> Vec<Vec<Bar>> {
 fn shared_build_failed(run: &FinishedRun) -> bool {
     let images = run.edges.iter().filter(|edge| edge.stage == Stage::Image);
     let built_alone: BTreeSet<&str> = images.map(|edge| edge.label.as_str()).collect();
-    (run.outcomes.iter().filter(|outcome| !built_alone.contains(outcome.target.as_str())))
-        .any(|outcome| state(Stage::Image, outcome) == BarState::Failed)
+    (run.results.iter().filter(|result| !built_alone.contains(result.outcome.target.as_str())))
+        .any(|result| state(Stage::Image, result) == BarState::Failed)
 }
 
 /// A build that is not shared is part of the boot edge. When it fails, that edge has been a build and nothing else.
-fn failed_in_own_build(outcome: &Outcome) -> bool {
-    let attempt = deciding(outcome).filter(|attempt| attempt.boots.is_empty() && !is_pass(outcome.verdict));
-    attempt.and_then(|attempt| attempt.fault.as_ref()).is_some_and(|fault| fault.cause == Cause::ImageBuild)
+fn failed_in_own_build(Explained { outcome, diagnosis, .. }: &Explained) -> bool {
+    outcome.deciding().is_some_and(|attempt| attempt.record.boots.is_empty())
+        && diagnosis.as_ref().is_some_and(|diagnosis| diagnosis.cause == Cause::ImageBuild)
 }
 
-fn state(stage: Stage, outcome: &Outcome) -> BarState {
-    let attempt = deciding(outcome);
-    let cause =
-        outcome.fault.as_ref().or(attempt.and_then(|attempt| attempt.fault.as_ref())).map(|f| f.cause);
+fn state(stage: Stage, Explained { outcome, diagnosis, .. }: &Explained) -> BarState {
+    let (attempt, cause) = (outcome.deciding(), diagnosis.as_ref().map(|diagnosis| diagnosis.cause));
     let is_judging = matches!(stage, Stage::Assert | Stage::Reduce);
     let failed = match cause {
-        _ if is_pass(outcome.verdict) => false,
-        Some(Cause::Unfinished) => false,
+        None | Some(Cause::Unfinished) => false,
         Some(Cause::ImageBuild) if attempt.is_none() => stage == Stage::Image,
         Some(Cause::Gate | Cause::UnexpectedPass) => is_judging,
         // The markers refused what the guest printed, so both the boot and its judging are at fault.
-        None if !attempt.is_some_and(hung) => stage != Stage::Image,
-        _ => stage != Stage::Image && !is_judging,
+        Some(Cause::Markers) if !attempt.is_some_and(hung) => stage != Stage::Image,
+        Some(_) => stage != Stage::Image && !is_judging,
     };
     match stage {
-        Stage::Boot if outcome.reused => BarState::Reused,
+        Stage::Boot if outcome.is_reused() => BarState::Reused,
         _ if failed => BarState::Failed,
         Stage::Image => BarState::Done,
         _ if attempt.is_none() && cause != Some(Cause::Unfinished) => BarState::NotRun,

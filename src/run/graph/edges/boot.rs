@@ -1,15 +1,18 @@
 //! The boot edge: makes a test's attempts, here or through a launcher, and records them.
 
+use std::path::Path;
 use std::process::Command;
 
 use crate::host::process::{ChildRole, Ended, Supervised, this_program};
 use crate::host::view::Isolation;
-use crate::outcome::event::{Cause, Event, Stage};
+use crate::run::events::{Event, Stage};
 use crate::run::build::changes::Changes;
 use crate::run::execute::attempt::Attempts;
-use crate::run::judge::retries;
-use crate::run::record::{Record, fault_from, fault_in};
-use crate::run::test::events::{EventFollower, Events};
+use super::retries;
+use crate::run::judge::{Judge, Outcome};
+use crate::run::record::Mishap;
+use crate::run::stored::StoredOutcome;
+use crate::run::events::{EventFollower, Events};
 use crate::run::test::{Task, locks};
 use crate::support::clock::now;
 use crate::support::error::{Error, Result};
@@ -18,11 +21,8 @@ use crate::support::folders::remove;
 pub(super) fn edge(task: &Task) -> Result<()> {
     let _lock = locks::job(task)?;
     let events = Events::of(&task.graph, &task.setup);
-    if let Some((fault, log)) = Changes::of(&task.graph)?.fault_of(&task.job.target) {
-        let mut record = Record::new(task);
-        (record.outcome.fault, record.outcome.build_log) =
-            (Some(fault.clone()), log.exists().then(|| log.clone()));
-        return record.save(task);
+    if let Some((mishap, log)) = Changes::of(&task.graph)?.fault_of(&task.job.target) {
+        return fail(task, mishap.clone(), log);
     }
     match &task.setup.policy.launcher {
         Some(launcher) if task.job.proof().is_some() => through_launcher(task, launcher, &events),
@@ -63,28 +63,31 @@ fn through_launcher(task: &Task, launcher: &str, events: &Events) -> Result<()> 
         relay()?;
         Ok((ended, finished))
     };
-    let fault = match launch() {
+    let mishap = match launch() {
         Ok((Ended::Exited(0), true)) => return Ok(()),
-        Ok((Ended::Exited(status @ 1..), _)) => {
-            fault_in(Cause::Launch, format!("the launcher exited with status {status}"), &log)
-        }
-        Ok(_) => fault_in(Cause::Launch, "the launcher ended before the boot did".into(), &log),
-        Err(error) => fault_from(Cause::Launch, &error),
+        Ok((Ended::Exited(status @ 1..), _)) => Mishap::LauncherFailed { status: Some(status) },
+        Ok(_) => Mishap::LauncherFailed { status: None },
+        Err(error) => Mishap::from(&error),
     };
-    let mut record = Record::new(task);
-    record.outcome.fault = Some(fault);
-    record.save(task)
+    fail(task, mishap, &log)
+}
+
+/// For a test that gets no attempt.
+fn fail(task: &Task, mishap: Mishap, log: &Path) -> Result<()> {
+    let outcome = Outcome::new(&task.job.target, task.criteria());
+    StoredOutcome::new(outcome.with_mishap(mishap, log.exists().then(|| log.to_owned()))).save(task)
 }
 
 fn run_here(task: &Task, events: &Events) -> Result<()> {
-    let (mut record, started) = (Record::new(task), now());
+    let (criteria, set, started) = (task.criteria(), task.marker_set()?, now());
+    let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &task.setup.matching };
+    let mut stored = StoredOutcome::new(Outcome::new(&task.job.target, criteria.clone()));
     let mut attempts = Attempts::new(task, events)?;
-    remove(&Record::file(task))?;
-    if let Err(error) = retries::attempts(task, &mut record, |number, outcome| attempts.make(number, outcome))
-    {
-        record.outcome.fault = Some(fault_from(Cause::Launch, &error));
+    [StoredOutcome::file(task), task.file("attempts")].iter().try_for_each(|earlier| remove(earlier))?;
+    if let Err(error) = retries::attempts(task, judge, &mut stored.outcome.attempts, |number| attempts.make(number)) {
+        stored.outcome = stored.outcome.with_mishap(Mishap::from(&error), None);
     }
-    record.save(task)?;
-    let stage = if task.job.proof().is_some() { Stage::Boot } else { Stage::Delegated };
+    stored.save(task)?;
+    let stage = if task.job.proof().is_some() { Stage::Boot } else { Stage::Script };
     events.edge_ended(stage, &task.job.target, started)
 }

@@ -13,21 +13,21 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::host::process::{TICK, family, fork};
 use crate::host::view::{Isolation, Scratch};
-use crate::outcome::event::Cause;
 use crate::run::execute::attempt::expected;
+use crate::run::execute::complete::complete;
 use crate::run::execute::keeper;
 use crate::run::execute::plan::AttemptPlan;
 use crate::run::graph::follow::Growing;
-use crate::run::record::fault_in;
-use crate::run::record::observed::{KeeperReport, OUTPUT_LOG, REPORT_FILE};
+use crate::run::record::{REPORT_FILE, Record};
 use crate::run::reuse::Reuse;
 use crate::run::test::{Task, attempt_folder, locks};
-use crate::support::error::{Context, Error, Exit, Result};
+use crate::support::error::{Context, Result};
 use crate::support::folders::{empty_folder, read_json, remove};
 use crate::support::output::note;
 use crate::support::text::printable;
 
-pub(crate) fn debug(task: &Task) -> Result<Exit> {
+/// `None` if the user has ended it.
+pub(crate) fn debug(task: &Task) -> Result<Option<Record>> {
     let _lock = locks::job(task)?;
     let folder = task.file(&attempt_folder(1));
     let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
@@ -46,22 +46,10 @@ pub(crate) fn debug(task: &Task) -> Result<Exit> {
     remove(&keeper::room(task)?)?;
     Scratch::of(&task.graph.project)?.tidy();
     if was_interrupted? {
-        return Ok(Exit::Passed);
+        return Ok(None);
     }
-    let KeeperReport { fault, launches, .. } = read_json(&folder.join(REPORT_FILE))?;
-    let summary =
-        if launches.is_empty() { "make ended before it started QEMU" } else { "the machine never started" };
-    // The recipe may have sent QEMU's own words elsewhere than make's.
-    let stderr = launches.last().and_then(|launch| launch.boot.stderr.as_deref());
-    let never_started =
-        || fault_in(Cause::Launch, summary.into(), &folder.join(stderr.unwrap_or(OUTPUT_LOG.as_ref())));
-    match fault.or_else(|| launches.iter().all(|launch| !launch.boot.started).then(never_started)) {
-        None => Ok(Exit::Passed),
-        Some(fault) => {
-            let detail: String = fault.detail.iter().map(|line| format!("\n  {}", printable(line))).collect();
-            Err(Error::new(fault.summary + &detail).exiting(Exit::Failed))
-        }
-    }
+    let mut record = read_json(&folder.join(REPORT_FILE))?;
+    complete(&mut record, task, brief.expected.as_ref(), &folder).map(|()| Some(record))
 }
 
 /// Also returns a flag that says whether we have been told to end.

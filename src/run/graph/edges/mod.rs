@@ -2,6 +2,7 @@
 
 mod boot;
 mod debug;
+mod retries;
 mod verdict;
 
 pub(crate) use debug::debug;
@@ -9,8 +10,9 @@ pub(crate) use debug::debug;
 use crate::host::process::family;
 use crate::host::view;
 use crate::run::build::image;
+use crate::run::judge::Outcome;
 use crate::run::test::{Graph, Task};
-use crate::support::error::{Exit, Result};
+use crate::support::error::Result;
 
 /// What `bootproof edge` is asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -25,7 +27,7 @@ pub(crate) enum EdgeCommand {
     Test,
     /// The part of a boot edge that a launcher starts.
     Launched,
-    /// Judges the record, and reduces a benchmark's.
+    /// Concludes the outcome, and reduces a benchmark's logs.
     Assert,
     /// Ends what a killed edge left running.
     Sweep,
@@ -40,8 +42,8 @@ impl EdgeCommand {
     }
 }
 
-/// For a sweep, the graph's name is the tag.
-pub(crate) fn perform(step: EdgeCommand, graph: &Graph, slug: &str) -> Result<Exit> {
+/// For a sweep, the graph's name is the tag. Returns an outcome that no `run` is there to report.
+pub(crate) fn perform(step: EdgeCommand, graph: &Graph, slug: &str) -> Result<Option<Outcome>> {
     let task = || Task::load(graph, slug);
     match step {
         EdgeCommand::Images => image::edge(graph, None)?,
@@ -56,5 +58,5 @@ pub(crate) fn perform(step: EdgeCommand, graph: &Graph, slug: &str) -> Result<Ex
         EdgeCommand::Sweep => family::sweep(&graph.name),
         EdgeCommand::Probe => view::probe()?,
     }
-    Ok(Exit::Passed)
+    Ok(None)
 }

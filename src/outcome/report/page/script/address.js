@@ -4,7 +4,7 @@
 
 const NOWHERE = { attempt: "", log: "", line: "" };
 const DEFAULTS = { show: "all", search: "", sort: "verdict", ...NOWHERE };
-const FIRST_FAILURE = run.results.filter(result => result.summary).slice(0, 1).map(result => result.target);
+const FIRST_FAILURE = run.results.filter(result => result.headline).slice(0, 1).map(result => result.target);
 
 // Each is called after a change, with whether to scroll to the place that the address points at.
 const watchers = [];

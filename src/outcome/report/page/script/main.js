@@ -2,8 +2,7 @@
 
 function benchmarks() {
   const figures = run.results.filter(result => result.plots.length > 0).map(result => {
-    const fault = result.attempts[result.deciding]?.fault ?? [];
-    const broken = result.summary ? (fault.length > 0 ? fault : [result.summary]) : [];
+    const broken = result.headline ? [result.headline, ...result.advice] : [];
     return make("div", "body benchmark",
       make("h3", "", badge(label(result)), " ", result.target),
       broken.map(text => make("p", "broken", text)),

@@ -9,7 +9,6 @@ const ENDINGS = {
 const SIGNS = { passed: "✓", failed: "✗", skipped: "–" };
 // A pass that no fresh boot of bootproof's stands behind is labelled with the reason instead.
 const INDIRECT = {
-  delegated: "This target's own command judged it.",
   reused: "Nothing was booted: this verdict is on a saved boot with the same inputs.",
 };
 
@@ -35,7 +34,7 @@ function checksView(title, checks, choose) {
     make("h3", "", title), failed, failed.length > 0 && others.length > 0 ? folded() : others);
 }
 
-function attemptView(attempt, summary, choose) {
+function attemptView(attempt, said, choose) {
   const assertions = attempt.assertions.map(assertion => ({
     ...assertion,
     verdict: assertion.held ? "passed" : "failed",
@@ -48,7 +47,8 @@ function attemptView(attempt, summary, choose) {
     : `${ENDINGS[attempt.ending] ?? attempt.ending}, status ${attempt.status}`;
   return [
     make("p", "soft", `${ending}, after ${seconds(attempt.milliseconds)}`),
-    block(attempt.fault.filter(line => line !== summary)),
+    block(attempt.failure.filter(line => !said.includes(line))),
+    block(attempt.measures.map(([name, value]) => `${name} = ${value}`)),
     checksView("assertions", assertions, choose),
     checksView("cases", cases, choose),
     logsView(attempt.logs, attempt.assertions, choose),
@@ -84,7 +84,7 @@ function resultView(result) {
       shown = index;
       tabs.press(index + 1);
       output.replaceChildren(make("div", "", attempt
-        ? attemptView(attempt, result.summary, choose)
+        ? attemptView(attempt, [result.headline, ...result.advice], choose)
         : logsView(result.build?.logs ?? [], [], choose)));
       if (focus) showEnds(focus);
     }
@@ -102,7 +102,7 @@ function resultView(result) {
 
   return having(make("div", "body",
     indirectness(result) && make("p", "soft", INDIRECT[indirectness(result)]),
-    block(result.detail),
+    block(result.advice),
     notesView(result.notes),
     result.harness && make("p", "soft", `judged by ${result.harness}`),
     options.length > 1 && tabs,

@@ -2,17 +2,17 @@
 
 const FILTERS = {
   "all": () => true,
-  "failed": result => result.summary,
-  "passed": result => ["passed", "flaky"].includes(result.verdict) && result.kind !== "delegated",
+  "failed": result => result.headline,
+  "passed": result => ["passed", "flaky"].includes(result.verdict),
   "stalled": result => result.verdict === "stalled",
   "flaky": result => result.verdict === "flaky",
   "expected failure": result => result.verdict === "expected-failure",
-  "delegated": result => result.remarks.includes("delegated"),
+  "script test": result => result.remarks.includes("script test"),
   "reused": result => result.remarks.includes("reused"),
   "stopped early": result => result.remarks.includes("stopped early"),
   "skipped": result => result.verdict === "skipped",
 };
-const urgency = result => result.summary ? 0 : { flaky: 1, skipped: 3 }[result.verdict] ?? 2;
+const urgency = result => result.headline ? 0 : { flaky: 1, skipped: 3 }[result.verdict] ?? 2;
 const byName = (one, other) => one.target < other.target ? -1 : 1;
 const ORDERS = {
   verdict: (one, other) => urgency(one) - urgency(other) || byName(one, other),
@@ -33,7 +33,7 @@ function skippedView({ remedy }) {
 // A row's body is built when it is first opened, which keeps thousands of rows quick.
 function row(result) {
   const isSkipped = result.verdict === "skipped";
-  const reason = isSkipped ? `${result.reason}: ${result.detail}` : result.summary;
+  const reason = isSkipped ? `${result.reason}: ${result.detail}` : result.headline;
   const why = [reason, ...result.remarks.filter(remark => remark !== label(result))].filter(Boolean).join(" · ");
   const summary = make("summary", "",
     badge(label(result)),

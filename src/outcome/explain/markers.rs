@@ -1,0 +1,170 @@
+//! Which of an attempt's failed markers is the cause, and which are only its effects.
+
+use bstr::ByteSlice;
+
+use super::lines::LogLine;
+use super::logs::Shelf;
+use super::words::{HUNG, restart_text};
+use crate::markers::{Case, Demand, Finding, Judgement, Log};
+use crate::run::judge::{Attempt, Doubt};
+use crate::run::record::{Ending, Record};
+
+/// The cause of a failure in plain words, and the line that shows it. Without one, the guest's last line does.
+#[derive(Default)]
+pub(super) struct Lead {
+    pub(super) words: Option<String>,
+    pub(super) line: Option<LogLine>,
+    /// The index of the script's boot that printed the line.
+    pub(super) boot: Option<usize>,
+}
+
+fn findings(attempt: &Attempt) -> impl Iterator<Item = &Finding> {
+    attempt.judgement.iter().flat_map(|judgement| &judgement.assertions)
+}
+
+/// A boot that we ended early has a timeout's status, which says nothing of the guest.
+fn is_telling(attempt: &Attempt, finding: &Finding) -> bool {
+    attempt.record.ending() != Ending::FailedEarly || finding.demand != Demand::Status
+}
+
+pub(super) fn failed_findings(attempt: &Attempt) -> impl Iterator<Item = &Finding> {
+    findings(attempt).filter(|finding| !finding.held && is_telling(attempt, finding))
+}
+
+pub(super) fn failed_cases(attempt: &Attempt) -> impl Iterator<Item = &Case> {
+    attempt.judgement.iter().flat_map(|judgement| &judgement.cases).filter(|case| case.failed())
+}
+
+/// Whether a proof timed out although it should have ended. Some guests never end, and their markers allow it.
+pub(crate) fn hung(attempt: &Attempt) -> bool {
+    matches!(attempt.record.ending(), Ending::TimedOut | Ending::Halted)
+        && !findings(attempt).any(|finding| finding.held && finding.demand == Demand::Status)
+}
+
+/// Every finding, in the set's order, with what only the whole record can add to its explanation.
+pub(crate) fn told_findings(attempt: &Attempt) -> Vec<Finding> {
+    let shelf = Shelf(super::logs::named_logs(attempt));
+    let tell = |mut finding: Finding| {
+        match (&finding.demand, attempt.record.ending()) {
+            _ if finding.held => {}
+            (Demand::Status, Ending::Halted) => {
+                finding.explanation = vec!["the guest halted, so QEMU would never have ended".into()];
+            }
+            (Demand::Status, Ending::FailedEarly) => {
+                finding.explanation = vec!["the boot was ended early, so it has no status of its own".into()];
+            }
+            (Demand::Absence, _) => {
+                let boot = finding.matches.first().and_then(|&place| boot_of(&attempt.record, &shelf, place));
+                finding.explanation.extend(boot.map(|boot| format!("that line comes from boot {}", boot + 1)));
+            }
+            _ => {}
+        }
+        finding
+    };
+    findings(attempt).cloned().map(tell).collect()
+}
+
+/// Each failed marker, with its explanation.
+pub(super) fn describe(attempt: &Attempt) -> Vec<String> {
+    let mut assertions = told_findings(attempt);
+    assertions.retain(|finding| is_telling(attempt, finding));
+    // A panic is the cause, and the lines that are missing after it are the effect.
+    assertions.sort_by_key(|finding| finding.demand != Demand::Absence);
+    let warnings = attempt.judgement.iter().flat_map(|judgement| judgement.warnings.clone()).collect();
+    Judgement { assertions, warnings, ..Judgement::default() }.describe()
+}
+
+pub(super) fn summary(attempt: &Attempt) -> String {
+    let failed = match Vec::from_iter(failed_findings(attempt))[..] {
+        [only] => format!("`{}` failed", only.directive),
+        ref several => format!("{} of {} assertions failed", several.len(), findings(attempt).count()),
+    };
+    match attempt.record.ending() {
+        Ending::TimedOut => failed + ", and the boot timed out",
+        Ending::FailedEarly => failed + ", so the boot was ended early",
+        _ => failed,
+    }
+}
+
+/// The index of the boot that a line of a script's joined log came from.
+fn boot_of(record: &Record, shelf: &Shelf<'_>, (log, number): (Log, u64)) -> Option<usize> {
+    let mut end = 0;
+    record.boots.iter().filter(|_| !record.is_of_one_boot).position(|boot| {
+        end += shelf.get(boot.logs.path(log)).map_or(0, |part| part.length());
+        number <= end
+    })
+}
+
+/// In the order in which one fault leads to the next: a panic halts the guest, and then lines go missing.
+pub(super) fn lead(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
+    let record = &attempt.record;
+    let at = |place: (Log, u64)| Lead {
+        words: None,
+        line: shelf.get(record.logs().path(place.0)).and_then(|log| log.line(place.1)),
+        boot: boot_of(record, shelf, place),
+    };
+    let forbidden = failed_findings(attempt).find_map(|finding| {
+        let place = *finding.matches.first().filter(|_| finding.demand == Demand::Absence)?;
+        let lead = at(place);
+        let who = if place.0 == Log::Machine { "the machine reported" } else { "the guest printed" };
+        let boot = lead.boot.map_or_else(String::new, |boot| format!(" in boot {}", boot + 1));
+        Some(Lead { words: Some(format!("{who} `{}`{boot}", lead.line.as_ref()?.text)), ..lead })
+    });
+    let case = failed_cases(attempt).next().map(|case| {
+        let words = match failed_cases(attempt).count() - 1 {
+            0 => format!("the case {} failed", case.name),
+            others => format!("the case {} failed, and {others} more", case.name),
+        };
+        Lead { words: Some(words), ..at((case.log, verdict_line(case, record, shelf))) }
+    });
+    // The name of the case says where to look, whatever the guest printed during it or after it.
+    let said = forbidden.into_iter().chain(case).reduce(|forbidden, case| Lead {
+        words: forbidden.words.zip(case.words).map(|(forbidden, case)| format!("{forbidden}; {case}")),
+        ..forbidden
+    });
+    let place = |finding: &Finding| finding.matches.first().copied().or(finding.nearest);
+    let unmet = || {
+        let (finding, words) = failed_findings(attempt).find_map(|finding| Some((finding, unmet_demand(finding)?)))?;
+        Some(Lead { words: Some(words), ..place(finding).map(at).unwrap_or_default() })
+    };
+    said.or_else(|| stuck(attempt).map(|words| Lead { words: Some(words), ..Lead::default() }))
+        .or_else(unmet)
+        .or_else(|| behind_the_status(attempt, shelf))
+        .or_else(|| failed_findings(attempt).find_map(place).map(at))
+}
+
+/// The last of a case's lines that names it. Those after it only add detail.
+fn verdict_line(case: &Case, record: &Record, shelf: &Shelf<'_>) -> u64 {
+    let name = case.name.rsplit('/').next().unwrap_or_default();
+    let names_it = |number, line: &[u8]| (case.first_line..=case.last_line).contains(&number) && line.contains_str(name);
+    let named = shelf.get(record.logs().path(case.log)).and_then(|log| log.last(names_it));
+    named.map_or(case.last_line, |line| line.number)
+}
+
+fn stuck(attempt: &Attempt) -> Option<String> {
+    let restart = attempt.doubts.iter().find_map(|doubt| match doubt {
+        Doubt::Restart(restart) => Some(restart_text(*restart)),
+        _ => None,
+    });
+    restart.or(match attempt.record.ending() {
+        Ending::Halted => Some("the guest halted with its interrupts off, so it was not waited for".into()),
+        _ => (attempt.record.is_of_one_boot && hung(attempt)).then(|| HUNG.into()),
+    })
+}
+
+/// What a marker has waited for in vain.
+fn unmet_demand(finding: &Finding) -> Option<String> {
+    match &finding.demand {
+        Demand::Line { pattern, log: Log::Machine, .. } => Some(format!("the machine never reported '{pattern}'")),
+        Demand::Line { pattern, is_in_order: false, .. } => Some(format!("the guest never printed '{pattern}'")),
+        Demand::Line { pattern, .. } => Some(format!("the guest never went on to print '{pattern}'")),
+        Demand::Status | Demand::Absence | Demand::Cases | Demand::Other => None,
+    }
+}
+
+/// An exit status says that one of the guest's tests failed, but not which, and its line may be far from the last.
+fn behind_the_status(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
+    failed_findings(attempt).find(|finding| finding.demand == Demand::Status)?;
+    let line = shelf.guests(attempt.record.boot()?)?.announced_failure()?;
+    Some(Lead { words: Some(format!("the guest printed `{}`", line.text)), line: Some(line), boot: None })
+}

@@ -1,0 +1,18 @@
+//! Puts what the judge found into words, and finds the line of a log that shows it. Nothing here changes a verdict.
+//!
+//! The text is raw: whoever shows it escapes it.
+
+mod diagnosis;
+mod lines;
+mod logs;
+mod markers;
+mod remarks;
+mod suspect;
+mod words;
+
+pub(crate) use diagnosis::{Diagnosis, Explained};
+pub(crate) use lines::{LogLine, NamedLog};
+pub(crate) use logs::{blamed_output, boot_lines, named_logs};
+pub(crate) use markers::{hung, told_findings};
+pub(crate) use remarks::{doubts, duration, notes, remarks, time_spent, warnings};
+pub(crate) use words::Cause;

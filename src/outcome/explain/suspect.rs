@@ -1,0 +1,46 @@
+//! Which of a script's boots its failure is about.
+
+use super::lines::{LogLine, plain};
+use super::logs::Shelf;
+use crate::run::judge::Restart;
+use crate::run::record::{Boot, Record};
+
+/// A boot, by its index, and what singles it out from the others.
+pub(super) struct Suspect {
+    pub(super) boot: usize,
+    pub(super) reason: Option<String>,
+}
+
+/// `None` where nothing tells the boots apart. `said` is the line with which the script complained.
+pub(super) fn find(record: &Record, shelf: &Shelf<'_>, said: Option<&LogLine>) -> Option<Suspect> {
+    let started = Vec::from_iter(record.boots.iter().enumerate().filter(|(_, boot)| boot.started));
+    if let [(boot, _)] = started[..] {
+        return Some(Suspect { boot, reason: None });
+    }
+    let alone = |sign: &dyn Fn(&Boot) -> Option<String>| {
+        let mut marked = started.iter().filter_map(|&(index, boot)| Some((index, sign(boot)?)));
+        let (boot, what) = marked.next().filter(|_| marked.next().is_none())?;
+        Some(Suspect { boot, reason: Some(format!("only boot {} {what}", boot + 1)) })
+    };
+    let printed_it = |boot: &Boot| {
+        let said = said?;
+        shelf.guests(boot)?.first(|_, line| plain(line).trim_start() == said.text)?;
+        Some("printed that line".into())
+    };
+    let announced = |boot: &Boot| Some(format!("printed `{}`", shelf.guests(boot)?.announced_failure()?.text));
+    let restarted = |boot: &Boot| Restart::of(boot).map(|_| "reset or panicked".into());
+    // Of two boots that differ, neither is the odd one.
+    let has_odd_status = |boot: &Boot| {
+        let is_alone = started.iter().filter(|(_, other)| other.status == boot.status).count() == 1;
+        boot.status.filter(|_| is_alone).map(|status| format!("ended with status {status}"))
+    };
+    let cut_off = || {
+        let &(boot, _) = started.last().filter(|_| record.timed_out)?;
+        Some(Suspect { boot, reason: Some(format!("boot {} was the last to start before the timeout", boot + 1)) })
+    };
+    cut_off()
+        .or_else(|| alone(&printed_it))
+        .or_else(|| alone(&announced))
+        .or_else(|| alone(&restarted))
+        .or_else(|| alone(&has_odd_status))
+}
