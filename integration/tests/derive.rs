@@ -240,7 +240,7 @@ fn a_mistyped_target_or_setting_gets_a_suggestion() {
 fn list_names_each_target_with_what_judges_it() {
     let project = Project::suite(2);
     let listed = project.bootproof(&["list"]).passes().says("tools/proofs/qemu-net-001-smoke.markers");
-    listed.says("delegated  test-reboot-persistence  multi-boot").says_line("2 proofs, 3 skipped");
+    listed.says("script     test-reboot-persistence  multi-boot").says_line("2 proofs, 3 skipped");
     let json = project.bootproof(&["list", "--json", "*net*"]).passes().json();
     assert_eq!(json["proofs"].as_object().unwrap().keys().collect::<Vec<_>>(), ["test-net-001"]);
 }

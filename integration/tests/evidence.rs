@@ -72,9 +72,7 @@ fn a_run_leaves_a_record_that_verifies_elsewhere() {
     drop(project);
     verify(&elsewhere, &["moved here"])
         .passes()
-        .says_line(
-            "moved here: intact record of a run that passed: 3 passed, 0 failed, 0 delegated, 0 skipped",
-        )
+        .says_line("moved here: intact record of a run that passed: 3 passed, 0 failed, 0 skipped")
         .says("coverage: complete, all 3 targets");
 }
 

@@ -33,12 +33,8 @@ fn lifted_checks_give_makes_verdict_on_a_good_and_a_bad_guest() {
         RECIPES.iter().map(|(name, recipe)| format!("test-{name}: build/guest.iso\n\t{recipe}\n")).collect();
     let project = Project::with_guest(&rules);
     for (manifest, make_status, summary) in [
-        (
-            "kernel boot ok\nkernel map ok\nterminal ready\nexit 0\n",
-            0,
-            "7 passed, 0 failed, 0 delegated, 0 skipped",
-        ),
-        ("kernel PANIC\nterminal ready\nexit 3\n", 2, "0 passed, 7 failed, 0 delegated, 0 skipped"),
+        ("kernel boot ok\nkernel map ok\nterminal ready\nexit 0\n", 0, "7 passed, 0 failed, 0 skipped"),
+        ("kernel PANIC\nterminal ready\nexit 3\n", 2, "0 passed, 7 failed, 0 skipped"),
     ] {
         project.write("manifests/guest.manifest", manifest);
         project.bootproof(&["run"]).exits(make_status / 2).says_line(summary);
@@ -58,7 +54,7 @@ fn the_printed_markers_can_be_saved_as_a_file() {
         .write("proofs/test.markers", markers)
         .bootproof(&["run"])
         .passes()
-        .says_line("1 passed, 0 failed, 0 delegated, 0 skipped");
+        .says_line("1 passed, 0 failed, 0 skipped");
 }
 
 #[test]
@@ -160,7 +156,7 @@ fn proofs_whose_image_rules_share_a_staging_folder_boot_their_own_images() {
     );
     project.write("manifests/a.manifest", "kernel I am test-a\nexit 0\n");
     project.write("manifests/b.manifest", "kernel I am test-b\nexit 0\n");
-    project.bootproof(&["run", "-j", "2"]).passes().says_line("2 passed, 0 failed, 0 delegated, 0 skipped");
+    project.bootproof(&["run", "-j", "2"]).passes().says_line("2 passed, 0 failed, 0 skipped");
 }
 
 #[test]
@@ -177,7 +173,7 @@ fn an_exported_variable_is_part_of_a_proofs_scope() {
         project.write("manifests/good.manifest", "kernel good\nexit 0\n");
         project.write("manifests/bad.manifest", "kernel bad\nexit 0\n");
         let run = project.bootproof(&["run", "test-a", "test-b"]).exits(1);
-        run.says("FAIL test-b").says_line("1 passed, 1 failed, 0 delegated, 0 skipped");
+        run.says("FAIL test-b").says_line("1 passed, 1 failed, 0 skipped");
         // For the list, make builds the image once, in the scope of its first member.
         project.bootproof(&["run", "test"]).passes().says("`test` runs whole");
     }
@@ -199,5 +195,5 @@ fn a_notice_from_qemu_fails_no_boot_and_a_usage_error_on_stdout_does() {
         .says_line("FAIL test-typo: QEMU did not start the machine")
         .says_line("  Use \"-d trace:help\" to get a list of trace events.")
         .never_says("the guest's last lines")
-        .says_line("1 passed, 1 failed, 0 delegated, 0 skipped");
+        .says_line("1 passed, 1 failed, 0 skipped");
 }

@@ -123,7 +123,7 @@ fn without_namespaces_proofs_that_bind_one_port_in_different_ways_take_turns() {
     for name in ["a", "b"] {
         guest(&project, name, "sleep 700\nkernel ok\nexit 0\n", SAYS_OK);
     }
-    project.bootproof(&["run", "-j2"]).passes().says_line("2 passed, 0 failed, 0 delegated, 0 skipped");
+    project.bootproof(&["run", "-j2"]).passes().says_line("2 passed, 0 failed, 0 skipped");
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn hostile() -> Project {
 fn a_pipe_gets_plain_lines_then_the_failures_and_the_counts() {
     let project = hostile();
     let output = project.bootproof(&["run", "--evidence", "record"]).exits(1);
-    assert!(output.stdout.ends_with("\n2 passed, 1 failed, 0 delegated, 0 skipped\n"), "{output:?}");
+    assert!(output.stdout.ends_with("\n2 passed, 1 failed, 0 skipped\n"), "{output:?}");
     assert!(
         output.stdout.lines().any(|line| line.starts_with("PASS ") && line.ends_with("s  test-a")),
         "{output:?}"
@@ -33,7 +33,7 @@ fn a_pipe_gets_plain_lines_then_the_failures_and_the_counts() {
         .bootproof(&["run", "test-a"])
         .passes()
         .says("test-a (reused)")
-        .says_line("1 passed, 0 failed, 0 delegated, 0 skipped, 1 reused");
+        .says_line("1 passed, 0 failed, 0 skipped, 1 reused");
 }
 
 #[test]
@@ -48,7 +48,7 @@ fn a_terminal_gets_a_bar_and_colour_but_no_escape_from_a_log() {
         .exits(1)
         .says("] 0/3")
         .says("\x1b[32mPASS")
-        .says_line("\u{1b}[1m\u{1b}[31m2 passed, 1 failed, 0 delegated, 0 skipped\u{1b}[0m")
+        .says_line("\u{1b}[1m\u{1b}[31m2 passed, 1 failed, 0 skipped\u{1b}[0m")
         .never_says("\x1b[2J");
     on_terminal("1").exits(1).says("PASS").never_says("\x1b[32m");
 }
@@ -106,11 +106,13 @@ fn a_boot_that_was_stopped_early_is_marked_everywhere() {
         .bootproof(&arguments)
         .passes()
         .says("test-a (stopped early)")
-        .says_line("1 passed, 0 failed, 0 delegated, 0 skipped, 1 stopped early");
+        .says_line("1 passed, 0 failed, 0 skipped, 1 stopped early");
     assert_eq!(output.json()["results"][0]["stopped_early"], true);
     assert!(project.read("junit.xml").contains("<property name=\"stopped-early\" value=\"true\"/>"));
     assert!(project.read("page.html").contains("\"remarks\":[\"stopped early\"]"));
-    project.bootproof(&["evidence", "verify", "record"]).passes().says_line("record: intact record of a run that passed: 1 passed, 0 failed, 0 delegated, 0 skipped, 1 stopped early");
+    project.bootproof(&["evidence", "verify", "record"]).passes().says_line(
+        "record: intact record of a run that passed: 1 passed, 0 failed, 0 skipped, 1 stopped early",
+    );
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn failed(results: &Value) -> Vec<&str> {
 #[test]
 fn the_suite_passes_and_a_broken_guest_fails_only_its_proof() {
     let project = Project::suite(16);
-    project.bootproof(&["run", "-j4"]).passes().says_line("16 passed, 0 failed, 2 delegated, 1 skipped");
+    project.bootproof(&["run", "-j4"]).passes().says_line("18 passed, 0 failed, 1 skipped, 2 script tests");
     project.edit("manifests/shared-iso-003.manifest", "F_GETFL=2", "F_GETFL=3");
     assert_eq!(failed(&run(&project, &["-j4", "test-*-0*"], 1)), ["test-shared-iso-003"]);
 }
@@ -120,7 +120,7 @@ fn a_failed_build_fails_only_its_proofs_and_boots_no_old_image() {
     assert!(fails_with(&project, "image-build").contains("compiler says no"));
     project
         .bootproof(&["run"])
-        .says_line("1 passed, 1 failed, 0 delegated, 0 skipped, 1 reused")
+        .says_line("1 passed, 1 failed, 0 skipped, 1 reused")
         .never_says("overriding recipe");
 }
 
@@ -192,7 +192,7 @@ fn odd_makefiles_and_targets_build() {
     wrap_qemu(&project, "");
     project.bootproof(&["run", "test-pattern"]).passes();
     project.write("test-a", "a file that is up to date");
-    project.bootproof(&["run", "--fresh"]).passes().says_line("4 passed, 0 failed, 0 delegated, 1 skipped");
+    project.bootproof(&["run", "--fresh"]).passes().says_line("4 passed, 0 failed, 1 skipped");
     assert_eq!(boots(&project), 5, "make itself boots nothing");
 }
 
@@ -263,7 +263,7 @@ fn a_delegated_target_decides_by_make_and_has_a_timeout() {
         .write("manifests/a.manifest", "exit 0\n")
         .bootproof(&["run"])
         .passes()
-        .says_line("0 passed, 0 failed, 1 delegated, 0 skipped");
+        .says_line("1 passed, 0 failed, 0 skipped, 1 script test");
     fails_with(project.write("manifests/a.manifest", "exit 1\n"), "command");
     project.write("manifests/a.manifest", "hang\n").write("bootproof.toml", "delegated_timeout = 1\n");
     assert!(fails_with(&project, "command").contains("timed out"));
@@ -363,5 +363,5 @@ fn no_more_proofs_boot_at_once_than_jobs() {
         &project,
         &format!("{take_a_slot}; sleep 0.5; rmdir $notes/$slot; [ $slot = 3 ] && exit 9; exit 1"),
     );
-    project.bootproof(&["run", "-j2"]).passes().says_line("4 passed, 0 failed, 0 delegated, 0 skipped");
+    project.bootproof(&["run", "-j2"]).passes().says_line("4 passed, 0 failed, 0 skipped");
 }

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use super::Folders;
 use super::run::{Options, execute};
 use crate::bench::Figures;
-use crate::run::judge::Outcome;
 use crate::project::Project;
 use crate::run::graph::Wanted;
+use crate::run::judge::Outcome;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::output::note;
 

@@ -5,12 +5,12 @@ use super::run::derive_for_run;
 use crate::derive::plan::Plan;
 use crate::outcome::explain::Diagnosis;
 use crate::registry;
+use crate::run::graph::{self, edges};
 use crate::run::judge::Judge;
 use crate::run::record::Record;
-use crate::support::text::printable;
-use crate::run::graph::{self, edges};
 use crate::run::test::{Graph, Policy, Task, locks};
 use crate::support::error::{Error, Exit, Result};
+use crate::support::text::printable;
 
 /// Its folder is apart from that of `run`, whose logs and saved boots stay as they are.
 pub(super) const GRAPH: &str = "debug";
@@ -52,7 +52,8 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     graph::install_alone(&project, &plan, &graph, &setup, &target)?;
     let task = Task::load(&graph, &Graph::slug(&target))?;
     // Once the machine has started, what became of it is the user's doing.
-    let is_failure = |record: &Record| record.mishap.is_some() || record.boots.iter().all(|boot| !boot.started);
+    let is_failure =
+        |record: &Record| record.mishap.is_some() || record.boots.iter().all(|boot| !boot.started);
     let Some(record) = edges::debug(&task)?.filter(is_failure) else { return Ok(Exit::Passed) };
     let criteria = task.criteria();
     let attempt = Judge { criteria: &criteria, set: None, matching: &setup.matching }.attempt(record);

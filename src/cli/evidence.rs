@@ -92,9 +92,7 @@ fn describe(name: &str, IntactRecord { plan, qualification, digest, .. }: &Intac
     let run = plan.shard.map_or("a run".into(), |shard| format!("shard {shard}"));
     let verdict = if qualification.passed { "passed" } else { "FAILED" };
     say!("{name}: intact record of {run} that {verdict}: {}", qualification.counts);
-    for (target, _) in
-        qualification.targets.iter().filter(|(_, standing)| standing.verdict.is_failure())
-    {
+    for (target, _) in qualification.targets.iter().filter(|(_, standing)| standing.verdict.is_failure()) {
         say!("  failed: {}", printable(target));
     }
     if let Some(commit) = &qualification.origin.commit {

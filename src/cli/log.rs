@@ -53,7 +53,8 @@ impl LastRun {
         let record = outcome.deciding().map(|attempt| attempt.record.clone()).unwrap_or_default();
         let is_script = !outcome.attempts.is_empty() && !record.is_of_one_boot;
         let heading = |number: usize| format!("boot {number}: {}", record.boots[number - 1].argv.join(" "));
-        let mut boots = Vec::from_iter(guest_logs(&record).into_iter().map(|(number, log)| (heading(number), log)));
+        let mut boots =
+            Vec::from_iter(guest_logs(&record).into_iter().map(|(number, log)| (heading(number), log)));
         // A QEMU that did not start leaves an empty log, and its complaint is then all there is to show.
         let refused = record.boot().filter(|boot| !boot.started);
         boots.retain(|(_, log)| refused.is_none() || !end_of(log, 1).is_empty());

@@ -9,12 +9,12 @@ use crate::derive;
 use crate::markers::record::{RecordedBoot, marker_text, timeout_line, vary};
 use crate::markers::{Log, MarkerSet};
 use crate::outcome::explain::{Cause, Explained};
-use crate::run::judge::{Attempt, Outcome, Verdict};
-use crate::run::record::Ending;
 use crate::outcome::report::Outputs;
 use crate::project::Project;
 use crate::registry;
 use crate::run::graph::Wanted;
+use crate::run::judge::{Attempt, Outcome, Verdict};
+use crate::run::record::Ending;
 use crate::run::test::Policy;
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::files;
@@ -88,7 +88,8 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
         let mut failures = diagnosis.into_iter().chain(attempts.into_iter().flatten());
         match failures.find(|failure| !matches!(failure.cause, Cause::Markers | Cause::Stall)) {
             Some(failure) => {
-                Err(refusal(&target, &failure.summary, &failure.detail()).remedy(remedy(&target, failure.cause)))
+                Err(refusal(&target, &failure.summary, &failure.detail())
+                    .remedy(remedy(&target, failure.cause)))
             }
             None => Ok(outcome),
         }
@@ -188,7 +189,8 @@ fn samples(outcome: &Outcome) -> Result<Vec<RecordedBoot>, String> {
 fn confirm(project: &Project, outcome: &Outcome, set: &MarkerSet) -> Result<Result<(), String>> {
     let matching = project.settings.matching();
     for attempt in &outcome.attempts {
-        let judgement = set.judge(attempt.record.logs(), attempt.record.status().unwrap_or_default(), &matching)?;
+        let judgement =
+            set.judge(attempt.record.logs(), attempt.record.status().unwrap_or_default(), &matching)?;
         if !judgement.passed() {
             return Ok(Err(format!("the set would fail its own boot: {}", judgement.describe().join(" "))));
         }

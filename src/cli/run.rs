@@ -11,14 +11,14 @@ use crate::drift;
 use crate::host::doctor;
 use crate::host::process::die_of;
 use crate::host::view::Scratch;
-use crate::run::events::{Event, Planned};
-use crate::run::judge::Outcome;
-use crate::run::record::{Interruption, Mishap};
-use crate::run::test::{Criteria, Kind};
 use crate::outcome::report::{Outputs, Reporter};
 use crate::project::Project;
+use crate::run::events::{Event, Planned};
 use crate::run::graph::{self, Filters, Follower, Ninja, Selection, Wanted};
+use crate::run::judge::Outcome;
+use crate::run::record::{Interruption, Mishap};
 use crate::run::reuse::{Digests, SharedCache};
+use crate::run::test::{Criteria, Kind};
 use crate::run::test::{Graph, Policy, locks, make};
 use crate::support::clock::now;
 use crate::support::error::{Exit, Result};
@@ -186,7 +186,7 @@ fn watch(
     })?;
     for (target, kind) in unjudged {
         let outcome = Outcome::new(&target, Criteria { kind, ..Criteria::default() })
-.with_mishap(Mishap::Unfinished { interruption: finish.interruption }, finish.log.clone());
+            .with_mishap(Mishap::Unfinished { interruption: finish.interruption }, finish.log.clone());
         outcomes.push(outcome.clone());
         reporter.event(Event::Judged(Box::new(outcome)))?;
     }

@@ -70,7 +70,8 @@ impl Secrets {
 
     /// Whether a variable with this value has given a launch something that is withheld.
     pub(crate) fn come_from(&self, variable: &str) -> bool {
-        let holds = |whole: &str, part: &str| whole == part || part.len() >= SHORTEST_ALONE && whole.contains(part);
+        let holds =
+            |whole: &str, part: &str| whole == part || part.len() >= SHORTEST_ALONE && whole.contains(part);
         self.0.iter().any(|Withheld { value, .. }| holds(variable, value) || holds(value, variable))
     }
 
@@ -94,7 +95,9 @@ impl Secrets {
     fn withhold(&mut self, key: Option<&str>, value: &str, is_secret: bool) {
         if !is_switch(value) {
             // QEMU's own messages have the commas single, and its arguments double.
-            for value in [value.to_owned()].into_iter().chain(value.contains(',').then(|| value.replace(',', ",,"))) {
+            for value in
+                [value.to_owned()].into_iter().chain(value.contains(',').then(|| value.replace(',', ",,")))
+            {
                 self.0.push(Withheld { key: key.map(str::to_owned), value, is_secret });
             }
         }
@@ -105,7 +108,9 @@ impl Secrets {
         let Some(option) = option_name(word) else { return self.read_text(word) };
         let value = rest.first().map_or("", String::as_str);
         match table::role(option) {
-            Some(OptionRole::Properties(number)) => self.read_option(option, Some(Family::numbered(number)), value),
+            Some(OptionRole::Properties(number)) => {
+                self.read_option(option, Some(Family::numbered(number)), value)
+            }
             Some(OptionRole::Untracked) => self.read_option(option, None, value),
             Some(_) => self.read_text(value),
             None => {
@@ -143,7 +148,9 @@ impl Secrets {
         let mut pending = Vec::from_iter(parsed.as_ref().map(|whole: &Value| ("", whole)));
         while let Some((key, value)) = pending.pop() {
             match value {
-                Value::Object(members) => pending.extend(members.iter().map(|(key, value)| (key.as_str(), value))),
+                Value::Object(members) => {
+                    pending.extend(members.iter().map(|(key, value)| (key.as_str(), value)))
+                }
                 Value::Array(members) => pending.extend(members.iter().map(|member| (key, member))),
                 Value::String(text) => _ = self.read_property(family, key, text, has_secret),
                 other => _ = self.read_property(family, key, &other.to_string(), has_secret),
@@ -159,10 +166,13 @@ impl Secrets {
     fn read_property(&mut self, family: Option<&Family>, key: &str, value: &str, has_secret: bool) -> bool {
         let name = key.rsplit('.').next().unwrap_or(key);
         let role = family.and_then(|family| family.listed_role(name));
-        let names_an_object = NAMING_KEYS.contains(&name) || name.ends_with("-secret") || name == "passwordid";
+        let names_an_object =
+            NAMING_KEYS.contains(&name) || name.ends_with("-secret") || name == "passwordid";
         let is_opaque = OPAQUE_KEYS.contains(&name) && role.is_none_or(|role| role == OptionRole::Plain);
-        let is_secret = !names_an_object && (is_private(name) || is_opaque && has_secret) && !is_switch(value);
-        let is_known = names_an_object || role.is_some() || family.is_some_and(|family| family.implied == name);
+        let is_secret =
+            !names_an_object && (is_private(name) || is_opaque && has_secret) && !is_switch(value);
+        let is_known =
+            names_an_object || role.is_some() || family.is_some_and(|family| family.implied == name);
         if is_secret || is_opaque || !(is_known || is_scalar(value)) {
             self.withhold(Some(name), value, is_secret);
         }
@@ -177,7 +187,9 @@ impl Secrets {
         }
         for word in text.split_ascii_whitespace() {
             if let Some((_, address)) = word.split_once("://") {
-                if let Some((login, _)) = address.rsplit_once('@').filter(|(login, _)| login.contains([':', '%'])) {
+                if let Some((login, _)) =
+                    address.rsplit_once('@').filter(|(login, _)| login.contains([':', '%']))
+                {
                     self.withhold(None, login, true);
                 }
                 address.split_once('?').into_iter().for_each(|(_, query)| self.withhold(None, query, false));
@@ -232,9 +244,18 @@ mod tests {
             ("--object data=12,id=s,qom-type=secret", "--object data=***,id=s,qom-type=secret"),
             ("-object secret,data=a,,b,iv=AAAA,keyid=k", "-object secret,data=***,iv=***,keyid=k"),
             ("-object secret,data=hunter,2two,id=s", "-object secret,data=***,***,id=s"),
-            (r#"-object '{"qom-type":"secret","data": "x"}'"#, r#"-object '{"qom-type":"secret","data": "***"}'"#),
-            (r#"-object "{'qom-type':'secret','data':'x'}""#, r#"-object "{'qom-type':'secret','data':'***'}""#),
-            ("-object '{\n\"data\":\"x\",\"qom-type\":\"secret\"}'", "-object '{\n\"data\":\"***\",\"qom-type\":\"secret\"}'"),
+            (
+                r#"-object '{"qom-type":"secret","data": "x"}'"#,
+                r#"-object '{"qom-type":"secret","data": "***"}'"#,
+            ),
+            (
+                r#"-object "{'qom-type':'secret','data':'x'}""#,
+                r#"-object "{'qom-type':'secret','data':'***'}""#,
+            ),
+            (
+                "-object '{\n\"data\":\"x\",\"qom-type\":\"secret\"}'",
+                "-object '{\n\"data\":\"***\",\"qom-type\":\"secret\"}'",
+            ),
             (r#"-object '{"qom-type":"secret","\u0064ata":"a\"b"}'"#, "-object ***"),
             (r#"-object '{"qom-type":"secret","data":"cut'"#, "-object ***"),
             ("-set object.s.data=hunter2", "-set object.s.data=***"),

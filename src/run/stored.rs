@@ -49,7 +49,8 @@ pub(crate) fn guest_logs(record: &Record) -> Vec<(usize, PathBuf)> {
     let boots = record.boots.iter().enumerate();
     let boots = boots.filter(|(index, _)| record.boot_index().is_none_or(|only| only == *index));
     let logs = boots.filter_map(|(index, boot)| {
-        let mut logs = Log::ALL.into_iter().filter(|log| *log != Log::Machine).filter_map(|log| boot.logs.path(log));
+        let mut logs =
+            Log::ALL.into_iter().filter(|log| *log != Log::Machine).filter_map(|log| boot.logs.path(log));
         let with_text = logs.find(|log| log.metadata().is_ok_and(|log| log.len() > 0));
         Some((index + 1, with_text.or(boot.logs.path(Log::Kernel))?.to_owned()))
     });
@@ -59,6 +60,7 @@ pub(crate) fn guest_logs(record: &Record) -> Vec<(usize, PathBuf)> {
 /// Whether a target passed last time, and how many milliseconds its last attempt took.
 pub(crate) fn last_boot(graph: &Graph, target: &str) -> Option<(bool, u64)> {
     let outcome = StoredOutcome::of(graph, target)?.outcome;
-    let took = outcome.attempts.last().map_or(0, |last| last.record.ended.saturating_sub(last.record.started));
+    let took =
+        outcome.attempts.last().map_or(0, |last| last.record.ended.saturating_sub(last.record.started));
     Some((outcome.verdict == Verdict::Passed, took))
 }

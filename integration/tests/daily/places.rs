@@ -64,11 +64,9 @@ fn an_ordinary_user_runs_a_read_only_checkout_with_a_work_folder() {
     as_a_user(&["run", "--work-dir", &work])
         .exits(1)
         .says_line(&format!("  show the log:  bootproof --work-dir {work} log test-bad"))
-        .says_line("1 passed, 1 failed, 0 delegated, 0 skipped");
+        .says_line("1 passed, 1 failed, 0 skipped");
     assert_eq!(as_a_user(&["--work-dir", &work, "log", "test-bad"]).passes().text(), PASSES);
-    as_a_user(&["run", "--failed", "--work-dir", &work])
-        .exits(1)
-        .says_line("0 passed, 1 failed, 0 delegated, 0 skipped");
+    as_a_user(&["run", "--failed", "--work-dir", &work]).exits(1).says_line("0 passed, 1 failed, 0 skipped");
     assert!(home.path("work/evidence/latest/qualification.json").exists());
     assert_eq!(listing(), before);
     project.tool("chmod", &["-R", "u+w", "."]).passes();

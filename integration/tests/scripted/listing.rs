@@ -1,6 +1,6 @@
 //! What `list` and a plain `run` say about the goals that they take, and about those that they leave.
 
-use crate::support::Project;
+use crate::support::{Project, expect};
 
 fn project(makefile: &str) -> Project {
     let project = Project::new(makefile);
@@ -10,14 +10,14 @@ fn project(makefile: &str) -> Project {
 }
 
 #[test]
-fn list_says_that_a_delegated_test_runs() {
-    let project = project("check:\n\ttrue\n");
-    let output = project.bootproof(&["list"]).passes();
-    output
-        .says_line("delegated  check  it is the project's own test goal")
-        .says_line("`bootproof run` runs the delegated test and records its boots. It is no proof, so it counts as skipped:")
-        .says_line("0 proofs, 1 skipped");
-    project.bootproof(&["explain", "check"]).passes().says_line("check: delegated (unsupported)");
+fn script_tests_are_listed_as_tests_and_counted_as_passed() {
+    let project = project("test-memory test-disk:\n\t./boot.sh\n");
+    project.bootproof(&["list"]).is(expect![[""]]);
+    project.bootproof(&["explain", "test-disk"]).is(expect![[""]]);
+    let output = project.bootproof(&["run", "--json", "--evidence", "record"]).passes();
+    assert_eq!(output.stderr.lines().last(), Some("2 passed, 0 failed, 0 skipped, 2 script tests"));
+    assert_eq!([&output.json()["counts"]["passed"], &output.json()["counts"]["delegated"]], [2, 2]);
+    project.bootproof(&["evidence", "verify", "record"]).passes();
 }
 
 #[test]

@@ -73,7 +73,7 @@ fn a_skipped_test_does_not_run_and_its_reason_is_shown() {
     let project = without_makefile(Host::Native, "");
     project.write("bootproof.toml", format!("{TWO_COMMANDS}[targets.'sec*']\nskip = 'needs the board'\n"));
     let output = project.bootproof(&["run"]).passes().says_line("skipped: second (setting): needs the board");
-    output.says_line("0 passed, 0 failed, 1 delegated, 1 skipped");
+    output.says_line("1 passed, 0 failed, 1 skipped, 1 script test");
 }
 
 #[test]

@@ -61,5 +61,5 @@ fn without_namespaces_plain_proofs_still_boot_at_once() {
     let meet = "echo $2 >log; touch $notes/$2\n\
                 until [ -e $notes/test-a ] && [ -e $notes/test-b ]; do sleep 0.02; done; exit";
     crate::run::wrap_qemu(&project, meet);
-    project.bootproof(&["run", "-j2"]).passes().says_line("2 passed, 0 failed, 0 delegated, 0 skipped");
+    project.bootproof(&["run", "-j2"]).passes().says_line("2 passed, 0 failed, 0 skipped");
 }

@@ -80,10 +80,7 @@ fn a_guest_that_polls_slowly_loses_nothing_from_its_port_or_its_keyboard() {
     );
     project.write("proofs/run/keys.markers", keys).write("proofs/run/port.markers", port);
     project.edit("Makefile", "-serial stdio", "-nographic -append slow");
-    project
-        .bootproof(&["run", "run"])
-        .passes()
-        .says_line("2 passed, 0 failed, 0 delegated, 0 skipped, 2 stopped early");
+    project.bootproof(&["run", "run"]).passes().says_line("2 passed, 0 failed, 0 skipped, 2 stopped early");
 }
 
 #[test]

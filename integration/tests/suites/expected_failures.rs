@@ -8,7 +8,7 @@ use crate::support::{EXIT_DEVICE, IDLE_MACHINE, Project};
 fn a_known_failure_is_counted_and_an_unexpected_pass_fails() {
     let project = suite();
     let output = project.bootproof(&["run", "run/uptime", "--junit", "junit.xml"]).passes();
-    output.says_line("0 passed, 0 failed, 0 delegated, 0 skipped, 1 expected failure");
+    output.says_line("0 passed, 0 failed, 0 skipped, 1 expected failure");
     let skipped = r#"<skipped message="expected failure: the kernel has no clock yet"/>"#;
     assert!(project.read("junit.xml").contains(skipped));
 

@@ -70,10 +70,7 @@ fn a_guest_that_idles_is_stopped_after_its_last_line() {
     project.write("disk", sector(&[enable_interrupts, &PRINTER[1..], b"login: "].concat()));
     project.bootproof(&["record", "run"]).passes();
     assert_eq!(recorded(&project, "require"), ["require kernel-plain text 'login:'"]);
-    project
-        .bootproof(&["run"])
-        .passes()
-        .says_line("1 passed, 0 failed, 0 delegated, 0 skipped, 1 stopped early");
+    project.bootproof(&["run"]).passes().says_line("1 passed, 0 failed, 0 skipped, 1 stopped early");
 }
 
 #[test]

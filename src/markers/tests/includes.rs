@@ -38,7 +38,8 @@ fn findings_name_the_file_and_line_that_were_written() {
     ];
     let loaded = load(&files).unwrap();
     let judgement = loaded.judge(&Saved::kernel("").logs, 0, &Matching::default()).unwrap();
-    let found = judgement.assertions.iter().map(|finding| (&*finding.location, finding.comment.as_deref()));
+    let found =
+        judgement.assertions.iter().map(|finding| (finding.location.to_string(), finding.comment.as_deref()));
     assert_eq!(
         Vec::from_iter(found.take(5)),
         [
@@ -48,6 +49,7 @@ fn findings_name_the_file_and_line_that_were_written() {
             ("p/b:3", None),
             ("p/t/a:5", None)
         ]
+        .map(|(location, comment)| (location.to_owned(), comment))
     );
     let flat = "require kernel text 'a'\nthen kernel text 'b'\nthen kernel text 'c'\nthen kernel text 'd'\n\
                 then kernel text 'e'";

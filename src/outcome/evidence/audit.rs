@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::journal::broken;
+use crate::markers::{Judgement, Matching};
 use crate::run::events::Event;
 use crate::run::judge::{Judge, Outcome, Verdict};
 use crate::run::record::Ending;
 use crate::run::test::Kind;
-use crate::markers::{Judgement, Matching};
 use crate::support::error::Result;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +44,10 @@ impl Audit {
         let boots = self.0.remove(&outcome.target).unwrap_or_default();
         let refuse = |why: &str| Err(broken(format!("the verdict of {} {why}", outcome.target)));
         // A failure needs no support, and a set that does not parse may be the reason for it.
-        let claims = outcome.attempts.iter().filter(|attempt| attempt.verdict.is_pass() || attempt.judgement.is_some());
+        let claims = outcome
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.verdict.is_pass() || attempt.judgement.is_some());
         let set = claims.clone().next().map(|_| outcome.criteria.marker_set()).transpose()?.flatten();
         let judge = Judge { criteria: &outcome.criteria, set: set.as_ref(), matching };
         for attempt in claims {
@@ -76,7 +79,11 @@ impl Audit {
         let has_only_stalled = outcome.attempts.iter().all(|attempt| attempt.verdict != Verdict::Failed);
         let follows = again.verdict == outcome.verdict
             || again.verdict.is_pass() && outcome.verdict.is_pass() && has_only_stalled;
-        if follows || outcome.verdict.is_failure() { Ok(()) } else { refuse("does not follow from its attempts") }
+        if follows || outcome.verdict.is_failure() {
+            Ok(())
+        } else {
+            refuse("does not follow from its attempts")
+        }
     }
 }
 

@@ -5,9 +5,8 @@ use std::fmt;
 
 use super::journal::broken;
 use super::verify::IntactRecord;
-use crate::run::test::Kind;
-use crate::run::test::Kind;
 use crate::registry;
+use crate::run::test::Kind;
 use crate::support::error::Result;
 
 const NAMES_SHOWN: usize = 5;

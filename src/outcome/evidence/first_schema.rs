@@ -84,7 +84,8 @@ impl FirstOutcome {
     }
 
     fn attempt(&self, old: &FirstAttempt) -> Attempt {
-        let is_of_one_boot = self.kind == Kind::Proof || self.accelerator.is_some() || !self.probed.is_empty();
+        let is_of_one_boot =
+            self.kind == Kind::Proof || self.accelerator.is_some() || !self.probed.is_empty();
         let kernel = if is_of_one_boot { &old.kernel_log } else { &old.joined_log };
         let logs = [
             (Log::Kernel, kernel),

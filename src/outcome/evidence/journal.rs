@@ -8,8 +8,8 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::first_schema::FirstOutcome;
-use super::qualification::Provenance;
 use super::format::{JOURNAL, SCHEMA};
+use super::qualification::Provenance;
 use crate::run::events::Event;
 use crate::run::record::Moment;
 use crate::support::error::{Error, Exit, Location, Result};
@@ -103,7 +103,13 @@ pub(super) fn broken(message: impl Into<String>) -> Error {
 impl JournalReader {
     pub(super) fn new(file: File) -> Self {
         let location = Location { file: JOURNAL.into(), line: 0 };
-        Self { file: BufReader::new(file), schema: SCHEMA, run_id: String::new(), chain: String::new(), location }
+        Self {
+            file: BufReader::new(file),
+            schema: SCHEMA,
+            run_id: String::new(),
+            chain: String::new(),
+            location,
+        }
     }
 
     pub(super) fn next_line(&mut self) -> Result<Option<JournalLine>> {

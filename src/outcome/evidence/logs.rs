@@ -11,7 +11,6 @@ use sha2::{Digest, Sha256};
 use super::format::LOGS;
 use super::journal::Hashes;
 use crate::run::judge::{Attempt, Outcome};
-use crate::run::judge::Outcome;
 use crate::support::error::{Context, Result};
 
 const LONGEST_NAME_PART: usize = 100;
@@ -25,7 +24,8 @@ pub(super) fn named_files(outcome: &mut Outcome) -> Vec<(String, &mut PathBuf)> 
         let number = if is_only { String::new() } else { format!("{number}.") };
         let subject = record.boot_index();
         for (index, boot) in record.boots.iter_mut().enumerate() {
-            let place = if subject == Some(index) { number.clone() } else { format!("{number}boot-{}.", index + 1) };
+            let place =
+                if subject == Some(index) { number.clone() } else { format!("{number}boot-{}.", index + 1) };
             files.extend(boot.files_mut().into_iter().map(|(name, path)| (format!("{place}{name}"), path)));
         }
         files.extend(record.joined.iter_mut().map(|(log, path)| (format!("{number}{log}.log"), path)));

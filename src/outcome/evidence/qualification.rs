@@ -11,7 +11,6 @@ use crate::run::events::Planned;
 use crate::run::judge::{Outcome, Verdict};
 use crate::run::record::Moment;
 use crate::run::test::{Kind, Shard};
-use crate::run::test::Shard;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::files;
 
@@ -186,7 +185,8 @@ impl Qualification {
 
     /// Schema 1 left the script tests out of those that passed.
     pub(super) fn as_stored(&self) -> Self {
-        let is_left_out = |test: &&Standing| self.schema == 1 && test.kind == Kind::Script && test.verdict.is_pass();
+        let is_left_out =
+            |test: &&Standing| self.schema == 1 && test.kind == Kind::Script && test.verdict.is_pass();
         let passed = self.counts.passed - self.targets.values().filter(is_left_out).count();
         Self { counts: Counts { passed, ..self.counts }, ..self.clone() }
     }

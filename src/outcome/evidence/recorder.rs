@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::format::{JOURNAL, LOGS, QUALIFICATION, SCHEMA};
 use super::journal::{Entry, Finished, Hashes, JournalWriter};
 use super::logs::{Copies, named_files};
 use super::qualification::{Provenance, Qualification};
-use super::format::{JOURNAL, LOGS, QUALIFICATION, SCHEMA};
 use super::retention;
+use crate::project::Project;
 use crate::qemu::secrets::MASK;
 use crate::run::events::{Event, Planned};
-use crate::project::Project;
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::files;
 
@@ -76,7 +76,8 @@ impl Recorder {
         let mut entry = Entry { event, origin: None, files: Hashes::new() };
         match (&mut entry.event, &mut self.run) {
             (Event::Planned(plan), None) => {
-                let qualification = Qualification::begin(SCHEMA, &self.journal.run_id, self.origin.clone(), plan);
+                let qualification =
+                    Qualification::begin(SCHEMA, &self.journal.run_id, self.origin.clone(), plan);
                 self.run = Some((plan.clone(), qualification));
                 plan.overrides.values_mut().for_each(|value| *value = MASK.into());
                 entry.origin = Some(self.origin.clone());

@@ -44,7 +44,12 @@ pub(crate) fn events(plan: Planned, outcomes: Vec<Outcome>) -> Vec<Event> {
         for (boot, attempt) in outcome.attempts.iter().zip(1..) {
             events.push(Event::Launching { target: target(), attempt, argv: Vec::new() });
             events.push(Event::Running { target: target(), attempt, pid: 7 });
-            events.push(Event::Exited { target: target(), attempt, pid: 7, status: boot.record.status().unwrap_or(u8::MAX) });
+            events.push(Event::Exited {
+                target: target(),
+                attempt,
+                pid: 7,
+                status: boot.record.status().unwrap_or(u8::MAX),
+            });
         }
         events.push(Event::Judged(Box::new(outcome)));
     }

@@ -79,7 +79,11 @@ fn mended_hashes_do_not_make_a_false_record_verify() {
     type Edit = fn(&mut Vec<Value>);
     let cases: [(&str, Edit, &str); 13] = [
         ("ready\n", |lines| lines[4]["attempts"][0]["record"]["recipe_status"] = json!(2), "did not pass"),
-        ("panic\n", |lines| lines[4]["verdict"] = json!("expected-failure"), "does not follow from its attempts"),
+        (
+            "panic\n",
+            |lines| lines[4]["verdict"] = json!("expected-failure"),
+            "does not follow from its attempts",
+        ),
         ("panic\n", |lines| lines[4]["verdict"] = json!("passed"), "does not follow from its attempts"),
         ("panic\n", |lines| lines[4]["attempts"][0]["verdict"] = json!("passed"), "did not pass"),
         ("panic\n", |lines| lines[5]["exit"] = json!(0), "exit status does not follow"),

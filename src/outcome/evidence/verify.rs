@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::audit::Audit;
+use super::format::{JOURNAL, QUALIFICATION};
 use super::journal::{Entry, Finished, Hashes, JournalLine, JournalReader, broken};
 use super::logs::named_files;
 use super::qualification::Qualification;
-use super::format::{JOURNAL, QUALIFICATION};
 use crate::run::events::{Event, Planned};
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::files;

@@ -53,14 +53,17 @@ pub(crate) struct Explained {
 
 impl Explained {
     pub(crate) fn of(outcome: Outcome) -> Self {
-        let attempts = Vec::from_iter(outcome.attempts.iter().map(|attempt| Diagnosis::of(&outcome.criteria, attempt)));
+        let attempts =
+            Vec::from_iter(outcome.attempts.iter().map(|attempt| Diagnosis::of(&outcome.criteria, attempt)));
         let diagnosis = match &outcome.fault {
             _ if !outcome.verdict.is_failure() => None,
             Some(fault) => Some(Diagnosis::of_outcome(&outcome, fault)),
-            None => outcome.deciding_index().and_then(|index| attempts[index].clone()).map(|mut diagnosis| {
-                diagnosis.advice.extend(tally(&attempts));
-                diagnosis
-            }),
+            None => {
+                outcome.deciding_index().and_then(|index| attempts[index].clone()).map(|mut diagnosis| {
+                    diagnosis.advice.extend(tally(&attempts));
+                    diagnosis
+                })
+            }
         };
         Self { outcome, diagnosis, attempts }
     }
@@ -76,7 +79,8 @@ fn tally(attempts: &[Option<Diagnosis>]) -> Vec<String> {
         let steady = words.filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
         (diagnosis.cause, diagnosis.marker.as_ref(), steady.collect())
     }
-    let failures = Vec::from_iter((1..).zip(attempts).filter_map(|(number, failure)| Some((number, failure.as_ref()?))));
+    let failures =
+        Vec::from_iter((1..).zip(attempts).filter_map(|(number, failure)| Some((number, failure.as_ref()?))));
     let mut groups: Vec<(&Diagnosis, Vec<usize>)> = Vec::new();
     for &(number, failure) in failures.iter().filter(|_| failures.len() > 1) {
         match groups.iter_mut().find(|(first, _)| likeness(first) == likeness(failure)) {
@@ -90,7 +94,13 @@ fn tally(attempts: &[Option<Diagnosis>]) -> Vec<String> {
         listed.extend((numbers.len() > MOST_NUMBERS).then(|| "…".into()));
         let unquoted = first.line.as_ref().filter(|line| !first.headline.contains(&line.text));
         let place = unquoted.map_or_else(String::new, |line| format!(", at `{}`", line.text));
-        format!("{} of {} attempts ({}): {}{place}", numbers.len(), attempts.len(), listed.join(", "), first.headline)
+        format!(
+            "{} of {} attempts ({}): {}{place}",
+            numbers.len(),
+            attempts.len(),
+            listed.join(", "),
+            first.headline
+        )
     };
     groups.into_iter().map(line).collect()
 }
@@ -150,7 +160,10 @@ impl Diagnosis {
         diagnosis.markers = markers::describe(attempt);
         diagnosis.stderr = record.boot().map(|boot| stderr(boot, &diagnosis.output)).unwrap_or_default();
 
-        let boot = record.boot_index().or(lead.boot).or_else(|| diagnosis.suspect(record, &shelf, lead.line.as_ref()));
+        let boot = record
+            .boot_index()
+            .or(lead.boot)
+            .or_else(|| diagnosis.suspect(record, &shelf, lead.line.as_ref()));
         let guests = boot.and_then(|boot| shelf.guests(&record.boots[boot]));
         let end = || guests.or(shelf.get(record.output.as_deref()).filter(|_| !record.is_of_one_boot))?.end();
         diagnosis.line = lead.line.or_else(|| end().filter(|_| *fault != Fault::Gate));
@@ -173,7 +186,8 @@ impl Diagnosis {
                 let Boot { stderr, stdout, .. } = &record.boots[boot];
                 let [stderr, stdout] = [stderr, stdout].map(|log| shelf.get(log.as_deref()));
                 // An error comes last, after any warnings. A list of what QEMU would have accepted comes on stdout.
-                let error = stderr.and_then(|log| log.last(|_, line| line.contains_str(": ")).or_else(|| log.end()));
+                let error =
+                    stderr.and_then(|log| log.last(|_, line| line.contains_str(": ")).or_else(|| log.end()));
                 self.summary.extend(error.iter().map(|line| format!(": {}", line.text)));
                 (if error.is_some() { stderr } else { stdout }, at(error))
             }
@@ -199,7 +213,8 @@ impl Diagnosis {
         let started = record.boots.iter().filter(|boot| boot.started).count();
         let Some(Suspect { boot, reason }) = suspect::find(record, shelf, said) else {
             let is_a_boots = started > 1 && self.cause == Cause::Command;
-            self.advice.extend(is_a_boots.then(|| format!("nothing shows which of its {started} boots failed")));
+            self.advice
+                .extend(is_a_boots.then(|| format!("nothing shows which of its {started} boots failed")));
             return None;
         };
         self.advice.extend(reason);

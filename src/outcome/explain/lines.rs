@@ -29,7 +29,8 @@ static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A good run may well print this too, as in a tally.
-static FAILED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\b[Ff]ailed\b").expect("the pattern is valid"));
+static FAILED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\b[Ff]ailed\b").expect("the pattern is valid"));
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LogLine {
@@ -151,8 +152,7 @@ mod tests {
     fn the_first_error_of_common_tools_is_found() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let log = NamedLog { name: "output".into(), path: file.path() };
-        let noise =
-            "cc -Werror -c error.c\nk.c:1:1: warning: unused 'error'\nmake: [Makefile:2: a] Error 1 (ignored)\n";
+        let noise = "cc -Werror -c error.c\nk.c:1:1: warning: unused 'error'\nmake: [Makefile:2: a] Error 1 (ignored)\n";
         let complaint = |text: String| {
             std::fs::write(log.path, text + "make: *** [Makefile:2: k] Error 1\n").unwrap();
             log.complaint().map(|line| line.number)

@@ -70,7 +70,8 @@ pub(crate) fn boot_lines(record: &Record) -> Vec<String> {
         let state = if boot.started { "started" } else { "never started" };
         format!("({state}{status}{events}): {}", boot.argv.join(" "))
     };
-    let described = Vec::from_iter(record.boots.iter().filter(|_| !record.is_of_one_boot).map(describe).zip(1..));
+    let described =
+        Vec::from_iter(record.boots.iter().filter(|_| !record.is_of_one_boot).map(describe).zip(1..));
     let lines = described.chunk_by(|one, other| one.0 == other.0).map(|alike| match alike {
         [(text, first), .., (_, last)] => format!("boots {first} to {last} {text}"),
         _ => format!("boot {} {}", alike[0].1, alike[0].0),

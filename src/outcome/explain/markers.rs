@@ -55,7 +55,9 @@ pub(crate) fn told_findings(attempt: &Attempt) -> Vec<Finding> {
             }
             (Demand::Absence, _) => {
                 let boot = finding.matches.first().and_then(|&place| boot_of(&attempt.record, &shelf, place));
-                finding.explanation.extend(boot.map(|boot| format!("that line comes from boot {}", boot + 1)));
+                finding
+                    .explanation
+                    .extend(boot.map(|boot| format!("that line comes from boot {}", boot + 1)));
             }
             _ => {}
         }
@@ -124,7 +126,8 @@ pub(super) fn lead(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
     });
     let place = |finding: &Finding| finding.matches.first().copied().or(finding.nearest);
     let unmet = || {
-        let (finding, words) = failed_findings(attempt).find_map(|finding| Some((finding, unmet_demand(finding)?)))?;
+        let (finding, words) =
+            failed_findings(attempt).find_map(|finding| Some((finding, unmet_demand(finding)?)))?;
         Some(Lead { words: Some(words), ..place(finding).map(at).unwrap_or_default() })
     };
     said.or_else(|| stuck(attempt).map(|words| Lead { words: Some(words), ..Lead::default() }))
@@ -136,7 +139,8 @@ pub(super) fn lead(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
 /// The last of a case's lines that names it. Those after it only add detail.
 fn verdict_line(case: &Case, record: &Record, shelf: &Shelf<'_>) -> u64 {
     let name = case.name.rsplit('/').next().unwrap_or_default();
-    let names_it = |number, line: &[u8]| (case.first_line..=case.last_line).contains(&number) && line.contains_str(name);
+    let names_it =
+        |number, line: &[u8]| (case.first_line..=case.last_line).contains(&number) && line.contains_str(name);
     let named = shelf.get(record.logs().path(case.log)).and_then(|log| log.last(names_it));
     named.map_or(case.last_line, |line| line.number)
 }
@@ -155,8 +159,12 @@ fn stuck(attempt: &Attempt) -> Option<String> {
 /// What a marker has waited for in vain.
 fn unmet_demand(finding: &Finding) -> Option<String> {
     match &finding.demand {
-        Demand::Line { pattern, log: Log::Machine, .. } => Some(format!("the machine never reported '{pattern}'")),
-        Demand::Line { pattern, is_in_order: false, .. } => Some(format!("the guest never printed '{pattern}'")),
+        Demand::Line { pattern, log: Log::Machine, .. } => {
+            Some(format!("the machine never reported '{pattern}'"))
+        }
+        Demand::Line { pattern, is_in_order: false, .. } => {
+            Some(format!("the guest never printed '{pattern}'"))
+        }
         Demand::Line { pattern, .. } => Some(format!("the guest never went on to print '{pattern}'")),
         Demand::Status | Demand::Absence | Demand::Cases | Demand::Other => None,
     }

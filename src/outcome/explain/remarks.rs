@@ -32,15 +32,20 @@ pub(crate) fn remarks(outcome: &Outcome) -> Vec<String> {
 pub(crate) fn notes(outcome: &Outcome) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(Attempt { record, fault, doubts, .. }) = outcome.attempts.last() {
-        notes.extend(record.needs_host.iter().map(|need| format!("ran alone on the host, because {}", need.reason)));
-        notes.extend(record.boot().and_then(|boot| boot.unsaved.as_ref()).map(|why| format!("never reused: {why}")));
+        notes.extend(
+            record.needs_host.iter().map(|need| format!("ran alone on the host, because {}", need.reason)),
+        );
+        notes.extend(
+            record.boot().and_then(|boot| boot.unsaved.as_ref()).map(|why| format!("never reused: {why}")),
+        );
         let has_booted = record.boots.iter().any(|boot| boot.started);
         if outcome.criteria.kind == Kind::Script && !has_booted && fault.is_none() && doubts.is_empty() {
             notes.push("a host test: it does not name QEMU, and booted nothing".into());
         }
     }
     notes.extend_from_slice(&outcome.notes);
-    let excuse = outcome.criteria.expected_failure.iter().filter(|_| outcome.verdict == Verdict::ExpectedFailure);
+    let excuse =
+        outcome.criteria.expected_failure.iter().filter(|_| outcome.verdict == Verdict::ExpectedFailure);
     notes.extend(excuse.map(|reason| format!("expected to fail: {reason}")));
     notes
 }

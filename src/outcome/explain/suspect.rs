@@ -27,7 +27,8 @@ pub(super) fn find(record: &Record, shelf: &Shelf<'_>, said: Option<&LogLine>) -
         shelf.guests(boot)?.first(|_, line| plain(line).trim_start() == said.text)?;
         Some("printed that line".into())
     };
-    let announced = |boot: &Boot| Some(format!("printed `{}`", shelf.guests(boot)?.announced_failure()?.text));
+    let announced =
+        |boot: &Boot| Some(format!("printed `{}`", shelf.guests(boot)?.announced_failure()?.text));
     let restarted = |boot: &Boot| Restart::of(boot).map(|_| "reset or panicked".into());
     // Of two boots that differ, neither is the odd one.
     let has_odd_status = |boot: &Boot| {
@@ -36,7 +37,10 @@ pub(super) fn find(record: &Record, shelf: &Shelf<'_>, said: Option<&LogLine>) -
     };
     let cut_off = || {
         let &(boot, _) = started.last().filter(|_| record.timed_out)?;
-        Some(Suspect { boot, reason: Some(format!("boot {} was the last to start before the timeout", boot + 1)) })
+        Some(Suspect {
+            boot,
+            reason: Some(format!("boot {} was the last to start before the timeout", boot + 1)),
+        })
     };
     cut_off()
         .or_else(|| alone(&printed_it))

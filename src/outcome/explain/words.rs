@@ -5,8 +5,8 @@ use serde::Serialize;
 use crate::host::doctor::installing;
 use crate::run::judge::{Doubt, Fault, Restart};
 use crate::run::record::{Ending, Interruption, Mishap, Record};
-use crate::run::test::Difference;
 use crate::run::test::Criteria;
+use crate::run::test::Difference;
 
 /// A fault's kind, as programs read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -75,7 +75,10 @@ pub(super) fn summary(fault: &Fault, criteria: &Criteria, record: &Record) -> St
         },
         Fault::IgnoredBuild { line } => format!("a build failed before the launch: {line}"),
         Fault::Killed { signal, .. } => {
-            format!("QEMU was killed by {}", signal_hook::low_level::signal_name(*signal).unwrap_or("a signal"))
+            format!(
+                "QEMU was killed by {}",
+                signal_hook::low_level::signal_name(*signal).unwrap_or("a signal")
+            )
         }
         Fault::NeverStarted { .. } => "QEMU did not start the machine".into(),
         Fault::NoBoot { refused: Some(_) } => "it passed, but QEMU did not start the machine".into(),
@@ -87,10 +90,15 @@ pub(super) fn summary(fault: &Fault, criteria: &Criteria, record: &Record) -> St
         Fault::Stall if record.ending() == Ending::Halted => "the guest showed no sign of life".into(),
         Fault::Stall => "it timed out before the guest showed a sign of life".into(),
         Fault::Markers => "its markers failed".into(),
-        Fault::ForbiddenLineLost => "the boot was ended for a forbidden line that its log does not show".into(),
+        Fault::ForbiddenLineLost => {
+            "the boot was ended for a forbidden line that its log does not show".into()
+        }
         Fault::Gate => record.broken_gates.first().cloned().unwrap_or_default(),
         Fault::UnexpectedPass => {
-            format!("it passed, but is expected to fail: {}", criteria.expected_failure.as_deref().unwrap_or_default())
+            format!(
+                "it passed, but is expected to fail: {}",
+                criteria.expected_failure.as_deref().unwrap_or_default()
+            )
         }
     }
 }
@@ -121,18 +129,24 @@ fn recipe_text(criteria: &Criteria, record: &Record) -> String {
 fn mishap_text(mishap: &Mishap) -> String {
     match mishap {
         Mishap::Error { message, .. } => message.clone(),
-        Mishap::LogPastCap { name, cap } => format!("{name} grew past the cap of {cap} bytes (`max_log_bytes`)"),
+        Mishap::LogPastCap { name, cap } => {
+            format!("{name} grew past the cap of {cap} bytes (`max_log_bytes`)")
+        }
         Mishap::LogNotWritten { error } => format!("a log could not be written whole: {error}"),
         Mishap::DiskFull { file } => {
             format!("a log could not be written whole: the disk of {} is full", file.display())
         }
         Mishap::KeeperKilled => "the test's keeper was killed".into(),
-        Mishap::LauncherFailed { status: Some(status) } => format!("the launcher exited with status {status}"),
+        Mishap::LauncherFailed { status: Some(status) } => {
+            format!("the launcher exited with status {status}")
+        }
         Mishap::LauncherFailed { status: None } => "the launcher ended before the boot did".into(),
         Mishap::SharedBuildFailed { status: Some(status) } => format!("make exited with status {status}"),
         Mishap::SharedBuildFailed { status: None } => "make was ended".into(),
         Mishap::Unfinished { interruption } => match interruption {
-            Interruption::NinjaEnded { status } => format!("Ninja ended with status {status} before it was judged"),
+            Interruption::NinjaEnded { status } => {
+                format!("Ninja ended with status {status} before it was judged")
+            }
             Interruption::FailFast => "the run stopped at the first failure, before it was judged".into(),
             Interruption::Signal { .. } => "the run was interrupted before it was judged".into(),
         },
@@ -153,10 +167,13 @@ pub(super) fn doubt_text(doubt: &Doubt, record: &Record) -> String {
     match doubt {
         Doubt::Restart(restart) => restart_text(*restart),
         Doubt::LaunchDiffers => {
-            let word = |word: &Option<String>| word.as_ref().map_or("nothing".into(), |word| format!("`{word}`"));
-            let place = record.boot().and_then(|boot| boot.difference.as_ref()).map(|Difference { real, expected }| {
-                format!(": it has {} where the registry has {}", word(real), word(expected))
-            });
+            let word =
+                |word: &Option<String>| word.as_ref().map_or("nothing".into(), |word| format!("`{word}`"));
+            let place = record.boot().and_then(|boot| boot.difference.as_ref()).map(
+                |Difference { real, expected }| {
+                    format!(": it has {} where the registry has {}", word(real), word(expected))
+                },
+            );
             format!("the real launch differs from the registry's{}", place.unwrap_or_default())
         }
         Doubt::IgnoredBuild { line } => {
@@ -164,7 +181,9 @@ pub(super) fn doubt_text(doubt: &Doubt, record: &Record) -> String {
         }
         Doubt::OutOfSight if record.is_of_one_boot => "its boot was out of sight".into(),
         Doubt::OutOfSight => "no boot was seen, but one may have been out of sight".into(),
-        Doubt::Unread { boot } => format!("boot {} has no serial log, so the markers did not read it", boot + 1),
+        Doubt::Unread { boot } => {
+            format!("boot {} has no serial log, so the markers did not read it", boot + 1)
+        }
         Doubt::LiftedMarkerFails { directive } => {
             format!("the recipe passed, though `{directive}`, as read from it, fails")
         }

@@ -26,7 +26,8 @@ pub(super) fn render(run: &FinishedRun, workspace: Option<&Path>) -> Vec<String>
     for Explained { outcome, diagnosis, .. } in &run.results {
         let (target, place) = (&outcome.target, place(run, &outcome.target, diagnosis.as_ref()));
         if let Some(diagnosis) = diagnosis {
-            let message = [diagnosis.headline.clone()].into_iter().chain(diagnosis.pointer()).chain(diagnosis.detail());
+            let message =
+                [diagnosis.headline.clone()].into_iter().chain(diagnosis.pointer()).chain(diagnosis.detail());
             commands.push(command("error", place, &format!("{target} failed"), &Vec::from_iter(message)));
         } else if outcome.verdict == Verdict::Flaky {
             commands.push(command("warning", place, &format!("{target} is flaky"), &remarks(outcome)));
@@ -49,8 +50,13 @@ pub(super) fn render(run: &FinishedRun, workspace: Option<&Path>) -> Vec<String>
 }
 
 /// The first failed marker if it stands in a file, or else where the verdict is written down.
-fn place<'a>(run: &'a FinishedRun, target: &str, diagnosis: Option<&'a Diagnosis>) -> Option<(&'a str, usize)> {
-    let marker = diagnosis.and_then(|diagnosis| diagnosis.marker.as_ref()).map(|marker| (&*marker.file, marker.line));
+fn place<'a>(
+    run: &'a FinishedRun,
+    target: &str,
+    diagnosis: Option<&'a Diagnosis>,
+) -> Option<(&'a str, usize)> {
+    let marker =
+        diagnosis.and_then(|diagnosis| diagnosis.marker.as_ref()).map(|marker| (&*marker.file, marker.line));
     marker
         .filter(|(file, _)| run.project_folder.join(file).is_file())
         .or_else(|| run.seal.plan.locations.get(target).map(|(file, line)| (file.as_str(), *line)))

@@ -1,10 +1,10 @@
 //! Each failure on the terminal: its cause, the guest's last lines, and the commands to go on with.
 
+use super::finished::FinishedRun;
+use super::style::{BRIEF, DIM, label, line};
 use crate::outcome::explain::{Diagnosis, Explained, boot_lines, named_logs};
 use crate::run::judge::Outcome;
 use crate::run::test::Kind;
-use super::finished::FinishedRun;
-use super::style::{BRIEF, DIM, label, line};
 
 /// The details of a failure that are shown unless all are asked for.
 const OUTPUT_LINES: usize = 14;
@@ -29,7 +29,8 @@ pub(super) fn render(run: &FinishedRun, lines: &mut Vec<String>) {
         let was_cut_off = run.cut_off.contains(&outcome.target);
         let mut detail = detail(diagnosis, run.is_verbose);
         detail.extend(was_cut_off.then(|| "it was still running".into()));
-        let story = Story { headline: diagnosis.headline.clone(), detail, pointer: diagnosis.pointer(), was_cut_off };
+        let story =
+            Story { headline: diagnosis.headline.clone(), detail, pointer: diagnosis.pointer(), was_cut_off };
         match stories.iter_mut().find(|(told, _)| *told == story) {
             Some((_, outcomes)) => outcomes.push(outcome),
             None => stories.push((story, vec![outcome])),
@@ -47,7 +48,8 @@ fn detail(diagnosis: &Diagnosis, is_verbose: bool) -> Vec<String> {
     let mut shown = diagnosis.clone();
     if !is_verbose {
         shown.output.drain(..shown.output.len().saturating_sub(OUTPUT_LINES));
-        let next_marker = (MARKER_LINES..shown.markers.len()).find(|&index| !shown.markers[index].starts_with(' '));
+        let next_marker =
+            (MARKER_LINES..shown.markers.len()).find(|&index| !shown.markers[index].starts_with(' '));
         if let Some(end) = next_marker {
             shown.markers.splice(end.., ["--verbose lists the rest".into()]);
         }
@@ -97,9 +99,11 @@ fn commands(run: &FinishedRun, outcome: &Outcome, has_company: bool) -> Vec<Stri
             .chain(variables.iter().map(String::as_str));
         format!("bootproof {}", shlex::try_join(words).unwrap_or_default())
     };
-    let (target, verb) = (&outcome.target, if outcome.criteria.kind == Kind::Benchmark { "bench" } else { "run" });
+    let (target, verb) =
+        (&outcome.target, if outcome.criteria.kind == Kind::Benchmark { "bench" } else { "run" });
     let was_cut_off = run.cut_off.contains(target);
-    let has_started = outcome.deciding().is_some_and(|attempt| attempt.record.boots.iter().any(|boot| boot.started));
+    let has_started =
+        outcome.deciding().is_some_and(|attempt| attempt.record.boots.iter().any(|boot| boot.started));
     let has_booted = outcome.criteria.kind == Kind::Proof && (has_started || was_cut_off);
     let has_log = !outcome.attempts.is_empty() || outcome.build_log.is_some() || was_cut_off;
     let commands = [

@@ -33,9 +33,7 @@ impl FinishedRun {
 
     /// Why a run in which nothing failed does not pass.
     pub(super) fn emptiness(&self) -> Option<&'static str> {
-        (self.results.is_empty() && self.seal.exit != Exit::Passed).then_some(
-            "nothing ran, so nothing is proved: the selection or shard holds no test",
-        )
+        (self.results.is_empty() && self.seal.exit != Exit::Passed)
+            .then_some("nothing ran, so nothing is proved: the selection or shard holds no test")
     }
 }
-

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 
 use super::finished::FinishedRun;
 use crate::markers::Log;
-use crate::outcome::explain::{Cause, Diagnosis, Explained, blamed_output, doubts, notes, time_spent, warnings};
+use crate::outcome::explain::{
+    Cause, Diagnosis, Explained, blamed_output, doubts, notes, time_spent, warnings,
+};
 use crate::qemu;
 use crate::run::judge::Attempt;
 use crate::run::record::{Boot, Record};
@@ -73,9 +75,9 @@ fn result(Explained { outcome, diagnosis, attempts }: &Explained) -> Value {
 }
 
 fn failure(diagnosis: &Diagnosis) -> Value {
-    let line = diagnosis.line.as_ref().map(|line| {
-        json!({ "log": line.log, "file": path(&line.path), "number": line.number, "text": line.text })
-    });
+    let line = diagnosis.line.as_ref().map(
+        |line| json!({ "log": line.log, "file": path(&line.path), "number": line.number, "text": line.text }),
+    );
     json!({
         "cause": diagnosis.cause,
         "headline": diagnosis.headline,
@@ -88,7 +90,8 @@ fn failure(diagnosis: &Diagnosis) -> Value {
 fn attempt((attempt, diagnosis): (&Attempt, &Option<Diagnosis>)) -> Value {
     let record = &attempt.record;
     let log = |log| record.logs().path(log).map(path);
-    let fault = diagnosis.as_ref().filter(|diagnosis| !matches!(diagnosis.cause, Cause::Markers | Cause::Stall));
+    let fault =
+        diagnosis.as_ref().filter(|diagnosis| !matches!(diagnosis.cause, Cause::Markers | Cause::Stall));
     json!({
         "verdict": attempt.verdict,
         "started": record.started,

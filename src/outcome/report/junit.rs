@@ -8,12 +8,12 @@ use bstr::ByteSlice;
 use chrono::DateTime;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestRerun, TestSuite};
 
-use super::finished::FinishedRun;
 use super::failures::whereabouts;
+use super::finished::FinishedRun;
+use crate::markers::{Case, CaseVerdict};
 use crate::outcome::explain::{Explained, boot_lines, duration, time_spent, warnings};
 use crate::run::judge::{Attempt, Outcome, Verdict};
 use crate::run::test::Kind;
-use crate::markers::{Case, CaseVerdict};
 use crate::support::error::{Context, Result};
 use crate::support::files;
 use crate::support::text::{tail, visible};
@@ -28,7 +28,8 @@ pub(super) fn render(run: &FinishedRun) -> Result<String> {
     suite.timestamp = DateTime::from_timestamp_millis(qualification.started.cast_signed()).map(Into::into);
     for result @ Explained { outcome, .. } in &run.results {
         suite.add_test_case(case(run, result));
-        suite.add_test_cases(outcome.deciding().into_iter().flat_map(|attempt| guest_cases(outcome, attempt)));
+        suite
+            .add_test_cases(outcome.deciding().into_iter().flat_map(|attempt| guest_cases(outcome, attempt)));
     }
     for (target, skipped) in &run.seal.plan.skipped {
         let mut status = TestCaseStatus::skipped();
@@ -102,7 +103,9 @@ fn status(run: &FinishedRun, Explained { outcome, diagnosis, attempts }: &Explai
             .set_description(text(&[diagnosis.whole(), whereabouts(run, outcome)].concat()));
     }
     for (index, (attempt, diagnosis)) in outcome.attempts.iter().zip(attempts).enumerate() {
-        let Some(diagnosis) = diagnosis.as_ref().filter(|_| outcome.deciding_index() != Some(index)) else { continue };
+        let Some(diagnosis) = diagnosis.as_ref().filter(|_| outcome.deciding_index() != Some(index)) else {
+            continue;
+        };
         let mut rerun = TestRerun::new(NonSuccessKind::Failure);
         rerun
             .set_time(duration(attempt))
@@ -116,7 +119,8 @@ fn status(run: &FinishedRun, Explained { outcome, diagnosis, attempts }: &Explai
 
 /// JUnit has no verdict for it, so it is shown as skipped, as pytest does.
 fn expected_failure(outcome: &Outcome) -> Option<TestCaseStatus> {
-    let reason = outcome.criteria.expected_failure.as_ref().filter(|_| outcome.verdict == Verdict::ExpectedFailure)?;
+    let reason =
+        outcome.criteria.expected_failure.as_ref().filter(|_| outcome.verdict == Verdict::ExpectedFailure)?;
     let mut status = TestCaseStatus::skipped();
     status.set_message(visible(&format!("expected failure: {reason}")));
     Some(status)

@@ -6,10 +6,10 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::style::{Console, DIM, label, line};
+use crate::markers::CaseVerdict;
 use crate::outcome::explain::{Explained, notes, remarks, time_spent};
 use crate::run::events::{Event, Planned};
 use crate::run::judge::Outcome;
-use crate::markers::CaseVerdict;
 use crate::support::text::{counted, printable};
 
 const BAR: &str = "{spinner} {elapsed:>3} [{bar:24}] {pos}/{len} {prefix}{wide_msg}";
@@ -103,7 +103,8 @@ impl Progress {
 fn contents(outcome: &Outcome) -> Vec<String> {
     const MOST_CASES: usize = 200;
     let Some(attempt) = outcome.deciding() else { return Vec::new() };
-    let boots = attempt.record.boots.iter().filter(|boot| boot.started && !attempt.record.is_of_one_boot).count();
+    let boots =
+        attempt.record.boots.iter().filter(|boot| boot.started && !attempt.record.is_of_one_boot).count();
     let cases = attempt.judgement.as_ref().map_or(&[][..], |judgement| &judgement.cases);
     let named = cases.iter().filter(|case| cases.len() <= MOST_CASES || case.verdict == CaseVerdict::Failed);
     let lines = named.take(MOST_CASES).map(|case| format!("case {}: {}", case.verdict.word(), case.name));

@@ -6,10 +6,10 @@ use std::process::Command;
 
 use crate::derive::plan::Segment;
 use crate::host::process::{ChildRole, Ended, Supervised};
-use crate::run::events::Stage;
 use crate::run::build::changes::{Changes, Originals, Readings, RealTreeRun, Snapshot};
-use crate::run::record::Mishap;
 use crate::run::events::Events;
+use crate::run::events::Stage;
+use crate::run::record::Mishap;
 use crate::run::test::locks::{self, Mode};
 use crate::run::test::{Graph, Setup, make};
 use crate::support::clock::now;

@@ -13,11 +13,11 @@ use crate::qemu;
 use crate::qemu::secrets::{self, MASK, Secrets};
 use crate::qemu::size::busy_processors;
 use crate::run::build::changes::{Changes, RealTreeRun, Snapshot};
+use crate::run::events::{Event, Events};
 use crate::run::judge::Verdict;
 use crate::run::record::{HostNeed, Mishap, REPORT_FILE, Record};
-use crate::run::stored::StoredOutcome;
 use crate::run::reuse::{Reuse, SAVED_FOLDER};
-use crate::run::events::{Event, Events};
+use crate::run::stored::StoredOutcome;
 use crate::run::test::locks::{self, Mode};
 use crate::run::test::{ExpectedLaunch, attempt_folder};
 use crate::run::test::{Kind, MarkerRole, Task, Work, make};
@@ -63,13 +63,18 @@ impl<'a> Attempts<'a> {
         let (task, argv, mut first_pid) = (self.task, self.publishable_command(), None);
         let (target, folder) = (|| task.job.target.clone(), task.file(&attempt_folder(number)));
         let mut record = loop {
-            let record = self.keep(number, &folder, |pid| match first_pid.replace(first_pid.unwrap_or(pid)) {
-                Some(_) => Ok(()),
-                None => {
-                    self.events.send(&Event::Launching { target: target(), attempt: number, argv: argv.clone() })?;
-                    self.events.send(&Event::Running { target: target(), attempt: number, pid })
-                }
-            })?;
+            let record =
+                self.keep(number, &folder, |pid| match first_pid.replace(first_pid.unwrap_or(pid)) {
+                    Some(_) => Ok(()),
+                    None => {
+                        self.events.send(&Event::Launching {
+                            target: target(),
+                            attempt: number,
+                            argv: argv.clone(),
+                        })?;
+                        self.events.send(&Event::Running { target: target(), attempt: number, pid })
+                    }
+                })?;
             if !self.must_run_again(&record)? {
                 break record;
             }
@@ -123,12 +128,7 @@ impl<'a> Attempts<'a> {
         Ok(is_doubtful)
     }
 
-    fn keep(
-        &self,
-        number: u32,
-        folder: &Path,
-        announce: impl FnOnce(u32) -> Result<()>,
-    ) -> Result<Record> {
+    fn keep(&self, number: u32, folder: &Path, announce: impl FnOnce(u32) -> Result<()>) -> Result<Record> {
         let (task, isolation) = (self.task, self.brief.isolation);
         let is_alone = task.job.runs_alone(isolation) || self.on_host.is_some();
         // Under plain Ninja or a launcher, the slots are not ours to count.
@@ -155,7 +155,10 @@ impl<'a> Attempts<'a> {
         before.map(|before| record_change(task, &before)).transpose()?;
         let report = read_json(&folder.join(REPORT_FILE)).ok().filter(|_| ended == Ended::Exited(0));
         let record = match report {
-            Some(record) => [REPORT_FILE, "keeper.log"].iter().try_for_each(|name| remove(&folder.join(name))).map(|()| record)?,
+            Some(record) => [REPORT_FILE, "keeper.log"]
+                .iter()
+                .try_for_each(|name| remove(&folder.join(name)))
+                .map(|()| record)?,
             None => Record { mishap: Some(Mishap::KeeperKilled), output: Some(log), ..Record::default() },
         };
         Ok(Record { started, ended: ended_at, ..record })

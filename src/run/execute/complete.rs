@@ -26,7 +26,8 @@ pub(crate) fn complete(
     record.out_of_sight |= task.job.habits.boots_elsewhere;
     record.probes = expected.map(|expected| expected.probed.clone()).unwrap_or_default();
     let output = record.output.take().unwrap_or_else(|| folder.join(OUTPUT_LOG));
-    record.output = output.metadata().is_ok_and(|log| log.len() > 0 || !record.is_of_one_boot).then_some(output);
+    record.output =
+        output.metadata().is_ok_and(|log| log.len() > 0 || !record.is_of_one_boot).then_some(output);
     record.exports.iter_mut().for_each(|file| *file = folder.join(&file));
     for boot in &mut record.boots {
         // A machine's stdout is in its logs. Without a machine it may list what QEMU would have accepted.
@@ -98,7 +99,9 @@ fn join(parts: &[&Path], path: PathBuf) -> Result<PathBuf> {
     for part in parts {
         // A boot that ends in the middle of a line must not lend that to the next one's first.
         let ending: &[u8] = if matches!(end_of(part, 1)[..], [] | [b'\n']) { b"" } else { b"\n" };
-        File::open(part).and_then(|part| io::copy(&mut part.chain(ending), &mut joined)).cannot("write", &path)?;
+        File::open(part)
+            .and_then(|part| io::copy(&mut part.chain(ending), &mut joined))
+            .cannot("write", &path)?;
     }
     Ok(path)
 }

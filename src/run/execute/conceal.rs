@@ -14,7 +14,11 @@ use crate::run::test::ExpectedLaunch;
 use crate::support::error::{Context, Result};
 use crate::support::files;
 
-pub(super) fn conceal(record: &mut Record, expected: Option<&ExpectedLaunch>, variables: &Overrides) -> Result<()> {
+pub(super) fn conceal(
+    record: &mut Record,
+    expected: Option<&ExpectedLaunch>,
+    variables: &Overrides,
+) -> Result<()> {
     let launches = record.boots.iter().filter_map(|boot| boot.argv.get(1..));
     let secrets = Secrets::of(launches.chain(expected.map(ExpectedLaunch::arguments)));
     let Some(mask) = secrets.mask() else { return Ok(()) };
@@ -45,7 +49,8 @@ fn cover_lines(mask: &Mask, path: &Path, start: &[u8]) -> Result<()> {
     let covered = match start {
         [] => mask.over_bytes(&text),
         _ => {
-            let cover = |line| if <[u8]>::starts_with(line, start) { mask.over_bytes(line) } else { Cow::from(line) };
+            let cover =
+                |line| if <[u8]>::starts_with(line, start) { mask.over_bytes(line) } else { Cow::from(line) };
             bstr::concat(text.split_inclusive(|byte| *byte == b'\n').map(cover)).into()
         }
     };

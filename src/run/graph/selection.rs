@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::derive::plan::Plan;
-use crate::run::test::Kind;
-use crate::run::test::Shard;
 use crate::project::Project;
 use crate::registry::{self, Skipped};
 use crate::run::test::Graph;
+use crate::run::test::Kind;
+use crate::run::test::Shard;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::folders::read_json;
 use crate::support::text::printable;

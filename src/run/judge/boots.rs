@@ -88,7 +88,8 @@ fn without_launch(criteria: &Criteria, record: &Record, doubts: &mut Vec<Doubt>)
 }
 
 fn of_script(criteria: &Criteria, record: &Record, doubts: &mut Vec<Doubt>) -> Option<Fault> {
-    let is_unread = |boot: &Boot| criteria.markers.is_some() && boot.started && boot.logs.path(Log::Kernel).is_none();
+    let is_unread =
+        |boot: &Boot| criteria.markers.is_some() && boot.started && boot.logs.path(Log::Kernel).is_none();
     let unread = record.boots.iter().enumerate().filter(|(_, boot)| is_unread(boot));
     doubts.extend(unread.map(|(boot, _)| Doubt::Unread { boot }));
     if record.recipe_status != Some(0) {

@@ -35,15 +35,26 @@ impl Verdict {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Fault {
     Mishap(Mishap),
-    MissingProgram { name: String },
+    MissingProgram {
+        name: String,
+    },
     /// make failed before it launched anything.
     Build,
     /// A make of the recipe's own failed with this line, and the recipe went on to the launch.
-    IgnoredBuild { line: String },
-    Killed { boot: usize, signal: i32 },
-    NeverStarted { boot: usize },
+    IgnoredBuild {
+        line: String,
+    },
+    Killed {
+        boot: usize,
+        signal: i32,
+    },
+    NeverStarted {
+        boot: usize,
+    },
     /// The recipe passed without a machine. QEMU may have refused to start one.
-    NoBoot { refused: Option<usize> },
+    NoBoot {
+        refused: Option<usize>,
+    },
     /// make, or the command, failed or timed out.
     Recipe,
     /// QEMU ran until our limit, and under make nothing would have ended it.
@@ -65,12 +76,18 @@ pub(crate) enum Fault {
 impl Fault {
     /// Whether the guest may be to blame. Only then can its logs explain the fault, or `expect_failure` excuse it.
     pub(super) fn may_be_the_guests(&self) -> bool {
-        matches!(self, Self::Recipe | Self::Endless | Self::Crash(_) | Self::Hang | Self::Stall | Self::Markers)
+        matches!(
+            self,
+            Self::Recipe | Self::Endless | Self::Crash(_) | Self::Hang | Self::Stall | Self::Markers
+        )
     }
 
     /// Whether a build failed. Trying again could then boot what it left half made.
     pub(crate) fn is_of_a_build(&self) -> bool {
-        matches!(self, Self::Build | Self::IgnoredBuild { .. } | Self::Mishap(Mishap::SharedBuildFailed { .. }))
+        matches!(
+            self,
+            Self::Build | Self::IgnoredBuild { .. } | Self::Mishap(Mishap::SharedBuildFailed { .. })
+        )
     }
 }
 
@@ -81,13 +98,19 @@ pub(crate) enum Doubt {
     Restart(Restart),
     /// The boot's record says where.
     LaunchDiffers,
-    IgnoredBuild { line: String },
+    IgnoredBuild {
+        line: String,
+    },
     /// No boot was seen, but one may have started behind our back.
     OutOfSight,
     /// A script's boot has no log that its markers could read.
-    Unread { boot: usize },
+    Unread {
+        boot: usize,
+    },
     /// The recipe passed, though a marker that was lifted from it fails.
-    LiftedMarkerFails { directive: String },
+    LiftedMarkerFails {
+        directive: String,
+    },
 }
 
 /// What the monitor saw of a guest that may have crashed. Some guests reset on purpose.

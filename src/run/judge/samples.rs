@@ -25,7 +25,11 @@ pub(crate) fn judged(criteria: &Criteria, record: Record) -> Attempt {
     Judge { criteria, set: set.as_ref(), matching: &Settings::default().matching() }.attempt(record)
 }
 
-pub(crate) fn concluded(target: &str, criteria: Criteria, records: impl IntoIterator<Item = Record>) -> Outcome {
+pub(crate) fn concluded(
+    target: &str,
+    criteria: Criteria,
+    records: impl IntoIterator<Item = Record>,
+) -> Outcome {
     let attempts = records.into_iter().map(|record| judged(&criteria, record)).collect();
     let mut outcome = Outcome { attempts, ..Outcome::new(target, criteria) };
     outcome.conclude();

@@ -56,7 +56,10 @@ fn markers_never_explain_away_a_fault_that_is_not_the_guests() {
             (Record { mishap: Some(Mishap::KeeperKilled), ..logs.proof(log) }, lost()),
             (changed(|boot| boot.mishap = Some(Mishap::KeeperKilled)), lost()),
             (changed(|boot| boot.killed_by = Some(9)), Some(Fault::Killed { boot: 0, signal: 9 })),
-            (changed(|boot| boot.failed_make = Some("*".into())), Some(Fault::IgnoredBuild { line: "*".into() })),
+            (
+                changed(|boot| boot.failed_make = Some("*".into())),
+                Some(Fault::IgnoredBuild { line: "*".into() }),
+            ),
             (
                 changed(|boot| (boot.started, boot.ending) = (false, Ending::Exited)),
                 Some(Fault::NeverStarted { boot: 0 }),
@@ -109,7 +112,8 @@ fn lifted_markers_only_cast_doubt_on_a_recipe_that_passed() {
 #[test]
 fn the_recipe_must_pass_too_unless_markers_replace_its_checks() {
     let logs = Logbook::new();
-    let [adds, harness, checks] = [Adds, ReplacesHarness, ReplacesChecks].map(|role| criteria(Some(READY), role));
+    let [adds, harness, checks] =
+        [Adds, ReplacesHarness, ReplacesChecks].map(|role| criteria(Some(READY), role));
     let script = script(Some("require kernel text 'ready'\n"));
     for (criteria, record, expected, has_judgement) in [
         (&adds, logs.proof("ready\n"), None, true),
@@ -133,7 +137,9 @@ fn the_recipe_must_pass_too_unless_markers_replace_its_checks() {
 fn a_qemu_that_nothing_would_have_ended_fails_where_the_recipe_decides() {
     let logs = Logbook::new();
     let endless = with_boot(logs.proof("ready\n"), |boot| boot.outlived_our_limit = true);
-    for (role, is_fault) in [(Explains, true), (Adds, true), (ReplacesHarness, false), (ReplacesChecks, false)] {
+    for (role, is_fault) in
+        [(Explains, true), (Adds, true), (ReplacesHarness, false), (ReplacesChecks, false)]
+    {
         assert_eq!(fault(&criteria(Some(READY), role), endless.clone()), is_fault.then_some(Fault::Endless));
     }
 }
@@ -243,10 +249,8 @@ fn a_script_that_is_meant_to_boot_must_start_a_machine() {
     let none = logs.script(&[]);
     let unseen = |record: &Record| Record { out_of_sight: true, ..record.clone() };
     let outside = |record: &Record| Record { needs_host: on_host(), ..record.clone() };
-    let refused = |was_monitored| Record {
-        boots: vec![Boot { was_monitored, ..Boot::default() }; 3],
-        ..none.clone()
-    };
+    let refused =
+        |was_monitored| Record { boots: vec![Boot { was_monitored, ..Boot::default() }; 3], ..none.clone() };
     let no_boot = |refused| (Some(Fault::NoBoot { refused }), Vec::new());
     let doubted = || (None, vec![Doubt::OutOfSight]);
     for (criteria, record, expected) in [
@@ -272,14 +276,19 @@ fn a_boot_that_a_scripts_markers_could_not_read_is_named() {
     let logs = Logbook::new();
     let mut record = logs.script(&["up\n"]);
     record.boots.extend([Boot { started: true, ..Boot::default() }, Boot::default()]);
-    assert_eq!(found(&script(Some("require kernel text 'up'\n")), record.clone()).1, [Doubt::Unread { boot: 1 }]);
+    assert_eq!(
+        found(&script(Some("require kernel text 'up'\n")), record.clone()).1,
+        [Doubt::Unread { boot: 1 }]
+    );
     assert_eq!(found(&script(None), record).1, []);
 }
 
 #[test]
 fn a_log_that_cannot_be_read_fails() {
     let logs = Logbook::new();
-    let record = with_boot(logs.proof("ready\n"), |boot| boot.logs = [(Log::Kernel, logs.0.path().into())].into_iter().collect());
+    let record = with_boot(logs.proof("ready\n"), |boot| {
+        boot.logs = [(Log::Kernel, logs.0.path().into())].into_iter().collect()
+    });
     let fault = fault(&criteria(Some(READY), Adds), record);
     assert!(matches!(fault, Some(Fault::Mishap(Mishap::Error { .. }))), "{fault:?}");
 }
@@ -299,7 +308,8 @@ fn attempts_add_up_to_one_verdict() {
         (&[Passed, Passed], (Passed, Some(1)), (Passed, Some(1))),
     ];
     for (verdicts, retried, repeated) in table {
-        let attempts = verdicts.iter().map(|&verdict| Attempt { verdict, ..Attempt::unjudged(Record::default()) });
+        let attempts =
+            verdicts.iter().map(|&verdict| Attempt { verdict, ..Attempt::unjudged(Record::default()) });
         for (is_repeated, expected) in [(false, retried), (true, repeated)] {
             let mut outcome = Outcome::new("a", Criteria { is_repeated, ..Criteria::default() });
             outcome.attempts.extend(attempts.clone());
@@ -343,7 +353,10 @@ fn a_mishap_fails_a_test_whatever_its_attempts_gave() {
         let mut outcome = passed.clone().with_mishap(mishap, Some("log".into()));
         outcome.conclude();
         assert_eq!((outcome.verdict, outcome.is_unfinished()), (Failed, is_unfinished));
-        assert_eq!((outcome.fault.unwrap().is_of_a_build(), outcome.build_log), (is_of_a_build, Some("log".into())));
+        assert_eq!(
+            (outcome.fault.unwrap().is_of_a_build(), outcome.build_log),
+            (is_of_a_build, Some("log".into()))
+        );
     }
 }
 

@@ -152,8 +152,7 @@ impl Recording {
             if let Err(cause) = mirror.catch_up(self.cap) {
                 self.cut.get_or_insert_with(|| lost(&cause));
             } else if mirror.is_out_of_room() {
-                self.cut
-                    .get_or_insert_with(|| Mishap::DiskFull { file: mirror.source.clone() });
+                self.cut.get_or_insert_with(|| Mishap::DiskFull { file: mirror.source.clone() });
             }
         }
         let overflow = self.files().iter().find_map(|log| Mishap::cut_at_cap(log, self.cap));

@@ -13,10 +13,10 @@ use super::steering::Steering;
 use crate::host::process::family::{self, GRACE};
 use crate::host::trace::ProcessId;
 use crate::markers::MarkerSet;
-use crate::run::record::Ending;
 use crate::qemu;
 use crate::qemu::monitor::{self, Monitor};
 use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, StandardStream, Start};
+use crate::run::record::Ending;
 use crate::support::error::{Context, Result};
 use crate::support::files;
 

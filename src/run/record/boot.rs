@@ -60,7 +60,8 @@ impl Boot {
             ("stdout.log", &mut self.stdout),
             ("screen.png", &mut self.screenshot),
         ];
-        logs.chain(others.into_iter().filter_map(|(name, path)| Some((name.into(), path.as_mut()?)))).collect()
+        logs.chain(others.into_iter().filter_map(|(name, path)| Some((name.into(), path.as_mut()?))))
+            .collect()
     }
 }
 

@@ -12,17 +12,33 @@ use crate::support::error::Error;
 #[serde(tag = "mishap", rename_all = "kebab-case")]
 pub(crate) enum Mishap {
     /// An error of bootproof's own, with the lines that follow its message.
-    Error { message: String, help: Vec<String> },
-    LogPastCap { name: String, cap: u64 },
+    Error {
+        message: String,
+        help: Vec<String>,
+    },
+    LogPastCap {
+        name: String,
+        cap: u64,
+    },
     /// `error` is the system's.
-    LogNotWritten { error: String },
-    DiskFull { file: PathBuf },
+    LogNotWritten {
+        error: String,
+    },
+    DiskFull {
+        file: PathBuf,
+    },
     KeeperKilled,
     /// `None` if it ended well, but before the boot did.
-    LauncherFailed { status: Option<u8> },
+    LauncherFailed {
+        status: Option<u8>,
+    },
     /// `None` if make was ended.
-    SharedBuildFailed { status: Option<u8> },
-    Unfinished { interruption: Interruption },
+    SharedBuildFailed {
+        status: Option<u8>,
+    },
+    Unfinished {
+        interruption: Interruption,
+    },
 }
 
 /// Why a run ended before each of its tests had a verdict.

@@ -78,7 +78,9 @@ impl ExpectedLaunch {
             match expected.zip(real).and_then(|(expected, real)| bind(expected, real)) {
                 Some(temporaries) => comparison.temporaries.extend(temporaries),
                 None => {
-                    comparison.difference.get_or_insert(Difference { real: real.cloned(), expected: expected.cloned() });
+                    comparison
+                        .difference
+                        .get_or_insert(Difference { real: real.cloned(), expected: expected.cloned() });
                 }
             }
         }

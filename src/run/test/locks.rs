@@ -36,9 +36,8 @@ fn take(path: &Path, mode: Mode) -> Result<File> {
 /// A recipe's own run would wait for the locks of the edge that waits for it.
 pub(crate) fn refuse_nesting(graph: &Graph) -> Result<()> {
     if std::env::var_os(RUNNING_IN).is_some_and(|project| graph.project == project) {
-        return Err(Error::new("a recipe that bootproof runs calls bootproof on the same project").remedy(
-            "the two would wait for each other: keep that call out of the tests",
-        ));
+        return Err(Error::new("a recipe that bootproof runs calls bootproof on the same project")
+            .remedy("the two would wait for each other: keep that call out of the tests"));
     }
     Ok(())
 }

@@ -9,12 +9,14 @@ use super::images::{self, Image};
 use super::logs::{Marked, Output, SizeLimits};
 use super::timeline::{self, Bar};
 use crate::markers::Finding;
-use crate::outcome::explain::{Diagnosis, Explained, duration, named_logs, notes, remarks, time_spent, told_findings, warnings};
+use crate::outcome::explain::{
+    Diagnosis, Explained, duration, named_logs, notes, remarks, time_spent, told_findings, warnings,
+};
 use crate::outcome::report::finished::FinishedRun;
+use crate::registry::Reason;
 use crate::run::judge::{Attempt, Outcome, Verdict};
 use crate::run::record::Ending;
 use crate::run::test::Kind;
-use crate::registry::Reason;
 use crate::support::error::Result;
 use crate::support::text::{clipped, visible};
 
@@ -138,10 +140,14 @@ fn result(
     busy: &HashMap<&str, u64>,
     Explained { outcome, diagnosis, attempts }: &Explained,
 ) -> Result<ShownResult> {
-    let build = outcome.build_log.as_deref().map(|log| Marked::build(log, diagnosis.as_ref()).read(run, budget.failed));
+    let build = outcome
+        .build_log
+        .as_deref()
+        .map(|log| Marked::build(log, diagnosis.as_ref()).read(run, budget.failed));
     let attempts = outcome.attempts.iter().zip(attempts);
     let attempts = attempts.map(|(tried, failure)| attempt(run, budget, outcome, tried, failure.as_ref()));
-    let argv = outcome.boot().map(|boot| &boot.argv).or(outcome.attempts.last().map(|last| &last.record.argv));
+    let argv =
+        outcome.boot().map(|boot| &boot.argv).or(outcome.attempts.last().map(|last| &last.record.argv));
     let busy = busy.get(outcome.target.as_str()).copied().unwrap_or_default();
     Ok(ShownResult {
         target: visible(&outcome.target),
@@ -153,7 +159,9 @@ fn result(
         advice: lines(diagnosis.iter().flat_map(|diagnosis| &diagnosis.advice)),
         unfinished: outcome.is_unfinished(),
         notes: lines(notes(outcome).iter().chain(&warnings(outcome))),
-        command: visible(&shlex::try_join(argv.into_iter().flatten().map(String::as_str)).unwrap_or_default()),
+        command: visible(
+            &shlex::try_join(argv.into_iter().flatten().map(String::as_str)).unwrap_or_default(),
+        ),
         harness: outcome.criteria.harness.as_deref().map(visible),
         deciding: outcome.deciding_index(),
         attempts: attempts.collect::<Result<_>>()?,
@@ -190,9 +198,15 @@ fn attempt(
         status: attempt.record.status(),
         ending: attempt.record.ending(),
         milliseconds: duration(attempt).as_millis(),
-        failure: lines(diagnosis.iter().flat_map(|failure| [&failure.headline].into_iter().chain(&failure.advice))),
+        failure: lines(
+            diagnosis.iter().flat_map(|failure| [&failure.headline].into_iter().chain(&failure.advice)),
+        ),
         measures: measures.map(|measure| (visible(&measure.name), measure.value)).collect(),
-        assertions: findings.iter().zip(&marked.places).map(|(found, at)| assertion(found, at.clone())).collect(),
+        assertions: findings
+            .iter()
+            .zip(&marked.places)
+            .map(|(found, at)| assertion(found, at.clone()))
+            .collect(),
         cases,
         output: marked.read(run, budget.for_verdict(attempt.verdict))?,
     })

@@ -6,9 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::Serialize;
 
-use crate::run::judge::Outcome;
-use crate::run::judge::Outcome;
 use crate::outcome::report::finished::FinishedRun;
+use crate::run::judge::Outcome;
 use crate::support::error::Result;
 use crate::support::files;
 use crate::support::text::visible;

@@ -36,8 +36,7 @@ impl SizeLimits {
             failed += usize::from(outcome.attempts.is_empty());
             for attempt in &outcome.attempts {
                 let logs = named_logs(attempt);
-                let written =
-                    logs.iter().filter(|log| log.path.metadata().is_ok_and(|file| file.len() > 0));
+                let written = logs.iter().filter(|log| log.path.metadata().is_ok_and(|file| file.len() > 0));
                 *(if attempt.verdict.is_pass() { &mut passed } else { &mut failed }) += written.count();
             }
         }
@@ -161,8 +160,12 @@ impl<'a> Marked<'a> {
         }
         let mut notes: BTreeMap<_, _> =
             self.notes.iter().filter_map(|(place, note)| Some((here(place)?, *note))).collect();
-        let wanted: BTreeSet<u64> =
-            marks.keys().chain(notes.keys()).copied().chain(self.cases.iter().chain(&self.focus).filter_map(here)).collect();
+        let wanted: BTreeSet<u64> = marks
+            .keys()
+            .chain(notes.keys())
+            .copied()
+            .chain(self.cases.iter().chain(&self.focus).filter_map(here))
+            .collect();
         let matching_pieces = |number, line: &[u8]| {
             let (Some(set), Some(assertions)) = (&self.set, marks.get(&number)) else {
                 return Ok(Vec::new());

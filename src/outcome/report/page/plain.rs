@@ -59,7 +59,8 @@ pub(super) fn footer(run: &FinishedRun) -> String {
 /// This is no `<noscript>`, which stays hidden where a viewer blocks scripts by a content security policy.
 pub(super) fn failures(results: &[ShownResult]) -> String {
     let mut html = String::new();
-    let mut failures = Vec::from_iter(results.iter().filter_map(|result| Some((result, result.headline.as_ref()?))));
+    let mut failures =
+        Vec::from_iter(results.iter().filter_map(|result| Some((result, result.headline.as_ref()?))));
     failures.sort_by_key(|(result, _)| result.unfinished);
     for (index, (result, summary)) in failures.into_iter().enumerate() {
         let verb = if result.unfinished { "did not finish" } else { "failed" };

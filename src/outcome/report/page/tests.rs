@@ -5,12 +5,12 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::outcome::evidence::samples::{Sample, plan};
+use crate::outcome::report::tests::{page_data, reporter, run};
 use crate::run::events::{Edge, Event, Stage};
 use crate::run::judge::Outcome;
 use crate::run::judge::samples::{concluded, criteria};
 use crate::run::record::{Ending, Mishap, Record};
 use crate::run::test::{Criteria, MarkerRole};
-use crate::outcome::report::tests::{page_data, reporter, run};
 
 /// The page's data for a run of the one target `a`.
 fn result_of(sample: &Sample, outcome: Outcome) -> Value {
@@ -183,7 +183,8 @@ fn a_boot_edge_that_only_failed_to_build_is_shown_as_a_build() {
 #[test]
 fn the_step_that_failed_is_the_one_that_is_marked() {
     let sample = Sample::new();
-    let gate = Sample::judged("a", Record { broken_gates: vec!["slow".into()], ..sample.logs.proof("ready\n") });
+    let gate =
+        Sample::judged("a", Record { broken_gates: vec!["slow".into()], ..sample.logs.proof("ready\n") });
     let mut reused = sample.outcome("a", "ready\n");
     reused.attempts[0].record.boots[0].reused = true;
     for (outcome, image, expected) in [

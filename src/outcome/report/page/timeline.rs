@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use crate::outcome::explain::{Cause, Explained, hung};
-use crate::run::events::{Edge, Stage};
 use crate::outcome::report::finished::FinishedRun;
+use crate::run::events::{Edge, Stage};
 use crate::support::text::visible;
 
 #[derive(Serialize)]

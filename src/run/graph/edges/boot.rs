@@ -3,16 +3,16 @@
 use std::path::Path;
 use std::process::Command;
 
+use super::retries;
 use crate::host::process::{ChildRole, Ended, Supervised, this_program};
 use crate::host::view::Isolation;
-use crate::run::events::{Event, Stage};
 use crate::run::build::changes::Changes;
+use crate::run::events::{Event, Stage};
+use crate::run::events::{EventFollower, Events};
 use crate::run::execute::attempt::Attempts;
-use super::retries;
 use crate::run::judge::{Judge, Outcome};
 use crate::run::record::Mishap;
 use crate::run::stored::StoredOutcome;
-use crate::run::events::{EventFollower, Events};
 use crate::run::test::{Task, locks};
 use crate::support::clock::now;
 use crate::support::error::{Error, Result};
@@ -84,7 +84,9 @@ fn run_here(task: &Task, events: &Events) -> Result<()> {
     let mut stored = StoredOutcome::new(Outcome::new(&task.job.target, criteria.clone()));
     let mut attempts = Attempts::new(task, events)?;
     [StoredOutcome::file(task), task.file("attempts")].iter().try_for_each(|earlier| remove(earlier))?;
-    if let Err(error) = retries::attempts(task, judge, &mut stored.outcome.attempts, |number| attempts.make(number)) {
+    if let Err(error) =
+        retries::attempts(task, judge, &mut stored.outcome.attempts, |number| attempts.make(number))
+    {
         stored.outcome = stored.outcome.with_mishap(Mishap::from(&error), None);
     }
     stored.save(task)?;
