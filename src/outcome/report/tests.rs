@@ -74,7 +74,37 @@ fn the_summary_has_failures_weaknesses_skips_and_counts() {
     let lost = Outcome::new("lost", Criteria::default()).with_mishap(unfinished, None);
     let flaky = Outcome { verdict: Verdict::Flaky, ..passed("flaky") };
     let run = run(&sample, plan, vec![bad, stopped, sample.outcome("stall", ""), flaky, reused, made, lost]);
-    expect![[""]].assert_eq(&summary_of(&run));
+    expect![[r#"
+
+        FAIL bad: the guest printed `panic` (`forbid kernel text 'panic'` failed)
+          set.markers:4: forbid kernel text 'panic'
+            a forbidden line appears
+            in the kernel log:
+                  1 | ready
+            >     2 | panic
+          QEMU's stderr:
+            qemu: warning: odd
+          the guest's last lines:
+            ready
+            panic
+          see kernel log, line 2: panic
+          show the log:  bootproof log bad
+          run it again:  bootproof run bad
+          debug it:      bootproof debug bad
+
+        STALL stall: it timed out before the guest showed a sign of life
+          show the log:  bootproof log stall
+          run it again:  bootproof run stall
+          debug it:      bootproof debug stall
+
+        FAIL lost: the run stopped at the first failure, before it was judged
+          run it again:  bootproof run lost
+
+        warning: a check that cannot fail: Makefile:3: the status is lost
+        skipped: reboot (multi-boot): twice
+        evidence: .bootproof/evidence/RUN
+        The run was cut short: 1 of 7 tests did not finish, and 2 more did not pass.
+        4 passed, 3 failed, 1 skipped, 1 script test, 1 stalled, 1 flaky, 1 reused, 1 stopped early"#]].assert_eq(&summary_of(&run));
     assert_eq!(run.seal.exit, Exit::Failed);
 }
 

@@ -92,7 +92,7 @@ fn only_a_proof_that_should_have_printed_can_stall() {
 
 #[test]
 fn a_boot_that_was_ended_for_a_forbidden_line_never_passes() {
-    let (logs, markers) = (Logbook::new(), "exit-status 124\nrequire kernel text 'ready'\n");
+    let (logs, markers) = (Logbook::new(), "exit-status any\nrequire kernel text 'ready'\n");
     let ended = |ending| with_boot(logs.proof("ready\n"), |boot| boot.ending = ending);
     let criteria = criteria(Some(markers), ReplacesChecks);
     assert_eq!(fault(&criteria, ended(Ending::FailedEarly)), Some(Fault::ForbiddenLineLost));
@@ -165,7 +165,7 @@ fn a_proof_is_about_its_last_boot_that_is_the_registrys() {
 #[test]
 fn a_wrappers_status_is_a_signal_unless_the_markers_single_it_out() {
     let logs = Logbook::new();
-    let list = |last: u8| String::from_iter((10..=last).map(|status| format!(" {status}")));
+    let list = |last: u8| String::from_iter((9..=last).filter(|status| *status != 124).map(|status| format!(" {status}")));
     let exits = |statuses: &str| format!("exit-status {statuses}\nrequire kernel text 'ready'\n");
     let killed = |signal| Some(Fault::Killed { boot: 0, signal });
     for (markers, is_script, ending, status, expected) in [
