@@ -10,7 +10,7 @@ use super::rules::store::Rules;
 use super::state::exports::Exports;
 use super::state::files::Files;
 use super::state::problems::Problems;
-use super::state::variable::VariableTable;
+use super::variable::VariableTable;
 use crate::template::{Call, Folded};
 
 /// This is shared between the questions about a Makefile, and none of them can change it. Only its two caches fill.

@@ -1,10 +1,16 @@
 //! Evaluates Makefiles into rules and variables. A *probe* is a call such as `$(shell)` or `$(wildcard)` that only
 //! the host can answer. Probes stay unevaluated wherever they can, so that the result is the same on every host.
+//!
+//! `read` takes the lines in order, and has the `evaluator` expand them. What it stores is the `database`, about which
+//! a `makefile` answers questions.
 
 mod builtin;
 mod database;
 mod evaluator;
-mod expand;
+mod invocation;
+mod makefile;
+mod mentions;
+mod prepared;
 mod read;
 mod rules;
 mod state;
@@ -12,181 +18,10 @@ mod symbolic;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod variable;
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::rc::Rc;
-
-use database::Database;
-use evaluator::Evaluator;
-use expand::automatic::BoundRecipe;
-use read::load;
-use rules::lookup::Lookup;
-use state::files::Files;
+pub(crate) use invocation::Invocation;
+pub(crate) use makefile::recipe::Recipe;
+pub(crate) use makefile::{Makefile, Rule};
 pub(crate) use state::target::Scope;
-use state::variable::{Variable, VariableTable};
-
-use crate::support::error::{Error, Location, Result};
-use crate::template::functions::words;
-use crate::template::{Folded, Host, Value};
-
-/// The folder, files, variables and goals that make is started with.
-#[derive(Clone)]
-pub(crate) struct Invocation {
-    /// This path is absolute.
-    pub(crate) folder: PathBuf,
-    /// These paths are absolute, or relative to `folder`.
-    pub(crate) makefiles: Vec<PathBuf>,
-    pub(crate) overrides: BTreeMap<String, String>,
-    /// This is empty when the committed registry is derived. The evaluator never reads the process's own
-    /// environment.
-    pub(crate) environment: BTreeMap<String, String>,
-    /// The goals become `MAKECMDGOALS`.
-    pub(crate) goals: Vec<String>,
-    pub(crate) host: Rc<dyn Host>,
-}
-
-pub(crate) struct Makefile {
-    invocation: Invocation,
-    database: Rc<Database>,
-    /// These variables come from the command line. Reading never looked at them, so `database` is shared with a
-    /// Makefile that lacks them.
-    additions: VariableTable,
-    start: Location,
-}
-
-/// Who may replace a variable from outside the Makefile.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Settable {
-    /// Nobody can. It is set with `override`, or is one of make's automatic or read-only variables.
-    Never,
-    CommandLine,
-    /// The environment can too. The variable is undefined, has a built-in default, or is set with `?=`, under
-    /// `ifndef`, or by `+=` alone.
-    #[default]
-    Environment,
-}
-
-/// How make would build one target: its explicit rules merged with the pattern rule that applies.
-pub(crate) struct Rule {
-    pub(crate) target: String,
-    /// The normal prerequisites come before the order-only ones. A list that depends on a probe is one unevaluated
-    /// entry.
-    pub(crate) prerequisites: Vec<Value>,
-    pub(crate) phony: bool,
-    pub(crate) has_recipe: bool,
-    /// The rule line that has the recipe, or else the first one that names the target.
-    pub(crate) location: Location,
-    recipes: Vec<BoundRecipe>,
-    /// The variables and probes that decided which rules apply.
-    folded: Folded,
-}
-
-/// An expanded recipe.
-pub(crate) struct Recipe {
-    pub(crate) lines: Vec<RecipeLine>,
-    /// `SHELL` followed by `.SHELLFLAGS`, split into words.
-    pub(crate) shell: Vec<String>,
-    /// The variables and probes that decided on these lines, through conditionals or computed target names.
-    pub(crate) folded: Folded,
-}
-
-/// The text that make hands to one shell, without its `@`, `-` and `+`. A macro with several lines gives several
-/// of these, and `.ONESHELL` gives one. Backslash-newlines are kept, as make keeps them.
-pub(crate) struct RecipeLine {
-    /// `$(MAKE)` is a variable named `MAKE` whose text is `make`.
-    pub(crate) text: Value,
-    pub(crate) ignore_errors: bool,
-    pub(crate) location: Location,
-}
-
-impl Makefile {
-    /// Reads the Makefiles. This fails only if make could not read them on any host. See [`Makefile::problems`] for
-    /// the rest.
-    pub(crate) fn load(invocation: &Invocation) -> Result<Rc<Self>> {
-        Ok(Self::new(
-            invocation.clone(),
-            Rc::new(load::read(invocation, Files::default())?),
-            VariableTable::default(),
-        ))
-    }
-
-    fn new(invocation: Invocation, database: Rc<Database>, additions: VariableTable) -> Rc<Self> {
-        Rc::new(Self { start: load::start(&invocation), invocation, database, additions })
-    }
-
-    /// Gives the Makefile as `$(MAKE) VAR=value` would see it. It is read again only if reading used one of the
-    /// variables.
-    pub(crate) fn with_overrides(self: &Rc<Self>, overrides: &BTreeMap<String, String>) -> Result<Rc<Self>> {
-        let mut invocation = self.invocation.clone();
-        invocation.overrides.extend(overrides.clone());
-        let changes =
-            overrides.iter().filter(|(name, text)| self.invocation.overrides.get(*name) != Some(text));
-        self.vary(
-            invocation,
-            changes.map(|(name, text)| (name.as_str(), load::command_line_variable(text))).collect(),
-        )
-    }
-
-    /// Gives the Makefile as `make GOAL` would see it. It is read again only if reading used `MAKECMDGOALS`.
-    pub(crate) fn with_goal(self: &Rc<Self>, goal: &str) -> Result<Rc<Self>> {
-        let invocation = Invocation { goals: vec![goal.to_owned()], ..self.invocation.clone() };
-        let goals = load::goals_variable(&invocation.goals);
-        self.vary(invocation, vec![("MAKECMDGOALS", goals)])
-    }
-
-    fn vary(&self, invocation: Invocation, changes: Vec<(&str, Variable)>) -> Result<Rc<Self>> {
-        if changes.iter().any(|(name, _)| self.database.consulted.contains(*name)) {
-            let database = load::read(&invocation, self.database.files.for_rereading())?;
-            return Ok(Self::new(invocation, Rc::new(database), VariableTable::default()));
-        }
-        let mut additions = self.additions.clone();
-        additions.extend(changes.into_iter().map(|(name, variable)| (name.into(), Rc::new(variable))));
-        Ok(Self::new(invocation, self.database.clone(), additions))
-    }
-
-    /// Every file that was read, by its absolute path.
-    pub(crate) fn files(&self) -> &[PathBuf] {
-        self.database.files.read()
-    }
-
-    /// Lists what reading had to pass over, such as an `$(error)`, a missing include or a line that it cannot
-    /// evaluate.
-    pub(crate) fn problems(&self) -> &[Error] {
-        self.database.problems.errors()
-    }
-
-    /// Lists the explicit targets and the names under `.PHONY`, in order. Special targets are left out.
-    pub(crate) fn targets(&self) -> Vec<&str> {
-        self.database.rules.targets()
-    }
-
-    /// The target patterns of the Makefile's own pattern rules that have a recipe, such as `run-%`.
-    /// [`Makefile::rule`] accepts one as a name: its stem is then `%`, whether or not its prerequisites exist.
-    pub(crate) fn patterns(&self) -> Vec<&str> {
-        self.database.rules.target_patterns()
-    }
-
-    pub(crate) fn default_goal(&self) -> Option<String> {
-        let goal = self.global(".DEFAULT_GOAL").ok()?.force(&*self.invocation.host).ok()?;
-        words(&goal).next().map(str::to_owned)
-    }
-
-    /// Finds how make would build the target. Gives `None` for a source file. A pattern rule applies if its
-    /// prerequisites exist or could be made.
-    pub(crate) fn rule(&self, target: &str) -> Result<Option<Rule>> {
-        Lookup::new(self).rule(target)
-    }
-
-    fn variable(&self, name: &str) -> Option<&Rc<Variable>> {
-        self.additions.get(name).or_else(|| self.database.variables.get(name))
-    }
-
-    fn exists(&self, name: &str) -> bool {
-        self.database.listings.exists(&self.invocation.folder, name)
-    }
-
-    fn evaluator(&self) -> Evaluator<'_> {
-        Evaluator::new(&self.invocation, Some(self), self.start.clone())
-    }
-}
+pub(crate) use variable::Settable;

@@ -4,10 +4,11 @@
 //! real run could tell, such as QEMU's status or the number of lines that a grep finds, is an *atom*. An *outcome*
 //! gives every atom a value. A `State` is one way through the recipe, and its *guard* is the set of outcomes that
 //! lead that way. States that differ only in their guards are merged, so a long chain of checks stays cheap.
-//! `programs` models the commands that are not the shell's own, and `record` keeps what they did. At the end, the
+//! `words` expands a command, `programs` models what it does, and `record` keeps what it did. At the end, the
 //! guards of the states with status 0 are the outcomes in which the recipe passes, and `result` reads the checks
 //! off that set.
 
+mod characters;
 mod model;
 mod programs;
 mod record;
@@ -17,14 +18,15 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod types;
+mod words;
 
 use result::conclusion::conclude;
-use shell::machine::SymbolicShell;
+use shell::SymbolicShell;
 pub(crate) use types::*;
 
 /// Says what the recipe boots and how it checks the boot. This never panics, and never runs anything.
 pub(crate) fn analyse(lines: &[ShellLine<'_>], dialect: &ShellDialect<'_>) -> Analysis {
-    let calls = match conclude(SymbolicShell::new(lines, dialect, false)) {
+    let calls = match conclude(SymbolicShell::run(lines, dialect, false)) {
         Analysis::NoLaunch(calls) => calls,
         analysis => return analysis,
     };
@@ -35,7 +37,7 @@ pub(crate) fn analyse(lines: &[ShellLine<'_>], dialect: &ShellDialect<'_>) -> An
     {
         return Analysis::NoLaunch(calls);
     }
-    match conclude(SymbolicShell::new(lines, dialect, true)) {
+    match conclude(SymbolicShell::run(lines, dialect, true)) {
         Analysis::NoLaunch(_) => Analysis::NoLaunch(calls),
         Analysis::Refused(refusal) => Analysis::Refused(Refusal { never_boots: true, ..refusal }),
         hidden => hidden,

@@ -2,121 +2,138 @@
 
 use std::rc::Rc;
 
-use crate::make::Settable;
-use crate::make::evaluator::Evaluator;
-use crate::make::expand::references::TOO_MANY_PROBES;
-use crate::make::state::variable::{Choice, Deferred, DefinitionPart, Origin, Variable, VariableTable};
+use crate::make::evaluator::{Destination, Evaluator};
+use crate::make::prepared::Prepared;
 use crate::make::symbolic::truth::Truth;
 use crate::make::syntax::statement::{Assignment, Modifiers, Operator};
+use crate::make::variable::{Choice, Deferred, DefinitionPart, Origin, Settable, Variable};
 use crate::support::error::{Error, Result};
 use crate::template::functions::{is_space, words};
 use crate::template::{Folded, Value, ValueBuilder};
 
-/// An assignment whose name has been expanded. Its value has been too, if the operator asks for that.
-pub(crate) struct Prepared {
-    pub(crate) name: Rc<str>,
-    pub(crate) operator: Operator,
-    pub(crate) text: Rc<Deferred>,
-    pub(crate) expanded: Option<Rc<Value>>,
-    modifiers: Modifiers,
-    folded: Folded,
-}
-
-/// Where a definition goes.
-#[derive(Clone, Copy, PartialEq)]
-enum Destination {
-    Global,
-    /// It goes into the open table of a target's variables.
-    Target,
-}
-
-impl Evaluator<'_> {
-    fn variable_name(&mut self, text: &str, folded: &mut Folded) -> Result<Rc<str>> {
-        let name = self.expand_fully(text, folded)?;
-        if name.is_empty() {
-            return Err(Error::new("empty variable name"));
-        }
-        Ok(name.into())
+fn variable_name(evaluator: &mut Evaluator<'_>, text: &str, folded: &mut Folded) -> Result<Rc<str>> {
+    let name = evaluator.expand_fully(text, folded)?;
+    if name.is_empty() {
+        return Err(Error::new("empty variable name"));
     }
+    Ok(name.into())
+}
 
-    pub(super) fn prepare(&mut self, assignment: &Assignment<'_>) -> Result<Prepared> {
-        let Assignment { name, operator, value, modifiers } = *assignment;
-        let mut folded = Folded::default();
-        let name = self.variable_name(name, &mut folded)?;
-        // With another value, the name would be that of some other variable.
-        self.structural.variables.extend(folded.variables.iter().cloned());
-        folded.add(&self.conditions.causes());
-        let expanded = match operator {
-            Operator::Simple | Operator::Immediate => Some(self.expand_text(value)?),
-            Operator::Shell => {
-                let command = self.expand_text(value)?;
-                Some(self.shell(&command)?)
+pub(super) fn prepare(evaluator: &mut Evaluator<'_>, assignment: &Assignment<'_>) -> Result<Prepared> {
+    let Assignment { name, operator, value, modifiers } = *assignment;
+    let mut folded = Folded::default();
+    let name = variable_name(evaluator, name, &mut folded)?;
+    // With another value, the name would be that of some other variable.
+    evaluator.collected().structural.variables.extend(folded.variables.iter().cloned());
+    folded.add(&evaluator.conditions().causes());
+    let expanded = match operator {
+        Operator::Simple | Operator::Immediate => Some(evaluator.expand_text(value)?),
+        Operator::Shell => {
+            let command = evaluator.expand_text(value)?;
+            Some(evaluator.shell(&command)?)
+        }
+        _ => None,
+    };
+    let text = Rc::new(Deferred::new(value));
+    Ok(Prepared { name, operator, text, expanded: expanded.map(Rc::new), modifiers, folded })
+}
+
+pub(super) fn assign(evaluator: &mut Evaluator<'_>, assignment: &Assignment<'_>) -> Result<()> {
+    let prepared = prepare(evaluator, assignment)?;
+    Assigner { evaluator, prepared: &prepared, destination: Destination::Global }.define()?;
+    if prepared.modifiers.export {
+        evaluator.collected().exports.set(prepared.name.clone(), true);
+    }
+    if &*prepared.name == ".RECIPEPREFIX" {
+        evaluator.require_certainty()?;
+        let prefix = evaluator.expand_fully("$(value .RECIPEPREFIX)", &mut Folded::default())?;
+        evaluator.collected().recipe_prefix = prefix.chars().next().unwrap_or('\t');
+    }
+    Ok(())
+}
+
+pub(crate) fn assign_to_target(evaluator: &mut Evaluator<'_>, prepared: &Prepared) -> Result<()> {
+    Assigner { evaluator, prepared, destination: Destination::Target }.define()
+}
+
+pub(super) fn undefine(evaluator: &mut Evaluator<'_>, name: &str, modifiers: Modifiers) -> Result<()> {
+    let mut folded = evaluator.conditions().causes();
+    let name = variable_name(evaluator, name.trim_matches(is_space), &mut folded)?;
+    if modifiers.overrides {
+        evaluator.globals_mut().note_override(&name);
+    }
+    let variable = evaluator.globals_mut().edit(&name);
+    if modifiers.overrides || !variable.resists_assignment() {
+        let settable = if modifiers.overrides { Settable::Never } else { Settable::CommandLine };
+        *variable = Variable { folded, settable, ..Variable::default() };
+    }
+    Ok(())
+}
+
+/// Carries out `export` or `unexport`. As in make, a name that is not defined yet becomes defined.
+pub(super) fn export(evaluator: &mut Evaluator<'_>, names: &str, exported: bool) -> Result<()> {
+    if names.trim().is_empty() {
+        evaluator.collected().exports.set_all(exported);
+    }
+    let mut folded = evaluator.conditions().causes();
+    for name in words(&evaluator.expand_fully(names, &mut folded)?) {
+        let name: Rc<str> = name.into();
+        if evaluator.globals().get(&name).is_none_or(|variable| !matches!(variable.defined, Truth::Yes)) {
+            let variable = evaluator.globals_mut().edit(&name);
+            if variable.is_undefined() {
+                (variable.origin, variable.simple) = (Origin::File, Truth::Yes);
             }
-            _ => None,
-        };
-        let text = Rc::new(Deferred::new(value));
-        Ok(Prepared { name, operator, text, expanded: expanded.map(Rc::new), modifiers, folded })
-    }
-
-    pub(crate) fn assign(&mut self, assignment: &Assignment<'_>) -> Result<()> {
-        let prepared = self.prepare(assignment)?;
-        self.define(&prepared, Destination::Global)?;
-        if prepared.modifiers.export {
-            self.exports.set(prepared.name.clone(), true);
+            variable.defined = Truth::Yes;
         }
-        if &*prepared.name == ".RECIPEPREFIX" {
-            self.require_certainty()?;
-            let prefix = self.expand_fully("$(value .RECIPEPREFIX)", &mut Folded::default())?;
-            self.recipe_prefix = prefix.chars().next().unwrap_or('\t');
+        if !folded.is_empty() {
+            evaluator.globals_mut().edit(&name).folded.add(&folded);
         }
-        Ok(())
+        evaluator.collected().exports.set(name, exported);
+    }
+    Ok(())
+}
+
+/// Adds a word to one of make's own variables, such as `MAKEFILE_LIST`.
+pub(super) fn append_word(evaluator: &mut Evaluator<'_>, name: &str, word: &Value) {
+    let mut spaced = ValueBuilder::default();
+    let variable = evaluator.globals_mut().edit(&name.into());
+    spaced.text(if matches!(variable.filled, Truth::No) { "" } else { " " });
+    spaced.value(word);
+    variable.parts.push(DefinitionPart::Expanded(Rc::new(spaced.finish())));
+    variable.filled = Truth::Yes;
+}
+
+/// One assignment on its way into one table of variables.
+struct Assigner<'e, 'a> {
+    evaluator: &'e mut Evaluator<'a>,
+    prepared: &'e Prepared,
+    destination: Destination,
+}
+
+impl Assigner<'_, '_> {
+    fn stored(&self) -> Option<&Rc<Variable>> {
+        self.evaluator.stored(&self.prepared.name, self.destination)
     }
 
-    /// Runs `work` with `table` as the only variables of the target, and gives the table back.
-    pub(crate) fn in_table(
-        &mut self,
-        table: &mut Rc<VariableTable>,
-        work: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<()> {
-        let outer = self.target.open_table(std::mem::take(table));
-        let result = work(self);
-        *table = self.target.close_table(outer);
-        result
+    fn slot(&mut self) -> &mut Variable {
+        self.evaluator.slot(&self.prepared.name, self.destination)
     }
 
-    pub(crate) fn assign_to_target(&mut self, prepared: &Prepared) -> Result<()> {
-        self.define(prepared, Destination::Target)
-    }
-
-    fn stored(&self, name: &str, destination: Destination) -> Option<&Rc<Variable>> {
-        match (destination == Destination::Target).then(|| self.target.table()).flatten() {
-            Some(table) => table.get(name),
-            None => self.globals.get(name),
-        }
-    }
-
-    fn slot(&mut self, name: &Rc<str>, destination: Destination) -> &mut Variable {
-        let own = (destination == Destination::Target).then(|| self.target.edit(name)).flatten();
-        own.unwrap_or_else(|| self.globals.edit(name))
-    }
-
-    fn define(&mut self, prepared: &Prepared, destination: Destination) -> Result<()> {
+    fn define(&mut self) -> Result<()> {
+        let (prepared, destination) = (self.prepared, self.destination);
         let Prepared { name, operator, modifiers, .. } = prepared;
-        if !modifiers.overrides && self.stored(name, destination).is_some_and(|old| old.resists_assignment())
-        {
+        if !modifiers.overrides && self.stored().is_some_and(|old| old.resists_assignment()) {
             return Ok(());
         }
         let visible = match destination {
-            Destination::Global => self.globals.get(name).cloned(),
-            Destination::Target => self.find(name, 0).map(|(variable, _)| variable),
+            Destination::Global => self.evaluator.globals().get(name).cloned(),
+            Destination::Target => self.evaluator.find(name, 0).map(|(variable, _)| variable),
         };
         let reach = visible.as_ref().map_or(Settable::Environment, |old| old.settable);
-        let is_new = self.stored(name, destination).is_none_or(|old| old.is_undefined());
+        let is_new = self.stored().is_none_or(|old| old.is_undefined());
         match (operator, visible) {
             (Operator::IfUndefined, Some(old)) if matches!(old.defined, Truth::Yes) => {
-                if let Some(old) =
-                    self.stored(name, destination).is_some().then(|| self.slot(name, destination))
-                {
+                if let Some(old) = self.stored().is_some().then(|| self.slot()) {
                     old.exported |= modifiers.export;
                 }
                 return Ok(());
@@ -126,44 +143,44 @@ impl Evaluator<'_> {
             {
                 // No one definition could stand for both outcomes.
                 let mut folded = Folded::default();
-                let is_defined = self.decide(&old.defined.value(), &old.defined, &mut folded)?;
+                let is_defined = self.evaluator.decide(&old.defined.value(), &old.defined, &mut folded)?;
                 if is_defined {
-                    self.structural.add(&folded);
+                    self.evaluator.collected().structural.add(&folded);
                     return Ok(());
                 }
-                *self.slot(name, destination) = Variable { folded, ..fresh(prepared) };
+                *self.slot() = Variable { folded, ..prepared.definition() };
             }
             (Operator::IfUndefined, Some(old)) => {
-                *self.slot(name, destination) = match old.defined {
-                    Truth::When(_) => Variable::merge(&old.defined, &old, &fresh(prepared)),
-                    _ => Variable { folded: old.folded.clone(), ..fresh(prepared) },
+                *self.slot() = match old.defined {
+                    Truth::When(_) => Variable::merge(&old.defined, &old, &prepared.definition()),
+                    _ => Variable { folded: old.folded.clone(), ..prepared.definition() },
                 };
-                self.slot(name, destination).defined = Truth::Yes;
+                self.slot().defined = Truth::Yes;
             }
             (Operator::Append, old) if !is_new || destination == Destination::Global => {
                 // A second owner would make every append copy the whole definition.
                 drop(old);
-                self.append(prepared, destination)?;
+                self.append()?;
             }
             _ => {
                 let appends = *operator == Operator::Append;
-                let exported = self.stored(name, destination).is_some_and(|old| old.exported);
-                *self.slot(name, destination) = Variable { appends, exported, ..fresh(prepared) };
+                let exported = self.stored().is_some_and(|old| old.exported);
+                *self.slot() = Variable { appends, exported, ..prepared.definition() };
             }
         }
-        self.label(prepared, destination, reach);
+        self.label(reach);
         Ok(())
     }
 
     /// Records where a new definition came from, and who can still reach it from outside.
-    fn label(&mut self, prepared: &Prepared, destination: Destination, reach: Settable) {
-        let Prepared { name, operator, modifiers, folded, .. } = prepared;
-        let uses_old = *operator == Operator::Append || self.globals.was_consulted(name);
+    fn label(&mut self, reach: Settable) {
+        let Prepared { name, operator, modifiers, folded, .. } = self.prepared;
+        let uses_old = *operator == Operator::Append || self.evaluator.globals().was_consulted(name);
         let own = if modifiers.overrides { Settable::Never } else { Settable::CommandLine };
         if modifiers.overrides {
-            self.globals.note_override(name);
+            self.evaluator.globals_mut().note_override(name);
         }
-        let variable = self.slot(name, destination);
+        let variable = self.slot();
         variable.origin = if modifiers.overrides { Origin::Override } else { Origin::File };
         variable.private |= modifiers.private;
         variable.exported |= modifiers.export;
@@ -176,14 +193,14 @@ impl Evaluator<'_> {
         }
     }
 
-    fn append(&mut self, prepared: &Prepared, destination: Destination) -> Result<()> {
-        let simple =
-            self.stored(&prepared.name, destination).map(|old| old.simple.clone()).unwrap_or_default();
+    fn append(&mut self) -> Result<()> {
+        let prepared = self.prepared;
+        let simple = self.stored().map(|old| old.simple.clone()).unwrap_or_default();
         let mut part = DefinitionPart::Deferred(prepared.text.clone());
         let mut filled = Truth::from(!prepared.text.text.is_empty());
         let mut folded = Folded::default();
         if !matches!(simple, Truth::No) && prepared.text.text.contains('$') {
-            let value = self.expand(prepared.text.nodes())?;
+            let value = self.evaluator.expand(prepared.text.nodes())?;
             let has_text = Truth::of(&value);
             if matches!(has_text, Truth::No) {
                 // If other variables gave it text, a space would come before it.
@@ -200,7 +217,7 @@ impl Evaluator<'_> {
                 })),
             };
         }
-        let variable = self.slot(&prepared.name, destination);
+        let variable = self.slot();
         if let (Truth::No, Some(DefinitionPart::Expanded(empty))) = (&variable.filled, variable.parts.last())
         {
             folded.consume(empty);
@@ -210,65 +227,9 @@ impl Evaluator<'_> {
         variable.filled = variable.filled.choose(&Truth::Yes, &filled);
         variable.defined = Truth::Yes;
         if variable.filled.is_too_large() {
-            let value = self.problems.unevaluable(TOO_MANY_PROBES);
-            *self.slot(&prepared.name, destination) = Variable::simple(value, Origin::File);
+            let value = self.evaluator.too_many_probes();
+            *self.slot() = Variable::simple(value, Origin::File);
         }
         Ok(())
     }
-
-    pub(super) fn undefine(&mut self, name: &str, modifiers: Modifiers) -> Result<()> {
-        let mut folded = self.conditions.causes();
-        let name = self.variable_name(name.trim_matches(is_space), &mut folded)?;
-        if modifiers.overrides {
-            self.globals.note_override(&name);
-        }
-        let variable = self.globals.edit(&name);
-        if modifiers.overrides || !variable.resists_assignment() {
-            let settable = if modifiers.overrides { Settable::Never } else { Settable::CommandLine };
-            *variable = Variable { folded, settable, ..Variable::default() };
-        }
-        Ok(())
-    }
-
-    /// Carries out `export` or `unexport`. As in make, a name that is not defined yet becomes defined.
-    pub(crate) fn export(&mut self, names: &str, exported: bool) -> Result<()> {
-        if names.trim().is_empty() {
-            self.exports.set_all(exported);
-        }
-        let mut folded = self.conditions.causes();
-        for name in words(&self.expand_fully(names, &mut folded)?) {
-            let name: Rc<str> = name.into();
-            if self.globals.get(&name).is_none_or(|variable| !matches!(variable.defined, Truth::Yes)) {
-                let variable = self.globals.edit(&name);
-                if variable.is_undefined() {
-                    (variable.origin, variable.simple) = (Origin::File, Truth::Yes);
-                }
-                variable.defined = Truth::Yes;
-            }
-            if !folded.is_empty() {
-                self.globals.edit(&name).folded.add(&folded);
-            }
-            self.exports.set(name, exported);
-        }
-        Ok(())
-    }
-
-    /// Adds a word to one of make's own variables, such as `MAKEFILE_LIST`.
-    pub(super) fn append_word(&mut self, name: &str, word: &Value) {
-        let mut spaced = ValueBuilder::default();
-        let variable = self.globals.edit(&name.into());
-        spaced.text(if matches!(variable.filled, Truth::No) { "" } else { " " });
-        spaced.value(word);
-        variable.parts.push(DefinitionPart::Expanded(Rc::new(spaced.finish())));
-        variable.filled = Truth::Yes;
-    }
-}
-
-fn fresh(prepared: &Prepared) -> Variable {
-    let (part, filled) = match &prepared.expanded {
-        Some(value) => (DefinitionPart::Expanded(value.clone()), Truth::of(value)),
-        None => (DefinitionPart::Deferred(prepared.text.clone()), (!prepared.text.text.is_empty()).into()),
-    };
-    let simple = (prepared.operator == Operator::Simple).into();
-    Variable { parts: vec![part], defined: Truth::Yes, simple, filled, ..Variable::default() }
 }

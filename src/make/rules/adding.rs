@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::store::{Clause, PatternRule, Rules, is_pattern};
-use crate::make::read::assign::Prepared;
-use crate::make::state::variable::VariableTable;
+use crate::make::prepared::Prepared;
 use crate::make::symbolic::marks::has_mark;
+use crate::make::variable::VariableTable;
 use crate::support::error::{Error, Result};
 use crate::template::{Folded, PercentPattern};
 

@@ -1,11 +1,9 @@
-//! Stores the rules, and finds those that apply to one target.
+//! Stores the rules as they are read.
 
 mod adding;
-mod implicit;
+pub(super) mod automatic;
 pub(super) mod listing;
-pub(super) mod lookup;
-mod scope;
+pub(super) mod prerequisites;
 mod search_path;
-mod side_effects;
 pub(super) mod store;
 mod suffixes;

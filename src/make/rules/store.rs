@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::make::read::assign::Prepared;
-use crate::make::state::variable::{Deferred, VariableTable};
+use crate::make::prepared::Prepared;
 use crate::make::symbolic::marks::has_mark;
+use crate::make::variable::{Deferred, VariableTable};
 use crate::support::error::Location;
 use crate::template::{Folded, PercentPattern};
 
@@ -41,7 +41,7 @@ pub(crate) struct PatternRule {
     pub(crate) targets: Vec<String>,
     pub(crate) prerequisites: Vec<Prerequisite>,
     pub(crate) clause: Rc<Clause>,
-    pub(super) is_builtin: bool,
+    pub(crate) is_builtin: bool,
 }
 
 impl PatternRule {
@@ -53,6 +53,9 @@ impl PatternRule {
     }
 }
 
+/// For each list of names with marks that the host was asked about, this has the names and what they depend on.
+pub(crate) type ProbedNames = RefCell<FxHashMap<String, (FxHashSet<String>, Folded)>>;
+
 /// Only this folder sees the fields. Reading adds to them through methods, and a question never changes them,
 /// except to remember the host's answers.
 ///
@@ -60,19 +63,18 @@ impl PatternRule {
 /// colons, and a pattern rule replaces any earlier one with the same names.
 #[derive(Default)]
 pub(crate) struct Rules {
-    pub(crate) explicit: FxHashMap<Rc<str>, Vec<Rc<Clause>>>,
+    pub(super) explicit: FxHashMap<Rc<str>, Vec<Rc<Clause>>>,
     /// Rules for names that hold marks.
-    pub(crate) probed: Vec<(String, Rc<Clause>)>,
-    /// For each list of names with marks that the host was asked about, this has the names and what they depend on.
-    pub(super) probed_names: RefCell<FxHashMap<String, (FxHashSet<String>, Folded)>>,
-    pub(crate) patterns: Vec<PatternRule>,
+    pub(super) probed: Vec<(String, Rc<Clause>)>,
+    probed_names: ProbedNames,
+    pub(super) patterns: Vec<PatternRule>,
     /// Explicit targets and phony names, in order of first appearance.
-    pub(crate) order: Vec<Rc<str>>,
-    pub(crate) phony: FxHashSet<Rc<str>>,
+    pub(super) order: Vec<Rc<str>>,
+    pub(super) phony: FxHashSet<Rc<str>>,
     /// Phony names that hold marks.
     pub(super) probed_phony: Vec<Rc<str>>,
     /// The prerequisites of explicit rules, which make takes to exist.
-    pub(crate) mentioned: FxHashSet<Rc<str>>,
+    pub(super) mentioned: FxHashSet<Rc<str>>,
     pub(super) suffixes: Vec<Rc<str>>,
     pub(super) target_variables: FxHashMap<Rc<str>, Rc<VariableTable>>,
     /// These assignments are for a pattern, or for names that hold marks, so they are applied when a target is
@@ -103,6 +105,40 @@ impl Rules {
         names.filter(|name| !has_mark(name) && seen.insert(*name)).collect()
     }
 
+    /// The explicit rules for a name, in the order of reading.
+    pub(crate) fn clauses(&self, target: &str) -> &[Rc<Clause>] {
+        self.explicit.get(target).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn patterns(&self) -> &[PatternRule] {
+        &self.patterns
+    }
+
+    pub(crate) fn is_phony(&self, target: &str) -> bool {
+        self.phony.contains(target)
+    }
+
+    /// Whether an explicit rule has the name as a prerequisite.
+    pub(crate) fn is_mentioned(&self, name: &str) -> bool {
+        self.mentioned.contains(name)
+    }
+
+    pub(crate) fn probed_phony(&self) -> &[Rc<str>] {
+        &self.probed_phony
+    }
+
+    pub(crate) fn probed_names(&self) -> &ProbedNames {
+        &self.probed_names
+    }
+
+    pub(crate) fn target_variables(&self, target: &str) -> Option<&Rc<VariableTable>> {
+        self.target_variables.get(target)
+    }
+
+    pub(crate) fn late_variables(&self) -> &[(String, Rc<Prepared>)] {
+        &self.late_variables
+    }
+
     /// The rules whose targets hold marks, each with those targets.
     pub(crate) fn probed_rules(&self) -> &[(String, Rc<Clause>)] {
         &self.probed
@@ -120,7 +156,7 @@ impl Rules {
 
     /// Whether `.IGNORE` covers the target.
     pub(crate) fn ignores_errors_of(&self, target: &str) -> bool {
-        self.explicit.get(".IGNORE").into_iter().flatten().any(|clause| {
+        self.clauses(".IGNORE").iter().any(|clause| {
             clause.prerequisites.is_empty() || clause.prerequisites.iter().any(|each| *each.name == *target)
         })
     }
@@ -145,7 +181,7 @@ impl Rules {
         }
     }
 
-    pub(super) fn conditions_of_untaken(&self, target: &str) -> Folded {
+    pub(crate) fn conditions_of_untaken(&self, target: &str) -> Folded {
         let mut untaken = self.untaken.get(target).cloned().unwrap_or_default();
         let matching = self.untaken_patterns.iter().filter(|(pattern, _)| pattern.stem(target).is_some());
         matching.for_each(|(_, causes)| untaken.add(causes));

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::store::{Clause, PatternRule, Prerequisite, Rules, StoredRecipeLine};
 use crate::make::builtin;
-use crate::make::state::variable::Deferred;
+use crate::make::variable::Deferred;
 use crate::support::error::Location;
 use crate::template::Folded;
 use crate::template::functions::words;
@@ -15,7 +15,7 @@ impl Rules {
     }
 
     /// Gives the name without the first of `.SUFFIXES` that it ends in.
-    pub(super) fn without_suffix<'a>(&self, name: &'a str) -> Option<&'a str> {
+    pub(crate) fn without_suffix<'a>(&self, name: &'a str) -> Option<&'a str> {
         let mut likely =
             self.suffixes.iter().filter(|suffix| suffix.as_bytes().last() == name.as_bytes().last());
         likely.find_map(|suffix| name.strip_suffix(&**suffix))

@@ -7,17 +7,30 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use super::variable::{Variable, VariableTable};
-use crate::make::Makefile;
+use crate::make::variable::{Variable, VariableTable};
 
 /// One definition for each variable that a guess assigned. `None` stands for no definition.
 pub(crate) type GuessJournal = BTreeMap<Rc<str>, Option<Rc<Variable>>>;
 
+/// The variables of a Makefile that has been read.
+#[derive(Clone, Copy)]
+pub(crate) struct LoadedVariables<'a> {
+    pub(crate) read: &'a VariableTable,
+    /// These came from the command line afterwards, and hide the others.
+    pub(crate) additions: &'a VariableTable,
+}
+
+impl<'a> LoadedVariables<'a> {
+    fn get(self, name: &str) -> Option<&'a Rc<Variable>> {
+        self.additions.get(name).or_else(|| self.read.get(name))
+    }
+}
+
 /// Every change goes through [`Globals::edit`], so ending a guess always restores the variables exactly, and the
 /// variables of a loaded Makefile are never changed.
 pub(crate) struct Globals<'a> {
-    /// The Makefile that a question is about. This is `None` while the Makefiles are being read.
-    loaded: Option<&'a Makefile>,
+    /// Those of the Makefile that a question is about. This is `None` while the Makefiles are being read.
+    loaded: Option<LoadedVariables<'a>>,
     /// The variables that this evaluation has defined. They hide those of `loaded`.
     own: VariableTable,
     /// The variables that reading looked at. With other values for these, it could have had another result.
@@ -27,22 +40,22 @@ pub(crate) struct Globals<'a> {
 }
 
 impl<'a> Globals<'a> {
-    pub(crate) fn new(loaded: Option<&'a Makefile>) -> Self {
+    pub(crate) fn new(loaded: Option<LoadedVariables<'a>>) -> Self {
         Self { loaded, own: VariableTable::default(), consulted: FxHashSet::default(), guesses: Vec::new() }
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&Rc<Variable>> {
-        self.own.get(name).or_else(|| self.loaded?.variable(name))
+        self.own.get(name).or_else(|| self.loaded?.get(name))
     }
 
     /// The names of the variables that the Makefiles define, as far as they have been read.
     pub(crate) fn names(&self) -> impl Iterator<Item = &Rc<str>> {
-        self.loaded.map_or(&self.own, |makefile| &makefile.database.variables).keys()
+        self.loaded.map_or(&self.own, |loaded| loaded.read).keys()
     }
 
     /// Gives the definition, ready to be changed.
     pub(crate) fn edit(&mut self, name: &Rc<str>) -> &mut Variable {
-        let inherited = self.loaded.and_then(|makefile| makefile.variable(name));
+        let inherited = self.loaded.and_then(|loaded| loaded.get(name));
         if let Some(Some(journal)) = self.guesses.last_mut() {
             journal.entry(name.clone()).or_insert_with(|| self.own.get(name).or(inherited).cloned());
         }

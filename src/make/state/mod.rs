@@ -2,10 +2,10 @@
 
 pub(super) mod budget;
 pub(super) mod call_stack;
+pub(super) mod collected;
 pub(super) mod conditions;
 pub(super) mod exports;
 pub(super) mod files;
 pub(super) mod globals;
 pub(super) mod problems;
 pub(super) mod target;
-pub(super) mod variable;

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::variable::{Origin, Variable, VariableTable};
-use crate::make::expand::automatic::BoundRecipe;
+use crate::make::rules::automatic::BoundRecipe;
+use crate::make::variable::{Origin, Variable, VariableTable};
 use crate::template::Value;
 
 /// The target-specific and pattern-specific variables in force, including those of the targets that led here.

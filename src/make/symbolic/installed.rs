@@ -19,7 +19,7 @@ pub(crate) fn value(name: &str) -> Value {
     Value::probe("shell", vec![question(name).as_str().into()])
 }
 
-pub(super) fn is_question(command: &str) -> bool {
+pub(crate) fn is_question(command: &str) -> bool {
     VARIABLES.iter().any(|name| question(name) == command)
 }
 

@@ -1,6 +1,5 @@
 //! Works with values that hold probes: calls such as `$(shell)` that only the host can answer.
 
-mod guessing;
 pub(super) mod installed;
 pub(super) mod marks;
 pub(super) mod shape;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{Project, with_full_stack};
-use crate::make::state::variable::Origin;
+use crate::make::variable::Origin;
 
 enum Outcome {
     Agrees,

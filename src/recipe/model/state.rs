@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::diagram::{Atom, Set};
-use super::symbols::{OPAQUE, is_literal};
+use crate::recipe::characters::{OPAQUE, is_literal};
 use crate::recipe::syntax::tree::Bytes;
 use crate::recipe::{Stream, UNKNOWN, Word};
 use crate::template::Temporary;
@@ -151,6 +151,12 @@ impl State {
         self.shell_mut().variables.insert(name.into(), ShellVariable { value, exported });
     }
 
+    pub(crate) fn export(&mut self, name: &str, bytes: &Bytes) {
+        if let Some(variable) = self.shell_mut().variables.get_mut(name) {
+            variable.exported = Some(bytes.clone());
+        }
+    }
+
     /// Gives the key that a path has in `files`.
     pub(crate) fn key(&self, path: &str) -> String {
         let is_absolute = path.starts_with('/') || Temporary::starts(path);
@@ -172,6 +178,16 @@ impl State {
 
     pub(crate) fn content(&self, path: &str) -> Option<&Content> {
         self.files.get(&self.key(path)).filter(|_| !path.contains(OPAQUE))
+    }
+
+    /// Gives the stream of which the file at `path` is an exact copy.
+    pub(crate) fn raw_log(&self, path: &str) -> Option<Stream> {
+        match self.content(path)? {
+            Content::Log(CapturedLog { stream, without_carriage_returns: false, captured: false }) => {
+                Some(stream.clone())
+            }
+            _ => None,
+        }
     }
 
     /// Reads standard input to its end.

@@ -4,26 +4,10 @@ use std::collections::BTreeSet;
 
 use super::diagram::Atom;
 use super::state::{CapturedLog, Content, Shell, Status, VALUE_BYTES};
-use crate::recipe::UNKNOWN;
+use crate::recipe::characters::{OPAQUE, is_symbol};
 use crate::recipe::syntax::names::names;
 
 const MOST_SYMBOLS: usize = 4_000;
-
-/// This character stands for text about which nothing is known. Each character above it stands for a [`Symbol`].
-pub(crate) const OPAQUE: char = '\u{100000}';
-
-pub(crate) fn is_symbol(character: char) -> bool {
-    character >= OPAQUE
-}
-
-pub(crate) fn first_unknown(text: &str) -> Option<char> {
-    text.chars().find(|character| UNKNOWN.contains(character))
-}
-
-/// Whether all of this text is known.
-pub(crate) fn is_literal(text: &str) -> bool {
-    text.chars().all(|character| character < *UNKNOWN.start())
-}
 
 /// A part of a value that is not known, but can be reasoned about.
 #[derive(Clone, PartialEq)]

@@ -4,6 +4,7 @@ use crate::recipe::syntax::tree::Bytes;
 use crate::recipe::{ShellLine, Span};
 
 /// Every [`Bytes`] in a tree counts from the start of its line, so it only has a meaning together with this.
+#[derive(Clone, Copy)]
 pub(crate) struct RecipeText<'a> {
     lines: &'a [ShellLine<'a>],
     /// This is an index of `lines` whenever a command runs.

@@ -1,12 +1,14 @@
 //! Models a call of grep as a count of the matching lines in the launch's logs.
 
 use super::wrappers::{SimpleCommand, base_name};
+use crate::recipe::characters::is_literal;
 use crate::recipe::model::atoms::Meaning;
 use crate::recipe::model::diagram::Atom;
+use crate::recipe::model::outcomes::OutcomeSpace;
 use crate::recipe::model::state::{Content, State};
-use crate::recipe::model::symbols::is_literal;
+use crate::recipe::model::symbols::SymbolTable;
 use crate::recipe::record::observations::Act;
-use crate::recipe::shell::machine::SymbolicShell;
+use crate::recipe::record::transcript::Transcript;
 use crate::recipe::{Grep, Syntax};
 
 /// A clause that says why a call of grep cannot be modelled.
@@ -128,9 +130,24 @@ fn unsupported(option: &str) -> Unmodelled {
     }
 }
 
-impl SymbolicShell<'_> {
-    pub(super) fn run_grep(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
-        self.make_calls.mark_all_checked();
+/// What a call of grep does to a state.
+pub(super) struct GrepModel<'a, 't> {
+    space: &'a mut OutcomeSpace,
+    symbols: &'a mut SymbolTable,
+    transcript: &'a mut Transcript<'t>,
+}
+
+impl<'a, 't> GrepModel<'a, 't> {
+    pub(super) fn new(
+        space: &'a mut OutcomeSpace,
+        symbols: &'a mut SymbolTable,
+        transcript: &'a mut Transcript<'t>,
+    ) -> Self {
+        Self { space, symbols, transcript }
+    }
+
+    pub(super) fn run(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
+        self.transcript.make_calls().mark_all_checked();
         let counted =
             GrepOptions::parse(call).and_then(|options| Ok((self.count(call, &options, &state)?, options)));
         let (atom, options) = match counted {
@@ -138,18 +155,18 @@ impl SymbolicShell<'_> {
             Err(detail) => {
                 call.arguments()
                     .filter(|_| state.has_launched())
-                    .for_each(|argument| self.needed_probes.hides_checks(argument));
+                    .for_each(|argument| self.transcript.needed_probes().hides_checks(argument));
                 if !call.arguments().any(|word| {
                     word.starts_with('-') && word != "--line-buffered" && word.contains(['q', 'm', 'l', 'L'])
                 }) {
                     state.drain();
                 }
                 state.write(1, Content::Unknown);
-                return vec![self.unknown_status(state, detail)];
+                return vec![self.space.unknown_status(state, detail)];
             }
         };
-        let is_silent = options.has('q') || call_discards_output(self.text.source(&call.bytes));
-        self.observe(Act::Check { atom, is_silent }, &call.bytes, &state);
+        let is_silent = options.has('q') || call_discards_output(self.transcript.text().source(&call.bytes));
+        self.transcript.observe(Act::Check { atom, is_silent }, &call.bytes, &state, self.space.diagram());
         let is_exact = !options.reshapes_output && !sets_locale(call, &state);
         let output = match (options.has('q'), options.has('c')) {
             (true, _) => None,
@@ -160,11 +177,11 @@ impl SymbolicShell<'_> {
         if let Some(output) = output {
             state.write(1, output);
         }
-        let found = self.diagram.within(atom, 1..=u64::MAX);
-        let mut ended = self.decide(state, found);
+        let found = self.space.diagram().within(atom, 1..=u64::MAX);
+        let mut ended = self.space.decide(state, found);
         let stops_at_match = options.letters.contains(['q', 'm', 'l']);
         for state in ended.iter_mut().filter(|_| options.paths.is_empty()) {
-            if !stops_at_match || !self.diagram.overlap(state.guard, found) {
+            if !stops_at_match || !self.space.diagram().overlap(state.guard, found) {
                 state.drain();
             }
         }
@@ -208,7 +225,7 @@ impl SymbolicShell<'_> {
             grep.without_carriage_returns = log.without_carriage_returns;
             logs.push(log.stream);
         }
-        Ok(self.atom(Meaning::Count { logs, grep }, true))
+        Ok(self.space.atom(Meaning::Count { logs, grep }, true))
     }
 }
 

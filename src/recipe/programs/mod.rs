@@ -1,8 +1,12 @@
-//! Models the programs that a recipe starts: QEMU, make, grep and the common tools.
+//! Models what one simple command does: QEMU, make, grep, the common tools and the shell's own commands. Each model
+//! borrows only what it may change, and none can run another command of the recipe.
 
+pub(super) mod builtins;
+pub(super) mod condition;
 mod grep;
-mod launch;
+pub(super) mod launch;
 mod pattern;
-mod sub_make;
+pub(super) mod sub_make;
 pub(super) mod tools;
+pub(super) mod unknown;
 pub(super) mod wrappers;

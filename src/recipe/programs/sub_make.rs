@@ -1,11 +1,15 @@
 //! Reads the options, goals and variables of a call of make.
 
+use super::unknown::{observe_build, run_reader};
 use super::wrappers::SimpleCommand;
 use crate::recipe::SubMake;
+use crate::recipe::characters::is_symbol;
+use crate::recipe::model::outcomes::OutcomeSpace;
 use crate::recipe::model::state::{Feed, State, Status};
-use crate::recipe::model::symbols::is_symbol;
-use crate::recipe::shell::command::value_field;
-use crate::recipe::shell::machine::SymbolicShell;
+use crate::recipe::model::symbols::SymbolTable;
+use crate::recipe::record::enclosing::Enclosing;
+use crate::recipe::record::transcript::Transcript;
+use crate::recipe::words::field::value_field;
 
 /// These options take the next word, as `-C` and `-f` do.
 const VALUED: [&str; 7] = ["-I", "-o", "-W", "--include-dir", "--old-file", "--what-if", "--eval"];
@@ -23,37 +27,53 @@ const HARMLESS: [&str; 10] = [
     "--print-directory",
 ];
 
-impl SymbolicShell<'_> {
-    pub(crate) fn run_make(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
+/// What a call of make does to a state.
+pub(crate) struct MakeModel<'a, 't> {
+    context: Enclosing,
+    space: &'a mut OutcomeSpace,
+    symbols: &'a SymbolTable,
+    transcript: &'a mut Transcript<'t>,
+}
+
+impl<'a, 't> MakeModel<'a, 't> {
+    pub(crate) fn new(
+        context: Enclosing,
+        space: &'a mut OutcomeSpace,
+        symbols: &'a SymbolTable,
+        transcript: &'a mut Transcript<'t>,
+    ) -> Self {
+        Self { context, space, symbols, transcript }
+    }
+
+    pub(crate) fn run(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
         let (make, is_complete) = self.sub_make(call, &state);
-        let context = self.context();
+        let context = self.context;
         let is_plain = is_complete
             && !(context.in_loop || context.in_background || context.is_detached)
             && call.timeout.is_none()
             && call.obstacle.is_none()
-            && self.launches.lost_track().is_none()
+            && self.transcript.launches().lost_track().is_none()
             && state.shell.descriptors.feed == Feed::Nothing;
         let only_cleans = !make.goals.is_empty() && make.goals.iter().all(|goal| goal.contains("clean"));
-        let line = self.text.line();
-        let known = self.make_calls.find_or_add(make, || self.trail.approach(line, context.call));
-        let (guard, is_setup) = (state.guard, self.launches.arrivals() == 0);
-        self.make_calls.start(known, guard, is_plain, is_setup, &mut self.diagram);
+        let known = self.transcript.add_make_call(make, context);
+        let (guard, is_setup) = (state.guard, self.transcript.launches().arrivals() == 0);
+        self.transcript.make_calls().start(known, guard, is_plain, is_setup, self.space.diagram());
         if state.has_launched() {
             state.spoil(|_| true);
         }
-        let ended = self.run_reader(call, state);
+        let ended = run_reader(call, state, self.space, self.transcript);
         if let [State { status: Status::Of(atom), .. }] = ended[..] {
-            self.make_calls.end(known, atom, guard);
+            self.transcript.make_calls().end(known, atom, guard);
         }
         if !only_cleans {
-            self.observe_build(call, &ended);
+            observe_build(call, &ended, self.space, self.transcript);
         }
         ended
     }
 
     /// Reads the call's words, and says whether the result describes the call completely.
     fn sub_make(&self, call: &SimpleCommand, state: &State) -> (SubMake, bool) {
-        let environment = self.environment(call, state);
+        let environment = call.added_environment(state, self.symbols, self.transcript.text());
         let mut is_complete = environment.is_some();
         let mut make = SubMake {
             goals: Vec::new(),
@@ -63,7 +83,7 @@ impl SymbolicShell<'_> {
             makefile: None,
             tail_call: None,
             is_checked: false,
-            span: self.text.span(&call.bytes),
+            span: self.transcript.text().span(&call.bytes),
         };
         let mut inside = state.clone();
         let mut fields = call.words[1..].iter().peekable();
@@ -90,7 +110,9 @@ impl SymbolicShell<'_> {
                     VALUED.contains(&text) || ["-j", "-l"].contains(&text) && next.text.parse::<f64>().is_ok()
                 });
             } else if let Some((name, value)) = text.split_once('=') {
-                let word = self.word(&value_field(field, name, value)).filter(|_| !name.contains(is_symbol));
+                let word = value_field(field, name, value)
+                    .word(self.symbols, self.transcript.text())
+                    .filter(|_| !name.contains(is_symbol));
                 is_complete &= word.is_some() && !name.ends_with(['+', '?', '!']);
                 make.variables.extend(word.map(|word| (name.trim_end_matches(':').into(), word)));
             } else {

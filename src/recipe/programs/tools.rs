@@ -1,13 +1,15 @@
-//! Models the programs that recipes use around a launch, and says what is assumed of any other.
+//! Models the programs that recipes use around a launch.
 
+use super::grep::GrepModel;
+use super::unknown::{UnknownProgram, run_reader};
 use super::wrappers::{SimpleCommand, base_name};
-use crate::recipe::Stream;
-use crate::recipe::model::atoms::Meaning;
-use crate::recipe::model::diagram::Set;
-use crate::recipe::model::state::{CapturedLog, Content, State, Status};
-use crate::recipe::model::symbols::{Symbol, is_literal, is_symbol};
-use crate::recipe::record::observations::Act;
-use crate::recipe::shell::machine::SymbolicShell;
+use crate::recipe::ShellDialect;
+use crate::recipe::characters::{is_literal, is_symbol};
+use crate::recipe::model::outcomes::OutcomeSpace;
+use crate::recipe::model::state::{CapturedLog, Content, State};
+use crate::recipe::model::symbols::SymbolTable;
+use crate::recipe::record::transcript::Transcript;
+use crate::recipe::words::redirect;
 
 /// These programs report something or wait, and then succeed.
 const REPORTERS: [&str; 6] = ["sleep", "sync", "date", "pwd", "clear", "uname"];
@@ -43,8 +45,6 @@ const READERS: [&str; 22] = [
 ];
 /// These programs change only the files that they are given.
 const WRITERS: [&str; 8] = ["cp", "mv", "ln", "touch", "truncate", "rmdir", "dos2unix", "unlink"];
-const BUILDERS: [&str; 12] =
-    ["cargo", "cmake", "ninja", "gcc", "g++", "cc", "clang", "ld", "nasm", "zig", "go", "rustc"];
 
 /// These commands only look at something, print, or end the shell.
 const ONLOOKERS: [&str; 15] = [
@@ -58,16 +58,39 @@ pub(crate) fn may_write(name: &str) -> bool {
         || ![&ONLOOKERS[..], &REPORTERS, &FILTERS, &READERS].iter().any(|names| names.contains(&name))
 }
 
-impl SymbolicShell<'_> {
-    pub(crate) fn run_tool(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
+/// What the common tools do to a state.
+pub(super) struct ToolModel<'a, 't> {
+    dialect: &'a ShellDialect<'a>,
+    space: &'a mut OutcomeSpace,
+    symbols: &'a mut SymbolTable,
+    transcript: &'a mut Transcript<'t>,
+}
+
+impl<'a, 't> ToolModel<'a, 't> {
+    pub(super) fn new(
+        dialect: &'a ShellDialect<'a>,
+        space: &'a mut OutcomeSpace,
+        symbols: &'a mut SymbolTable,
+        transcript: &'a mut Transcript<'t>,
+    ) -> Self {
+        Self { dialect, space, symbols, transcript }
+    }
+
+    fn unknown_program(&mut self) -> UnknownProgram<'_, 't> {
+        UnknownProgram::new(self.dialect, self.space, self.symbols, self.transcript)
+    }
+
+    pub(super) fn run(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
         let name = base_name(call.name());
         let arguments: Vec<&str> = call.arguments().collect();
         if name == "mktemp" {
             return self.make_temporary(call, state);
         }
-        self.trail.add_effect();
+        self.transcript.add_effect();
         let output = match (name, &arguments[..]) {
-            ("grep" | "egrep" | "fgrep", _) => return self.run_grep(call, state),
+            ("grep" | "egrep" | "fgrep", _) => {
+                return GrepModel::new(self.space, self.symbols, self.transcript).run(call, state);
+            }
             ("cat" | "head" | "tail", _) => return self.show(call, state),
             ("rm", _) => return self.remove(call, state),
             ("tee", _) => self.tee(&arguments, &mut state),
@@ -85,7 +108,9 @@ impl SymbolicShell<'_> {
             {
                 Content::Unknown
             }
-            ("which" | "type" | "hash" | "command", _) => return self.run_reader(call, state),
+            ("which" | "type" | "hash" | "command", _) => {
+                return run_reader(call, state, self.space, self.transcript);
+            }
             ("mkdir", ["-p", ..]) if state.has_launched() => Content::EMPTY,
             _ if REPORTERS.contains(&name) => Content::Unknown,
             ("touch", _)
@@ -96,26 +121,15 @@ impl SymbolicShell<'_> {
             }
             _ if FILTERS.contains(&name) => return self.filter(call, state),
             _ if READERS.contains(&name) || (self.dialect.is_qemu)(call.name()) => {
-                return self.run_reader(call, state);
+                return run_reader(call, state, self.space, self.transcript);
             }
             _ if WRITERS.contains(&name) => return self.run_writer(call, state),
-            _ => return self.run_unknown(call, state),
+            _ => return self.unknown_program().run(call, state),
         };
         if output != Content::EMPTY {
             state.write(1, output);
         }
         vec![state.with_status(0)]
-    }
-
-    /// Runs a command that changes no file, and whose output and status are not known.
-    pub(crate) fn run_reader(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
-        self.trail.add_effect();
-        state.write(1, Content::Unknown);
-        state.write(2, Content::Unknown);
-        let name = base_name(call.name());
-        let subject =
-            if is_literal(name) { format!("`{name}`") } else { "a command with a computed name".into() };
-        vec![self.unknown_status(state, format!("{subject} decides the verdict"))]
     }
 
     fn filter(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
@@ -143,7 +157,7 @@ impl SymbolicShell<'_> {
             state.drain();
         }
         if is_program || may_quit || !has_input {
-            return self.run_reader(call, state);
+            return run_reader(call, state, self.space, self.transcript);
         }
         state.write(1, Content::Unknown);
         vec![state.with_status(0)]
@@ -153,76 +167,7 @@ impl SymbolicShell<'_> {
         let operands: Vec<&str> = call.arguments().filter(|word| !word.starts_with('-')).collect();
         let sources = if base_name(call.name()) == "cp" { operands.len().saturating_sub(1) } else { 0 };
         operands[sources..].iter().for_each(|path| state.spoil_path(path));
-        self.run_reader(call, state)
-    }
-
-    /// Runs a command that may do anything to the logs.
-    pub(crate) fn run_unknown(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
-        self.look_for_wrapped_launch(call);
-        if let Some(harness) = self.harness(call, &state) {
-            let atom = self.atom(harness, true);
-            self.observe(Act::Check { atom, is_silent: true }, &call.bytes, &state);
-            state.write(1, Content::Unknown);
-            state.write(2, Content::Unknown);
-            return vec![State { status: Status::Of(atom), ..state }];
-        }
-        if state.has_launched() {
-            self.needed_probes.hides_checks(base_name(call.name()));
-            state.spoil(|_| true);
-        } else {
-            call.arguments().filter(|word| is_literal(word)).for_each(|word| state.spoil_path(word));
-        }
-        let ended = self.run_reader(call, state);
-        let tool = base_name(call.name()).rsplit('-').next().unwrap_or_default();
-        if BUILDERS.contains(&tool) {
-            self.observe_build(call, &ended);
-        }
-        ended
-    }
-
-    pub(super) fn observe_build(&mut self, call: &SimpleCommand, ended: &[State]) {
-        if let [state @ State { status: Status::Of(atom), .. }] = ended
-            && !state.has_launched()
-        {
-            self.observe(Act::Build(*atom), &call.bytes, state);
-        }
-    }
-
-    /// Recognises `PROGRAM assert KERNEL_LOG [TERMINAL_LOG] STATUS`, if it is given the launch's own logs and
-    /// status.
-    fn harness(&mut self, call: &SimpleCommand, state: &State) -> Option<Meaning> {
-        let arguments: Vec<&str> = call.arguments().collect();
-        let (kernel_log, terminal_log, status) = match arguments[..] {
-            ["assert", kernel_log, status] | ["assert", kernel_log, "/dev/null", status] => {
-                (kernel_log, None, status)
-            }
-            ["assert", kernel_log, terminal_log, status] => (kernel_log, Some(terminal_log), status),
-            _ => return None,
-        };
-        let is_plain = self.environment(call, state).is_some_and(|environment| environment.is_empty())
-            && call.timeout.is_none()
-            && state.shell.directory.is_empty();
-        if !state.has_launched() || !is_plain || call.name().contains(is_symbol) {
-            return None;
-        }
-        let actual = self.atom(Meaning::Status, true);
-        let agreeing = match status.parse() {
-            Ok(number) => self.diagram.within(actual, number..=number),
-            Err(_) if self.symbols.sole(status) == Some(&Symbol::Number(actual)) => Set::ALL,
-            Err(_) => return None,
-        };
-        let terminal_log = match terminal_log {
-            // A launch with one serial port leaves the second `mktemp` file empty.
-            Some(path) if matches!(state.content(path), Some(Content::Text(text)) if text.is_empty()) => None,
-            Some(path) => Some(raw_log(state, path)?),
-            None => None,
-        };
-        let harness = Meaning::Harness {
-            program: call.name().into(),
-            kernel_log: raw_log(state, kernel_log)?,
-            terminal_log,
-        };
-        (self.diagram.minus(state.guard, agreeing) == Set::NONE).then_some(harness)
+        run_reader(call, state, self.space, self.transcript)
     }
 
     /// `cat`, `head` and `tail` succeed on files that are known to be there.
@@ -232,14 +177,14 @@ impl SymbolicShell<'_> {
         let mut arguments = call.arguments();
         while let Some(argument) = arguments.next() {
             match argument {
-                "-f" | "-F" => return self.run_reader(call, state),
+                "-f" | "-F" => return run_reader(call, state, self.space, self.transcript),
                 "-n" | "-c" if name != "cat" => drop(arguments.next()),
                 _ if argument.starts_with('-') => has_options = true,
                 _ => paths.push(argument),
             }
         }
         if paths.iter().any(|path| matches!(state.content(path), None | Some(Content::Missing))) {
-            return self.run_reader(call, state);
+            return run_reader(call, state, self.space, self.transcript);
         }
         let content = match paths[..] {
             [] if name != "head" => Some(state.drain()),
@@ -255,7 +200,7 @@ impl SymbolicShell<'_> {
         let append =
             arguments.iter().any(|word| *word == "--append" || word.starts_with("-a") || *word == "-ia");
         for path in arguments.iter().filter(|word| !word.starts_with('-')) {
-            if let Some(key) = self.open(path, append, state) {
+            if let Some(key) = redirect::open(path, append, state, self.transcript) {
                 state.append(key, content.clone());
             }
         }
@@ -278,7 +223,11 @@ impl SymbolicShell<'_> {
                 state.files_mut().insert(key, Content::Missing);
             }
         }
-        if is_forced || all_exist { vec![state.with_status(0)] } else { self.run_reader(call, state) }
+        if is_forced || all_exist {
+            vec![state.with_status(0)]
+        } else {
+            run_reader(call, state, self.space, self.transcript)
+        }
     }
 
     fn make_temporary(&mut self, call: &SimpleCommand, mut state: State) -> Vec<State> {
@@ -287,19 +236,10 @@ impl SymbolicShell<'_> {
                 word == long || word.starts_with('-') && !word.starts_with("--") && word.contains(letter)
             })
         };
-        let name = self.temporaries.create(self.text.span(&call.bytes), has('d', "--directory")).to_string();
+        let span = self.transcript.text().span(&call.bytes);
+        let name = self.transcript.temporaries().create(span, has('d', "--directory")).to_string();
         state.write(1, Content::Text(format!("{name}\n")));
         state.files_mut().insert(name, if has('u', "--dry-run") { Content::Missing } else { Content::EMPTY });
         vec![state.with_status(0)]
-    }
-}
-
-/// Gives the stream of which the file at `path` is an exact copy.
-pub(crate) fn raw_log(state: &State, path: &str) -> Option<Stream> {
-    match state.content(path)? {
-        Content::Log(CapturedLog { stream, without_carriage_returns: false, captured: false }) => {
-            Some(stream.clone())
-        }
-        _ => None,
     }
 }

@@ -1,11 +1,13 @@
 //! Takes `timeout`, `env`, `exec` and their like off the front of a command.
 
-use crate::recipe::Duration;
-use crate::recipe::model::symbols::first_unknown;
+use crate::recipe::characters::first_unknown;
+use crate::recipe::model::state::State;
+use crate::recipe::model::symbols::SymbolTable;
+use crate::recipe::model::text::RecipeText;
 use crate::recipe::record::launches::Obstacle;
-use crate::recipe::shell::command::assignment;
-use crate::recipe::shell::expand::Field;
 use crate::recipe::syntax::tree::Bytes;
+use crate::recipe::words::field::{Field, assignment};
+use crate::recipe::{Duration, Word};
 
 /// A simple command without its wrappers.
 pub(crate) struct SimpleCommand {
@@ -63,6 +65,26 @@ impl SimpleCommand {
 
     pub(crate) fn arguments(&self) -> impl Iterator<Item = &str> + Clone {
         self.words[1..].iter().map(|field| field.text.as_str())
+    }
+
+    /// Gives what the recipe adds to a command's environment: the exported variables, and then its own prefixes.
+    pub(crate) fn added_environment(
+        &self,
+        state: &State,
+        symbols: &SymbolTable,
+        recipe: RecipeText<'_>,
+    ) -> Option<Vec<(String, Word)>> {
+        let exported = state.shell.variables.iter().filter_map(|(name, variable)| {
+            let bytes = variable.exported.clone()?;
+            let is_substituted = recipe.source(&bytes) != variable.value;
+            Some((name.clone(), Field { text: variable.value.clone(), bytes, is_substituted }))
+        });
+        let mut environment: Vec<(String, Word)> = Vec::new();
+        for (name, field) in exported.chain(self.environment.iter().cloned()) {
+            environment.retain(|earlier| earlier.0 != name);
+            environment.push((name, field.word(symbols, recipe)?));
+        }
+        Some(environment)
     }
 
     /// Notes what the first wrapper does, and gives its number of words.

@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::recipe::Span;
+use crate::recipe::characters::OPAQUE;
 use crate::recipe::model::atoms::Atoms;
 use crate::recipe::model::diagram::{Atom, Diagram, Set};
 use crate::recipe::model::state::{Content, State};
-use crate::recipe::model::symbols::{OPAQUE, SymbolTable};
+use crate::recipe::model::symbols::SymbolTable;
 
 /// One run of a command after the launch.
 pub(crate) struct CommandRun {

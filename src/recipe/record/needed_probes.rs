@@ -1,7 +1,7 @@
 //! Remembers which probes stood in the way, so that the caller is only asked to run one whose answer can help.
 
+use crate::recipe::characters::first_unknown;
 use crate::recipe::model::diagram::{Atom, Diagram, Set};
-use crate::recipe::model::symbols::first_unknown;
 
 /// A probe is known here by its [`UNKNOWN`](crate::recipe::UNKNOWN) character. The first one for each purpose is
 /// kept, because the whole analysis is repeated once its answer is in.

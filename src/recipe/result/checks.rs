@@ -5,9 +5,10 @@ use std::ops::RangeInclusive;
 use crate::recipe::model::atoms::{Atoms, Meaning};
 use crate::recipe::model::budget::CommandBudget;
 use crate::recipe::model::diagram::{Atom, Diagram, Set};
+use crate::recipe::record::finished::FinishedRun;
 use crate::recipe::record::launches::{Launches, LostTrack};
 use crate::recipe::record::observations::Observations;
-use crate::recipe::shell::machine::SymbolicShell;
+use crate::recipe::record::transcript::Recorded;
 use crate::recipe::{Checks, Conjunction, LogProperty, LogTest};
 
 /// If at most this many counts lie between two accepted ones, each is ruled out by a marker of its own.
@@ -26,8 +27,9 @@ pub(super) struct CheckReader<'a> {
 }
 
 impl<'a> CheckReader<'a> {
-    pub(crate) fn new(run: &'a mut SymbolicShell<'_>) -> Self {
-        let SymbolicShell { diagram, atoms, budget, launches, observations, .. } = run;
+    pub(crate) fn new(run: &'a mut FinishedRun<'_>) -> Self {
+        let FinishedRun { diagram, atoms, budget, recorded: Recorded { launches, observations, .. }, .. } =
+            run;
         Self { diagram, atoms, budget, launches, observations }
     }
 

@@ -4,9 +4,9 @@ use super::checks::CheckReader;
 use super::weakness::find_weaknesses;
 use crate::recipe::model::diagram::{Diagram, Set};
 use crate::recipe::model::state::LaunchPhase;
+use crate::recipe::record::finished::FinishedRun;
 use crate::recipe::record::launches::{FirstLaunch, Obstacle};
 use crate::recipe::record::trail::Approach;
-use crate::recipe::shell::machine::SymbolicShell;
 use crate::recipe::{Analysis, BootRecipe, Checks, Conjunction, Refusal, RefusalKind, Weakness, WordKind};
 
 /// The outcomes in which the recipe succeeds, by how far it has come.
@@ -18,42 +18,43 @@ struct Successes {
     booted: Set,
 }
 
-/// Runs the recipe to its end, and reads the analysis from what the machine has written down.
-pub(crate) fn conclude(mut run: SymbolicShell<'_>) -> Analysis {
-    let states = run.run_recipe();
+/// Reads the analysis from what the run has written down.
+pub(crate) fn conclude(mut run: FinishedRun<'_>) -> Analysis {
+    let states = std::mem::take(&mut run.states);
     let [unbooted, skipping, booted] = [LaunchPhase::Before, LaunchPhase::Skipped, LaunchPhase::Launched]
         .map(|progress| {
             let guards = states.iter().filter(|state| state.progress == progress).map(|state| state.guard);
             guards.fold(Set::NONE, |all, guard| run.diagram.or(all, guard))
         });
-    let has_launch = run.launches.arrivals() > 0;
+    let has_launch = run.recorded.launches.arrivals() > 0;
     let can_skip = has_launch && unbooted != Set::NONE;
-    if run.is_exhausted() {
+    if run.budget.is_spent(&run.atoms, &run.diagram) {
         give_up(&mut run);
-    } else if run.is_searching() && (can_skip || skipping != Set::NONE) {
-        let line = run.launches.first().map_or(0, |launch| launch.span.line);
+    } else if run.is_searching && (can_skip || skipping != Set::NONE) {
+        let line = run.recorded.launches.first().map_or(0, |launch| launch.span.line);
         let detail = "QEMU is only started in a branch that is never taken";
         return Analysis::Refused(Refusal {
             never_boots: true,
             ..Refusal::new(RefusalKind::Unsupported, detail, line)
         });
-    } else if can_skip || run.launches.obstacle() == Some(Obstacle::ChosenAtRunTime) {
-        let goes_on = run.diagram.or(unbooted, run.launches.reached());
-        if let Some(unknown) = run.needed_probes.for_choice(goes_on, &mut run.diagram) {
+    } else if can_skip || run.recorded.launches.obstacle() == Some(Obstacle::ChosenAtRunTime) {
+        let goes_on = run.diagram.or(unbooted, run.recorded.launches.reached());
+        if let Some(unknown) = run.recorded.needed_probes.for_choice(goes_on, &mut run.diagram) {
             return Analysis::Needs(unknown);
         }
     }
-    match (run.launches.take(), run.needed_probes.for_launch()) {
+    match (run.recorded.launches.take(), run.recorded.needed_probes.for_launch()) {
         ((_, Some(Refusal { kind: RefusalKind::Unsupported, .. })), Some(unknown)) => {
             Analysis::Needs(unknown)
         }
         ((_, Some(refusal)), _) => {
-            let cannot_fail =
-                has_launch && booted == run.launches.reached() && run.launches.lost_track().is_none();
+            let cannot_fail = has_launch
+                && booted == run.recorded.launches.reached()
+                && run.recorded.launches.lost_track().is_none();
             Analysis::Refused(Refusal { cannot_fail, ..refusal })
         }
         ((Some(first), None), _) => {
-            let needed = run.needed_probes.for_checks();
+            let needed = run.recorded.needed_probes.for_checks();
             let boot = boot(run, first, Successes { unbooted, skipping, booted });
             let could_help =
                 matches!(boot.checks, Checks::Custom { .. }) && !boot.launch.in_background && !can_skip;
@@ -62,28 +63,27 @@ pub(crate) fn conclude(mut run: SymbolicShell<'_>) -> Analysis {
         ((None, None), _) => {
             let setup = |approach: &Approach, diagram: &Diagram| {
                 (!run.budget.is_spent(&run.atoms, diagram))
-                    .then(|| run.trail.setup(approach, run.text.lines()))
+                    .then(|| run.recorded.trail.setup(approach, run.lines))
             };
-            Analysis::NoLaunch(run.make_calls.into_all(unbooted, &mut run.diagram, setup))
+            Analysis::NoLaunch(run.recorded.make_calls.into_all(unbooted, &mut run.diagram, setup))
         }
     }
 }
 
 /// A launch that was found still stands, if the part of the recipe that was not followed cannot hold another.
-fn give_up(run: &mut SymbolicShell<'_>) {
+fn give_up(run: &mut FinishedRun<'_>) {
     const DETAIL: &str = "the recipe has too many commands or branches to follow";
-    let mentions: Vec<usize> =
-        run.text.lines().iter().map(|line| run.dialect.mentions_qemu(line.text)).collect();
+    let mentions: Vec<usize> = run.lines.iter().map(|line| run.dialect.mentions_qemu(line.text)).collect();
     let Some(line) = mentions.iter().position(|count| *count > 0) else { return };
-    run.launches.give_up(DETAIL, line);
+    run.recorded.launches.give_up(DETAIL, line);
     let is_named_outright =
-        run.launches.first().is_some_and(|launch| launch.words[0].kind == WordKind::Verbatim);
-    if !is_named_outright || mentions.iter().sum::<usize>() > 1 || run.definitions.has_functions() {
-        run.launches.refuse(RefusalKind::Unsupported, DETAIL, line);
+        run.recorded.launches.first().is_some_and(|launch| launch.words[0].kind == WordKind::Verbatim);
+    if !is_named_outright || mentions.iter().sum::<usize>() > 1 || run.has_functions {
+        run.recorded.launches.refuse(RefusalKind::Unsupported, DETAIL, line);
     }
 }
 
-fn boot(mut run: SymbolicShell<'_>, first: FirstLaunch, successes: Successes) -> BootRecipe {
+fn boot(mut run: FinishedRun<'_>, first: FirstLaunch, successes: Successes) -> BootRecipe {
     let FirstLaunch { launch, approach, is_piped } = first;
     let mut reader = CheckReader::new(&mut run);
     let (passing, existence) = reader.assume_logs_exist(successes.booted);
@@ -99,7 +99,7 @@ fn boot(mut run: SymbolicShell<'_>, first: FirstLaunch, successes: Successes) ->
         }
         checks => checks,
     };
-    let mut weaknesses = match run.launches.lost_track() {
+    let mut weaknesses = match run.recorded.launches.lost_track() {
         None => find_weaknesses(&mut run, passing, &launch.span, is_piped),
         Some(_) => Vec::new(),
     };
@@ -107,6 +107,6 @@ fn boot(mut run: SymbolicShell<'_>, first: FirstLaunch, successes: Successes) ->
         let detail = "if a command before the launch fails, the recipe can pass without booting".into();
         weaknesses.push(Weakness { detail, span: launch.span.clone() });
     }
-    let setup = run.trail.setup(&approach, run.text.lines());
-    BootRecipe { setup, sub_makes: run.make_calls.into_setup(), launch, checks, weaknesses }
+    let setup = run.recorded.trail.setup(&approach, run.lines);
+    BootRecipe { setup, sub_makes: run.recorded.make_calls.into_setup(), launch, checks, weaknesses }
 }

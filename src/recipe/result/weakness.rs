@@ -4,18 +4,20 @@ use std::collections::BTreeSet;
 
 use crate::recipe::model::atoms::Meaning;
 use crate::recipe::model::diagram::{Atom, Diagram, Set};
+use crate::recipe::record::finished::FinishedRun;
 use crate::recipe::record::observations::{Act, Observation};
-use crate::recipe::shell::machine::SymbolicShell;
+use crate::recipe::record::transcript::Recorded;
 use crate::recipe::{Span, Weakness};
 
 /// Lists the weak checks. `passing` holds the outcomes in which the recipe boots and passes.
 pub(super) fn find_weaknesses(
-    run: &mut SymbolicShell<'_>,
+    run: &mut FinishedRun<'_>,
     passing: Set,
     launch: &Span,
     is_piped: bool,
 ) -> Vec<Weakness> {
-    let SymbolicShell { text, diagram, atoms, symbols, launches, observations, data_flow, .. } = run;
+    let FinishedRun { lines, diagram, atoms, symbols, recorded, .. } = run;
+    let Recorded { launches, observations, data_flow, .. } = recorded;
     let cannot_fail = passing == launches.reached();
     let carried = data_flow.carried_to(passing, atoms, symbols, diagram);
     let mut accounted = &diagram.atoms(passing) | &carried;
@@ -31,7 +33,7 @@ pub(super) fn find_weaknesses(
         // A message that every passing run prints is a summary, such as "0 failed".
         if diagram.overlap(passing, *guard)
             && diagram.minus(passing, *guard) != Set::NONE
-            && !denies_failure(text.lines()[span.line].text.get(span.bytes.clone()).unwrap_or_default())
+            && !denies_failure(lines[span.line].text.get(span.bytes.clone()).unwrap_or_default())
             && !is_carried(diagram, *guard, passing, &carried)
         {
             found.push(("the recipe prints a failure and exits 0", span));

@@ -1,29 +1,15 @@
 //! Runs the parts of a command's words that can branch: command substitutions and arithmetic.
 
-use super::branch::STATES;
-use super::machine::SymbolicShell;
-use crate::recipe::model::state::{CapturedLog, Content, State, Status, pipe_key};
-use crate::recipe::model::symbols::{OPAQUE, Symbol};
-use crate::recipe::syntax::tree::{Bytes, Fragment, FragmentKind, List, Token};
+use super::SymbolicShell;
+use crate::recipe::characters::OPAQUE;
+use crate::recipe::model::outcomes::STATES;
+use crate::recipe::model::state::{CapturedLog, Content, State, pipe_key};
+use crate::recipe::model::symbols::Symbol;
+use crate::recipe::syntax::tree::{Bytes, FragmentKind, List, Token};
+use crate::recipe::words::arithmetic::split_by_value;
+use crate::recipe::words::captures::Captures;
+use crate::recipe::words::expand::Expander;
 use crate::template::Temporary;
-
-/// The results of a command's substitutions.
-#[derive(Clone, Default)]
-pub(crate) struct Captures {
-    values: Vec<(*const Fragment, String)>,
-    /// The status of the last substitution.
-    pub(crate) status: Option<Status>,
-}
-
-impl Captures {
-    pub(crate) fn texts(&self) -> impl Iterator<Item = &String> {
-        self.values.iter().map(|(_, value)| value)
-    }
-
-    pub(crate) fn value(&self, piece: &Fragment) -> Option<String> {
-        self.values.iter().find(|(owner, _)| std::ptr::eq(*owner, piece)).map(|(_, value)| value.clone())
-    }
-}
 
 impl SymbolicShell<'_> {
     /// Runs the substitutions in `tokens` ahead of time, so that expanding the tokens cannot split the state.
@@ -35,7 +21,7 @@ impl SymbolicShell<'_> {
         let mut ways = vec![(state, Captures::default())];
         for piece in tokens.flat_map(|token| &token.pieces) {
             if ways.len() > STATES {
-                self.budget.exhaust();
+                self.space.exhaust();
                 return Vec::new();
             }
             match &piece.kind {
@@ -46,8 +32,8 @@ impl SymbolicShell<'_> {
                             |machine| machine.substitute(script, source, bytes, &state),
                         );
                         for (after, value) in results {
-                            let mut captures = Captures { status: Some(after.status), ..captures.clone() };
-                            captures.values.push((piece, value));
+                            let mut captures = captures.clone().with(piece, value);
+                            captures.status = Some(after.status);
                             let pipe_statuses = state.pipe_statuses.clone();
                             ways.push((State { status: state.status, pipe_statuses, ..after }, captures));
                         }
@@ -55,15 +41,17 @@ impl SymbolicShell<'_> {
                 }
                 FragmentKind::Arithmetic(source) => {
                     for (state, captures) in std::mem::take(&mut ways) {
-                        let Some(results) = self.arithmetic(source, &state) else {
+                        let mut expander = Expander::new(&mut self.symbols, &mut self.transcript);
+                        let Some(results) = split_by_value(source, &state, &mut expander, &mut self.space)
+                        else {
                             ways.push((state, captures));
                             continue;
                         };
-                        for (state, value) in results {
-                            let mut captures = captures.clone();
-                            captures.values.push((piece, value));
-                            ways.push((state, captures));
-                        }
+                        ways.extend(
+                            results
+                                .into_iter()
+                                .map(|(state, value)| (state, captures.clone().with(piece, value))),
+                        );
                     }
                 }
                 FragmentKind::Process(list) => {
@@ -89,8 +77,8 @@ impl SymbolicShell<'_> {
         bytes: &Bytes,
         state: &State,
     ) -> Vec<(State, String)> {
-        let pipe = pipe_key(bytes.start + (self.context().depth << 40) + (1 << 39));
-        let temporaries = self.temporaries.count();
+        let pipe = pipe_key(bytes.start + (self.context.depth << 40) + (1 << 39));
+        let temporaries = self.transcript.temporaries().count();
         let ended = self.subshell(state.clone(), |machine, mut state| {
             state.files_mut().insert(pipe.clone(), Content::EMPTY);
             let shell = state.shell_mut();
@@ -115,15 +103,18 @@ impl SymbolicShell<'_> {
             results.push((state, value));
         }
         match &results[..] {
-            [(_, value)] if self.temporaries.count() > temporaries && Temporary::starts(value) => {
-                self.trail.replace(self.text.span(bytes), value);
+            [(_, value)]
+                if self.transcript.temporaries().count() > temporaries && Temporary::starts(value) =>
+            {
+                self.transcript.replace(bytes, value);
             }
             [(_, value)] if !value.contains(OPAQUE) => {}
             _ if results.iter().any(|(state, _)| state.has_launched()) => {}
             _ => {
-                let state =
-                    self.unknown_status(state.clone(), "a command substitution decides the verdict".into());
-                let value = self.host(source, &state, state.horizon);
+                let state = self
+                    .space
+                    .unknown_status(state.clone(), "a command substitution decides the verdict".into());
+                let value = self.expander().host(source, &state, state.horizon);
                 return vec![(state, value)];
             }
         }

@@ -1,20 +1,85 @@
-//! Runs one command: expands it, applies its redirections, and hands it to whatever models it.
+//! Runs a pipeline and its commands: expands each, applies its redirections, and hands it to whatever models it.
 
-use super::capture::Captures;
-use super::expand::Field;
-use super::machine::SymbolicShell;
+use super::SymbolicShell;
+use super::pipeline::{PartialPipeline, PipelineStage};
+use crate::recipe::characters::OPAQUE;
 use crate::recipe::model::state::{Flow, State, Status};
-use crate::recipe::model::symbols::OPAQUE;
+use crate::recipe::programs::builtins::BuiltinModel;
+use crate::recipe::programs::sub_make::MakeModel;
 use crate::recipe::programs::tools::may_write;
 use crate::recipe::programs::wrappers::{SimpleCommand, base_name};
 use crate::recipe::record::data_flow::CommandRun;
-use crate::recipe::syntax::names::is_name;
-use crate::recipe::syntax::tree::{Bytes, Command, CommandKind, RedirectOperator, Token};
+use crate::recipe::syntax::tree::{Bytes, Command, CommandKind, Pipeline, RedirectOperator, Token};
+use crate::recipe::words::captures::Captures;
+use crate::recipe::words::field::Field;
+use crate::recipe::words::redirect::redirect;
 
 impl SymbolicShell<'_> {
+    pub(super) fn run_pipeline(&mut self, pipeline: &Pipeline, states: Vec<State>) -> Vec<State> {
+        // A compound command has already applied `set -e` to its parts.
+        let is_whole = match &pipeline.commands[..] {
+            [only] => matches!(
+                only.kind,
+                CommandKind::Simple { .. }
+                    | CommandKind::Subshell(_)
+                    | CommandKind::Test { .. }
+                    | CommandKind::Arithmetic
+            ),
+            _ => true,
+        };
+        let ended = self.within(
+            |context| context.is_condition |= pipeline.negated,
+            |machine| {
+                machine.each(states, |machine, state| match &pipeline.commands[..] {
+                    [only] => {
+                        let mut ended = machine.run_command(only, state);
+                        let recorded = ended.iter_mut().filter(|state| is_whole && state.shell.is_bash);
+                        recorded.for_each(|state| state.pipe_statuses = vec![state.status]);
+                        ended
+                    }
+                    _ => machine.run_stages(pipeline, state),
+                })
+            },
+        );
+        let can_exit = is_whole && !self.context.is_condition;
+        self.each(ended, |machine, state| {
+            if !state.is_running() || !(pipeline.negated || can_exit && state.shell.errexit) {
+                return vec![state];
+            }
+            let (passed, failed) = machine.space.split_on_status(state);
+            if pipeline.negated {
+                passed
+                    .map(|state| state.with_status(1))
+                    .into_iter()
+                    .chain(failed.map(|state| state.with_status(0)))
+                    .collect()
+            } else {
+                passed.into_iter().chain(failed.map(|state| State { flow: Flow::Exit, ..state })).collect()
+            }
+        })
+    }
+
+    fn run_stages(&mut self, pipeline: &Pipeline, state: State) -> Vec<State> {
+        let mut partials = vec![PartialPipeline::new(state)];
+        for (index, command) in pipeline.commands.iter().enumerate() {
+            let stage = PipelineStage::new(pipeline, index, self.context.depth);
+            for partial in std::mem::take(&mut partials) {
+                let ended = self.subshell(partial.state().clone(), |machine, mut state| {
+                    stage.connect(&mut state);
+                    machine.within(
+                        |context| context.is_piped |= stage.is_piped(),
+                        |machine| machine.run_command(command, state),
+                    )
+                });
+                partials.extend(ended.into_iter().map(|state| partial.after(&stage, state, &mut self.space)));
+            }
+        }
+        partials.into_iter().flat_map(|partial| partial.finish(&mut self.space)).collect()
+    }
+
     pub(super) fn run_command(&mut self, command: &Command, state: State) -> Vec<State> {
-        self.budget.count_command();
-        if self.is_exhausted() {
+        self.space.count_command();
+        if self.space.is_exhausted() {
             return Vec::new();
         }
         let (assignments, words): (&[_], &[_]) = match &command.kind {
@@ -28,8 +93,9 @@ impl SymbolicShell<'_> {
         for (mut state, captures) in self.capture(tokens, state) {
             let before = state.shell.clone();
             let is_simple = matches!(command.kind, CommandKind::Simple { .. });
-            let fields = if is_simple { self.arguments(words, &state, &captures) } else { Vec::new() };
-            self.redirect(&command.redirects, &mut state, &captures);
+            let fields =
+                if is_simple { self.expander().arguments(words, &state, &captures) } else { Vec::new() };
+            redirect(&command.redirects, &mut state, &captures, &mut self.symbols, &mut self.transcript);
             let keeps_redirects = matches!(&fields[..], [only] if only.text == "exec");
             let had_launched = state.has_launched();
             let run = had_launched.then(|| command_run(&command.kind, &fields, &captures, &state)).flatten();
@@ -43,7 +109,7 @@ impl SymbolicShell<'_> {
                     Status::Of(atom) => Some(atom),
                     Status::Known(_) => None,
                 });
-                self.data_flow.add(self.text.span(&command.bytes), CommandRun { status, ..run });
+                self.transcript.add_run(&command.bytes, CommandRun { status, ..run });
             }
             if !command.redirects.is_empty() && !keeps_redirects {
                 ended
@@ -55,7 +121,7 @@ impl SymbolicShell<'_> {
                 .iter()
                 .any(|redirect| matches!(redirect.operator, RedirectOperator::Both { .. }));
             if needs_bash && !before.is_bash && !had_launched && ended.iter().any(State::has_launched) {
-                self.lose_track("`&>`, which needs `SHELL := bash`");
+                self.transcript.lose_track("`&>`, which needs `SHELL := bash`");
             }
             done.extend(ended);
         }
@@ -73,7 +139,7 @@ impl SymbolicShell<'_> {
             CommandKind::For { name, values, body } => self.run_for(name, values, body, state),
             CommandKind::Loop(list) => self.run_unknown_loop(list, state),
             CommandKind::Test { operator, operands } => {
-                self.extended_test(operator, operands, &command.bytes, state, captures)
+                self.conditions().extended_test(operator, operands, &command.bytes, state, captures)
             }
             CommandKind::Function { name, body } => {
                 let index = self.definitions.define_function(body);
@@ -81,18 +147,10 @@ impl SymbolicShell<'_> {
                 vec![state.with_status(0)]
             }
             CommandKind::Arithmetic | CommandKind::Simple { .. } => {
-                self.lose_track("`(( ))`");
-                vec![self.unknown_status(state, "`(( ))` decides the verdict".into())]
+                self.transcript.lose_track("`(( ))`");
+                vec![self.space.unknown_status(state, "`(( ))` decides the verdict".into())]
             }
         }
-    }
-
-    /// Expands a command's words. The arguments of `export` and `local` are assignments, so they are not split.
-    fn arguments(&mut self, words: &[Token], state: &State, captures: &Captures) -> Vec<Field> {
-        if matches!(words.first().and_then(Token::text), Some("export" | "local" | "readonly")) {
-            return words.iter().map(|word| self.whole_field(word, state, captures)).collect();
-        }
-        self.fields(words, state, captures)
     }
 
     fn run_simple(
@@ -105,7 +163,7 @@ impl SymbolicShell<'_> {
     ) -> Vec<State> {
         if fields.is_empty() {
             for (name, token) in assignments {
-                let value = self.value(token, &state, captures);
+                let value = self.expander().value(token, &state, captures);
                 state.assign(name, value);
                 if is_always_exported(name) {
                     state.export(name, &token.bytes);
@@ -113,8 +171,9 @@ impl SymbolicShell<'_> {
             }
             return vec![State { status: captures.status.unwrap_or(Status::Known(0)), ..state }];
         }
-        let prefixes =
-            assignments.iter().map(|(name, token)| (name.clone(), self.whole_field(token, &state, captures)));
+        let prefixes = assignments
+            .iter()
+            .map(|(name, token)| (name.clone(), self.expander().whole_field(token, &state, captures)));
         let call = SimpleCommand::unwrap(prefixes.collect(), fields, bytes.clone());
         let mut ended = self.dispatch(&call, state);
         if call.replaces_shell {
@@ -131,15 +190,25 @@ impl SymbolicShell<'_> {
         if let Some(&function) = state.shell.functions.get(name) {
             return self.call_function(function, call, state);
         }
-        if self.is_launch(call) {
-            return self.run_launch(call, state);
+        if self.qemu().is_launch(call) {
+            return self.qemu().run(call, state);
         }
         match base_name(name) {
-            "make" | "gmake" => self.run_make(call, state),
+            "make" | "gmake" => {
+                MakeModel::new(self.context, &mut self.space, &self.symbols, &mut self.transcript)
+                    .run(call, state)
+            }
             "sh" | "bash" | "dash" => self.run_shell(call, state),
             "tmux" => self.run_tmux(call, state),
-            _ if call.timeout.is_some() || call.obstacle.is_some() => self.run_unknown(call, state),
-            _ => self.run_builtin(call, state),
+            _ if call.timeout.is_some() || call.obstacle.is_some() => self.unknown_program().run(call, state),
+            _ => BuiltinModel::new(
+                self.dialect,
+                self.context,
+                &mut self.space,
+                &mut self.symbols,
+                &mut self.transcript,
+            )
+            .run(call, state),
         }
     }
 }
@@ -166,18 +235,4 @@ fn command_run(
 /// Whether the environment is sure to hold this variable already, so that assigning it needs no `export`.
 fn is_always_exported(name: &str) -> bool {
     ["PATH", "HOME"].contains(&name)
-}
-
-/// Splits `NAME=value`.
-pub(crate) fn assignment(field: &Field) -> Option<(String, Field)> {
-    let (name, value) = field.text.split_once('=').filter(|(name, _)| is_name(name))?;
-    Some((name.into(), value_field(field, name, value)))
-}
-
-/// Gives the part of `field` after `name=`.
-pub(crate) fn value_field(field: &Field, name: &str, value: &str) -> Field {
-    // If the word has quotes or expansions, it is not known where the value's source begins.
-    let is_plain = !field.is_substituted && field.bytes.len() == field.text.len();
-    let start = field.bytes.start + if is_plain { name.len() + 1 } else { 0 };
-    Field { text: value.into(), bytes: start..field.bytes.end, is_substituted: !is_plain }
 }

@@ -1,20 +1,19 @@
-//! Runs lists, `&&` and `||`, conditionals, loops and subshells.
+//! Runs lists, `&&` and `||`, conditionals and loops.
 
-use std::rc::Rc;
-
-use super::machine::SymbolicShell;
+use super::SymbolicShell;
+use super::choice::defer_choice;
+use crate::recipe::characters::{OPAQUE, is_literal};
 use crate::recipe::model::diagram::Set;
 use crate::recipe::model::state::{Flow, LaunchPhase, State};
-use crate::recipe::model::symbols::{OPAQUE, is_literal};
 use crate::recipe::record::trail::Waypoint;
 use crate::recipe::syntax::tree::{Arm, Chain, Connector, List, Token, extent};
 
 impl SymbolicShell<'_> {
     pub(super) fn run_list(&mut self, list: &[Chain], mut states: Vec<State>) -> Vec<State> {
-        let start = self.trail.position();
+        let start = self.transcript.trail().position();
         for chain in list {
             let before = match &states[..] {
-                [only] if !only.has_launched() => Some(only.clone()),
+                [only] if !only.has_launched() && !self.context.is_detached => Some(only.clone()),
                 _ => None,
             };
             states = if chain.background {
@@ -22,12 +21,23 @@ impl SymbolicShell<'_> {
             } else {
                 self.run_chain(chain, states)
             };
-            if let Some(state) = before.and_then(|before| self.defer_choice(chain, &before, &states)) {
+            if let Some(state) = before.and_then(|before| {
+                defer_choice(
+                    chain,
+                    &before,
+                    &states,
+                    &mut self.space,
+                    &mut self.symbols,
+                    self.transcript.text(),
+                )
+            }) {
                 states = vec![state];
             }
-            self.trail.pass(Waypoint::Run { bytes: chain.bytes(), background: chain.background });
+            self.transcript
+                .trail()
+                .pass(Waypoint::Run { bytes: chain.bytes(), background: chain.background });
         }
-        self.trail.rewind(start);
+        self.transcript.trail().rewind(start);
         states
     }
 
@@ -63,23 +73,23 @@ impl SymbolicShell<'_> {
             let (passed, failed) = self.sort(states, &mut stopped);
             let is_and = *connector == Connector::And;
             let (entering, mut bypassing) = if is_and { (passed, failed) } else { (failed, passed) };
-            let launches = self.launches.arrivals();
-            self.trail.pass(Waypoint::Guard { bytes: before.clone(), succeeds: is_and });
+            let launches = self.transcript.launches().arrivals();
+            self.transcript.trail().pass(Waypoint::Guard { bytes: before.clone(), succeeds: is_and });
             states = self.within(
                 |context| context.is_condition |= index + 1 < chain.rest.len(),
                 |machine| machine.run_pipeline(pipeline, entering),
             );
-            self.trail.step_back();
-            if is_and && self.launches.arrivals() > launches {
+            self.transcript.trail().step_back();
+            if is_and && self.transcript.launches().arrivals() > launches {
                 let skipping = bypassing.iter_mut().filter(|state| !state.has_launched());
                 skipping.for_each(|state| state.progress = LaunchPhase::Skipped);
             }
             states.extend(bypassing);
-            states = self.merge(states);
+            states = self.space.merge(states);
             before.end = pipeline.bytes.end;
         }
         states.extend(stopped);
-        self.merge(states)
+        self.space.merge(states)
     }
 
     /// Sorts the running states into those that have succeeded and those that have failed. The others join
@@ -88,7 +98,7 @@ impl SymbolicShell<'_> {
         let (mut passed, mut failed) = (Vec::new(), Vec::new());
         for state in states {
             if state.is_running() {
-                let (success, failure) = self.split_on_status(state);
+                let (success, failure) = self.space.split_on_status(state);
                 passed.extend(success);
                 failed.extend(failure);
             } else {
@@ -114,10 +124,10 @@ impl SymbolicShell<'_> {
                 |machine| machine.run_list(condition, undecided),
             );
             let (passed, failed) = self.sort(tested, &mut done);
-            self.trail.pass(Waypoint::Guard { bytes: extent(condition), succeeds: true });
+            self.transcript.trail().pass(Waypoint::Guard { bytes: extent(condition), succeeds: true });
             done.extend(self.run_body(body, passed));
-            self.trail.step_back();
-            self.trail.pass(Waypoint::Guard { bytes: extent(condition), succeeds: false });
+            self.transcript.trail().step_back();
+            self.transcript.trail().pass(Waypoint::Guard { bytes: extent(condition), succeeds: false });
             undecided = failed;
         }
         done.extend(self.run_body(otherwise, undecided));
@@ -125,20 +135,20 @@ impl SymbolicShell<'_> {
     }
 
     pub(super) fn run_case(&mut self, subject: &Token, arms: &[Arm], state: State) -> Vec<State> {
-        self.trail.add_effect();
+        self.transcript.add_effect();
         let mut done = Vec::new();
         for (state, captures) in self.capture([subject].into_iter(), state) {
-            let value = self.value(subject, &state, &captures);
-            let start = self.trail.position();
+            let value = self.expander().value(subject, &state, &captures);
+            let start = self.transcript.trail().position();
             let mut undecided = Some(state);
             for arm in arms {
                 let Some(state) = undecided.take() else { break };
                 let mut matching = Set::NONE;
                 for pattern in &arm.patterns {
-                    let matches = self.matches(&value, pattern, &state);
-                    matching = self.diagram.or(matching, matches);
+                    let matches = self.conditions().matches(&value, pattern, &state);
+                    matching = self.space.diagram().or(matching, matches);
                 }
-                let (matched, rest) = self.split(state, matching);
+                let (matched, rest) = self.space.split(state, matching);
                 let ends = arm.patterns.first().zip(arm.patterns.last());
                 let patterns = ends.map_or(0..0, |(first, last)| first.bytes.start..last.bytes.end);
                 let waypoint = |taken| Waypoint::Arm {
@@ -146,13 +156,13 @@ impl SymbolicShell<'_> {
                     patterns: patterns.clone(),
                     taken,
                 };
-                self.trail.pass(waypoint(true));
+                self.transcript.trail().pass(waypoint(true));
                 done.extend(self.run_body(&arm.body, matched.into_iter().collect()));
-                self.trail.step_back();
-                self.trail.pass(waypoint(false));
+                self.transcript.trail().step_back();
+                self.transcript.trail().pass(waypoint(false));
                 undecided = rest;
             }
-            self.trail.rewind(start);
+            self.transcript.trail().rewind(start);
             done.extend(undecided.map(|state| state.with_status(0)));
         }
         done
@@ -161,7 +171,7 @@ impl SymbolicShell<'_> {
     pub(super) fn run_for(&mut self, name: &str, values: &[Token], body: &List, state: State) -> Vec<State> {
         let mut done = Vec::new();
         for (mut state, captures) in self.capture(values.iter(), state) {
-            let fields = self.fields(values, &state, &captures);
+            let fields = self.expander().fields(values, &state, &captures);
             if values.is_empty() && state.shell.arguments.is_some()
                 || !fields.iter().all(|field| is_literal(&field.text))
             {
@@ -191,8 +201,8 @@ impl SymbolicShell<'_> {
     /// Runs one round to see what the loop touches, then forgets all that it may have changed.
     pub(super) fn run_unknown_loop(&mut self, body: &List, mut state: State) -> Vec<State> {
         const DETAIL: &str = "a loop whose rounds are not known decides the verdict";
-        self.trail.add_effect();
-        let source = self.text.source(&extent(body));
+        self.transcript.add_effect();
+        let source = self.transcript.text().source(&extent(body));
         let assigned = state.shell.variables.keys().filter(|name| source.contains(&format!("{name}=")));
         for name in assigned.cloned().collect::<Vec<_>>() {
             state.assign(&name, OPAQUE.into());
@@ -212,33 +222,17 @@ impl SymbolicShell<'_> {
                 state.progress = LaunchPhase::Launched;
             }
             if after.shell.directory != state.shell.directory {
-                self.lose_track("`cd` in a loop");
+                self.transcript.lose_track("`cd` in a loop");
             }
         }
-        let state = self.unknown_status(state, DETAIL.into());
+        let state = self.space.unknown_status(state, DETAIL.into());
         if !may_leave {
             return vec![state];
         }
-        let leaves = self.unknown_condition(&state, DETAIL);
-        let (left, stayed) = self.split(state, leaves);
+        let leaves = self.space.unknown_condition(&state, DETAIL);
+        let (left, stayed) = self.space.split(state, leaves);
         let only_fails = |state: &State| !state.has_launched() && !source.contains("exit 0");
         let left = left.map(|state| if only_fails(&state) { state.with_status(1) } else { state });
         left.map(|state| State { flow: Flow::Exit, ..state }).into_iter().chain(stayed).collect()
-    }
-
-    pub(crate) fn subshell(
-        &mut self,
-        mut state: State,
-        run: impl FnOnce(&mut Self, State) -> Vec<State>,
-    ) -> Vec<State> {
-        let parent = state.shell.clone();
-        if parent.exit_trap.is_some() {
-            state.shell_mut().exit_trap = None;
-        }
-        let ended = run(self, state);
-        let ended = ended.into_iter().flat_map(|state| self.leave_shell(state));
-        let resumed =
-            ended.map(|state| State { flow: Flow::Running, shell: Rc::clone(&parent), ..state }).collect();
-        self.merge(resumed)
     }
 }

@@ -1,12 +1,49 @@
-//! Runs pipelines, and applies `!`, `pipefail` and `set -e` to their statuses.
+//! Joins the commands of a pipeline, and works out its status from theirs.
 
-use super::machine::SymbolicShell;
-use crate::recipe::model::state::{Content, Feed, Flow, State, Status, pipe_key};
-use crate::recipe::syntax::tree::{CommandKind, Pipeline};
+use crate::recipe::model::outcomes::OutcomeSpace;
+use crate::recipe::model::state::{Content, Feed, State, Status, pipe_key};
+use crate::recipe::syntax::tree::{Bytes, Pipeline};
+
+/// The pipes on either side of one command of a pipeline.
+pub(super) struct PipelineStage {
+    /// The pipe that it reads, and the commands that fill that.
+    input: Option<(String, Bytes)>,
+    output: Option<String>,
+}
+
+impl PipelineStage {
+    /// `depth` keeps the pipes of a function apart from those of its caller.
+    pub(super) fn new(pipeline: &Pipeline, index: usize, depth: usize) -> Self {
+        let commands = &pipeline.commands;
+        let pipe = |index: usize| pipe_key(commands[index].bytes.end + (index << 20) + (depth << 40));
+        Self {
+            input: index
+                .checked_sub(1)
+                .map(|last| (pipe(last), commands[0].bytes.start..commands[last].bytes.end)),
+            output: (index + 1 < commands.len()).then(|| pipe(index)),
+        }
+    }
+
+    pub(super) fn is_piped(&self) -> bool {
+        self.output.is_some()
+    }
+
+    pub(super) fn connect(&self, state: &mut State) {
+        if let Some((pipe, writers)) = &self.input {
+            let descriptors = &mut state.shell_mut().descriptors;
+            descriptors.open.insert(0, pipe.clone());
+            descriptors.feed = Feed::Script(writers.clone());
+        }
+        if let Some(pipe) = &self.output {
+            state.files_mut().insert(pipe.clone(), Content::EMPTY);
+            state.shell_mut().descriptors.open.insert(1, pipe.clone());
+        }
+    }
+}
 
 /// A pipeline that has run up to some command.
 #[derive(Clone)]
-struct Partial {
+pub(super) struct PartialPipeline {
     state: State,
     statuses: Vec<Status>,
     /// The commands so far that a closed pipe would kill. QEMU ignores SIGPIPE, so it is never among them.
@@ -15,118 +52,50 @@ struct Partial {
     written: Vec<String>,
 }
 
-impl SymbolicShell<'_> {
-    pub(super) fn run_pipeline(&mut self, pipeline: &Pipeline, states: Vec<State>) -> Vec<State> {
-        // A compound command has already applied `set -e` to its parts.
-        let is_whole = match &pipeline.commands[..] {
-            [only] => matches!(
-                only.kind,
-                CommandKind::Simple { .. }
-                    | CommandKind::Subshell(_)
-                    | CommandKind::Test { .. }
-                    | CommandKind::Arithmetic
-            ),
-            _ => true,
-        };
-        let ended = self.within(
-            |context| context.is_condition |= pipeline.negated,
-            |machine| {
-                machine.each(states, |machine, state| match &pipeline.commands[..] {
-                    [only] => {
-                        let mut ended = machine.run_command(only, state);
-                        let recorded = ended.iter_mut().filter(|state| is_whole && state.shell.is_bash);
-                        recorded.for_each(|state| state.pipe_statuses = vec![state.status]);
-                        ended
-                    }
-                    _ => machine.run_stages(pipeline, state),
-                })
-            },
-        );
-        let can_exit = is_whole && !self.context().is_condition;
-        self.each(ended, |machine, state| {
-            if !state.is_running() || !(pipeline.negated || can_exit && state.shell.errexit) {
-                return vec![state];
-            }
-            let (passed, failed) = machine.split_on_status(state);
-            if pipeline.negated {
-                passed
-                    .map(|state| state.with_status(1))
-                    .into_iter()
-                    .chain(failed.map(|state| state.with_status(0)))
-                    .collect()
-            } else {
-                passed.into_iter().chain(failed.map(|state| State { flow: Flow::Exit, ..state })).collect()
-            }
-        })
+impl PartialPipeline {
+    pub(super) fn new(state: State) -> Self {
+        Self { state, statuses: Vec::new(), killable: Vec::new(), written: Vec::new() }
     }
 
-    fn run_stages(&mut self, pipeline: &Pipeline, state: State) -> Vec<State> {
-        let mut partials =
-            vec![Partial { state, statuses: Vec::new(), killable: Vec::new(), written: Vec::new() }];
-        for index in 0..pipeline.commands.len() {
-            partials =
-                partials.into_iter().flat_map(|partial| self.run_stage(pipeline, index, partial)).collect();
+    /// The state in which the next command begins.
+    pub(super) fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Takes in a state in which the command of `stage` has ended.
+    pub(super) fn after(&self, stage: &PipelineStage, mut state: State, space: &mut OutcomeSpace) -> Self {
+        let (before, mut next) = (&self.state, self.clone());
+        let unread = stage.input.as_ref().and_then(|(pipe, _)| state.files_mut().remove(pipe));
+        if unread.is_some_and(|content| !matches!(content, Content::Text(_))) {
+            next.break_pipe(&mut state, space);
         }
-        partials.into_iter().flat_map(|partial| self.finish(partial)).collect()
-    }
-
-    fn run_stage(&mut self, pipeline: &Pipeline, index: usize, partial: Partial) -> Vec<Partial> {
-        let pipe = |index: usize| {
-            pipe_key(pipeline.commands[index].bytes.end + (index << 20) + (self.context().depth << 40))
-        };
-        let input = index.checked_sub(1).map(pipe);
-        let output = (index + 1 < pipeline.commands.len()).then(|| pipe(index));
-        let before = &partial.state;
-        let ended = self.subshell(before.clone(), |machine, mut state| {
-            if let Some(input) = &input {
-                let descriptors = &mut state.shell_mut().descriptors;
-                descriptors.open.insert(0, input.clone());
-                descriptors.feed =
-                    Feed::Script(pipeline.commands[0].bytes.start..pipeline.commands[index - 1].bytes.end);
-            }
-            if let Some(output) = &output {
-                state.files_mut().insert(output.clone(), Content::EMPTY);
-                state.shell_mut().descriptors.open.insert(1, output.clone());
-            }
-            machine.within(
-                |context| context.is_piped |= output.is_some(),
-                |machine| machine.run_command(&pipeline.commands[index], state),
-            )
-        });
-        let advance = |mut state: State| {
-            let mut next = partial.clone();
-            let unread = input.as_ref().and_then(|input| state.files_mut().remove(input));
-            if unread.is_some_and(|content| !matches!(content, Content::Text(_))) {
-                self.break_pipe(&mut next, &mut state);
-            }
-            if state.has_launched() == before.has_launched() {
-                next.killable.push(index);
-                let changed =
-                    state.files.iter().filter(|(key, content)| before.files.get(*key) != Some(content));
-                next.written.extend(changed.map(|(key, _)| key.clone()));
-            }
-            next.statuses.push(state.status);
-            // Every command of a pipeline sees the `$?` from before it.
-            Partial {
-                state: State { status: before.status, pipe_statuses: before.pipe_statuses.clone(), ..state },
-                ..next
-            }
-        };
-        ended.into_iter().map(advance).collect()
+        if state.has_launched() == before.has_launched() {
+            next.killable.push(next.statuses.len());
+            let changed = state.files.iter().filter(|(key, content)| before.files.get(*key) != Some(content));
+            next.written.extend(changed.map(|(key, _)| key.clone()));
+        }
+        next.statuses.push(state.status);
+        // Every command of a pipeline sees the `$?` from before it.
+        Self {
+            state: State { status: before.status, pipe_statuses: before.pipe_statuses.clone(), ..state },
+            ..next
+        }
     }
 
     /// A reader stopped early, so the commands before it may have died of SIGPIPE with their files half written.
-    fn break_pipe(&mut self, partial: &mut Partial, state: &mut State) {
-        state.spoil(|key| partial.written.iter().any(|written| written == key));
+    fn break_pipe(&mut self, state: &mut State, space: &mut OutcomeSpace) {
+        state.spoil(|key| self.written.iter().any(|written| written == key));
         if state.shell.pipefail || state.shell.is_bash {
-            for &index in &partial.killable {
+            for &index in &self.killable {
                 let detail = "the verdict depends on whether a reader closes its pipe early";
-                partial.statuses[index] = Status::Of(self.unknown_atom(state, detail.into()));
+                self.statuses[index] = Status::Of(space.unknown_atom(state, detail.into()));
             }
         }
     }
 
-    fn finish(&mut self, Partial { mut state, statuses, .. }: Partial) -> Vec<State> {
+    /// Gives the pipeline its status.
+    pub(super) fn finish(self, space: &mut OutcomeSpace) -> Vec<State> {
+        let Self { mut state, statuses, .. } = self;
         if state.shell.is_bash {
             state.pipe_statuses.clone_from(&statuses);
         }
@@ -136,7 +105,7 @@ impl SymbolicShell<'_> {
         let (mut undecided, mut done) = (Some(state), Vec::new());
         for &status in statuses.iter().rev() {
             let Some(state) = undecided else { break };
-            let (passed, failed) = self.split_on_status(State { status, ..state });
+            let (passed, failed) = space.split_on_status(State { status, ..state });
             done.extend(failed);
             undecided = passed;
         }

@@ -2,26 +2,27 @@
 
 use std::rc::Rc;
 
-use super::expand::Field;
-use super::machine::SymbolicShell;
+use super::SymbolicShell;
 use crate::recipe::model::state::{Flow, Shell, ShellVariable, State};
+use crate::recipe::programs::unknown::run_reader;
 use crate::recipe::programs::wrappers::SimpleCommand;
 use crate::recipe::syntax::parse::{self, Anchor};
 use crate::recipe::syntax::tree::List;
+use crate::recipe::words::field::Field;
 
 const CALL_NESTING: usize = 8;
 
 impl SymbolicShell<'_> {
     /// Whether another function or script may be entered.
     fn may_nest(&mut self) -> bool {
-        if self.context().depth >= CALL_NESTING {
-            self.budget.exhaust();
+        if self.context.depth >= CALL_NESTING {
+            self.space.exhaust();
         }
-        !self.is_exhausted()
+        !self.space.is_exhausted()
     }
 
     fn enter<T>(&mut self, run: impl FnOnce(&mut Self) -> T) -> T {
-        let call = self.trail.position();
+        let call = self.transcript.trail().position();
         self.within(
             |context| {
                 context.call.get_or_insert(call);
@@ -41,7 +42,7 @@ impl SymbolicShell<'_> {
             return Vec::new();
         }
         if !call.environment.is_empty() {
-            self.lose_track("an assignment before a function call");
+            self.transcript.lose_track("an assignment before a function call");
         }
         let body = self.definitions.function(function);
         let outer = state.shell_mut().arguments.replace(call.arguments().map(String::from).collect());
@@ -59,8 +60,8 @@ impl SymbolicShell<'_> {
     /// bytes in the line.
     fn quoted_script(&mut self, word: &Field) -> Option<List> {
         let inside = word.bytes.start + 1..word.bytes.end.saturating_sub(1);
-        let source = self.text.source(&inside);
-        let is_spelled_out = !self.context().is_detached
+        let source = self.transcript.text().source(&inside);
+        let is_spelled_out = !self.context.is_detached
             && !word.is_substituted
             && (source == word.text || source.replace("\\\n", "") == word.text);
         (is_spelled_out && self.may_nest()).then(|| parse::parse(source, Anchor::At(inside.start)).ok())?
@@ -92,24 +93,24 @@ impl SymbolicShell<'_> {
 
     /// Runs `sh [OPTIONS] -c SCRIPT`.
     pub(super) fn run_shell(&mut self, call: &SimpleCommand, state: State) -> Vec<State> {
-        let [.., option, script] = &call.words[..] else { return self.run_unknown(call, state) };
+        let [.., option, script] = &call.words[..] else { return self.unknown_program().run(call, state) };
         let takes_script =
             option.text.starts_with('-') && !option.text.starts_with("--") && option.text.contains('c');
         let Some(list) = self.quoted_script(script).filter(|_| takes_script && call.obstacle.is_none())
         else {
-            return self.run_unknown(call, state);
+            return self.unknown_program().run(call, state);
         };
         let shell =
             Shell::started_as(call.words[..call.words.len() - 1].iter().map(|field| field.text.as_str()));
-        let (launches, calls) = (self.launches.arrivals(), self.make_calls.count());
+        let (launches, calls) = (self.transcript.launches().arrivals(), self.transcript.make_calls().count());
         let ended = self.run_child(shell, &list, call, state);
         let Some(timeout) = &call.timeout else { return ended };
-        self.make_calls.put_under_timeout(calls);
-        if self.launches.arrivals() > launches {
-            return self.limit_shell(timeout, ended);
+        self.transcript.make_calls().put_under_timeout(calls);
+        if self.transcript.launches().arrivals() > launches {
+            return self.qemu().limit_shell(timeout, ended);
         }
         self.each(ended, |machine, state| {
-            vec![machine.unknown_status(state, "`timeout` decides the verdict".into())]
+            vec![machine.space.unknown_status(state, "`timeout` decides the verdict".into())]
         })
     }
 
@@ -124,7 +125,7 @@ impl SymbolicShell<'_> {
         let Some(list) =
             self.quoted_script(&call.words[call.words.len() - 1]).filter(|_| is_detached_session)
         else {
-            return self.run_unknown(call, state);
+            return self.unknown_program().run(call, state);
         };
         let descriptors = std::mem::take(&mut state.shell_mut().descriptors);
         let ended = self.within(
@@ -134,7 +135,7 @@ impl SymbolicShell<'_> {
         self.each(ended, |machine, mut state| {
             state.shell_mut().descriptors.clone_from(&descriptors);
             state.spoil(|_| true);
-            machine.run_reader(call, state)
+            run_reader(call, state, &mut machine.space, &mut machine.transcript)
         })
     }
 
@@ -144,9 +145,11 @@ impl SymbolicShell<'_> {
         state.shell_mut().exit_trap = None;
         let Some(handler) = self.definitions.trap(trap).filter(|_| self.may_nest()) else {
             state.spoil(|_| true);
-            return vec![self.unknown_status(state, "a trap that cannot be read decides the verdict".into())];
+            return vec![
+                self.space.unknown_status(state, "a trap that cannot be read decides the verdict".into()),
+            ];
         };
-        let (status, before) = (state.status, self.trail.position());
+        let (status, before) = (state.status, self.transcript.trail().position());
         let ended = self.within(
             |context| {
                 (context.is_detached, context.is_condition) = (true, false);
@@ -154,7 +157,7 @@ impl SymbolicShell<'_> {
             },
             |machine| machine.run_list(&handler, vec![State { flow: Flow::Running, ..state }]),
         );
-        self.trail.forget_effects_since(before);
+        self.transcript.trail().forget_effects_since(before);
         ended
             .into_iter()
             .map(|state| if state.flow == Flow::Exit { state } else { State { status, ..state } })

@@ -6,7 +6,7 @@ use std::sync::Once;
 
 use brush_parser::Token;
 
-use crate::recipe::model::symbols::is_symbol;
+use crate::recipe::characters::is_symbol;
 
 const LINE_BYTES: usize = 256 << 10;
 const NESTING: usize = 32;
