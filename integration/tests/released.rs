@@ -1,6 +1,7 @@
 //! What a release promised: its documented commands, flags, exit statuses and JSON keys, and the files that it stored.
 //!
-//! `released/stored/` was written by a release, working on `released/project/`. Never change either.
+//! `released/stored/` was written by a release, working on `released/project/`. It also wrote the registry in
+//! `released/schema-2/`. Never change any of them.
 
 use std::path::Path;
 
@@ -133,6 +134,24 @@ fn the_documented_json_keys_exist() {
 #[test]
 fn the_stored_registry_and_settings_pass_the_check() {
     bootproof(&project(), "check").passes();
+}
+
+#[test]
+fn a_stored_registry_with_scenarios_and_each_kind_of_skip_passes_the_check() {
+    let project = Project::empty();
+    project.tool("cp", &["-R", &format!("{REPOSITORY}/integration/tests/released/schema-2/."), "."]).passes();
+    bootproof(&project, "check").passes();
+    project.edit("proof-registry.toml", "give each boot", "give every boot");
+    bootproof(&project, "check").exits(1);
+}
+
+#[test]
+fn refresh_changes_only_the_version_of_a_stored_registry() {
+    let project = project();
+    let stored = project.read("proof-registry.toml");
+    bootproof(&project, "refresh").passes();
+    assert_ne!(project.read("proof-registry.toml"), stored);
+    assert_eq!(project.read("proof-registry.toml"), stored.replace("schema = 1", "schema = 2"));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::log::{LogLine, Taken, UNFINISHED, VerifierLog, regex};
+use super::log::{Taken, UNFINISHED, VerifierLine, VerifierLog, regex};
 use super::program::{VerifiedProgram, count};
 
 const COST: &str = "AXIOM VERIFIER COST";
@@ -18,7 +18,7 @@ static SIZED: LazyLock<Regex> = LazyLock::new(|| regex(r"([^\s\x00\u{fffd}]+) n=
 static SELF_TEST: LazyLock<Regex> = LazyLock::new(|| regex(r"^ (\S+(?: \w+=\S+)*) (PASS|FAIL)$"));
 
 /// Takes a line that reports a self-test or a failed load.
-pub(super) fn take_outcome(log: &mut VerifierLog, line: &LogLine<'_>) -> Taken {
+pub(super) fn take_outcome(log: &mut VerifierLog, line: &VerifierLine<'_>) -> Taken {
     if let Some((before, _)) = line.text.split_once(LOAD_FAILED) {
         let program = SIZED.find(before).map_or(before, |label| label.as_str()).trim();
         log.failed_loads.push(format!("{program} failed to load (line {})", line.number));
@@ -33,7 +33,7 @@ pub(super) fn take_outcome(log: &mut VerifierLog, line: &LogLine<'_>) -> Taken {
 }
 
 /// Takes a line that reports a cost, an execution or a label.
-pub(super) fn take_measurement(log: &mut VerifierLog, line: &LogLine<'_>) -> Taken {
+pub(super) fn take_measurement(log: &mut VerifierLog, line: &VerifierLine<'_>) -> Taken {
     if let Some((before, rest)) = line.text.split_once(COST) {
         refuse_overwritten(before)?;
         add_cost(log, line, &NamedValues::of(rest, line)?)?;
@@ -56,7 +56,7 @@ fn refuse_overwritten(before: &str) -> Result<(), String> {
     Ok(())
 }
 
-fn ends_in_part_of_a_marker(line: &LogLine<'_>) -> bool {
+fn ends_in_part_of_a_marker(line: &VerifierLine<'_>) -> bool {
     line.text.rfind("AXIOM").map(|start| &line.text[start..]).is_some_and(|end| {
         // The name alone on a whole line is a banner, and not a line that was cut off.
         (end != "AXIOM" || !line.ended)
@@ -64,7 +64,7 @@ fn ends_in_part_of_a_marker(line: &LogLine<'_>) -> bool {
     })
 }
 
-fn add_cost(log: &mut VerifierLog, line: &LogLine<'_>, fields: &NamedValues<'_>) -> Result<(), String> {
+fn add_cost(log: &mut VerifierLog, line: &VerifierLine<'_>, fields: &NamedValues<'_>) -> Result<(), String> {
     log.add(VerifiedProgram {
         line: line.number,
         prog_id: Some(fields.required("prog_id")?),
@@ -88,7 +88,7 @@ fn add_execution(log: &mut VerifierLog, fields: &NamedValues<'_>) -> Result<(), 
     Ok(())
 }
 
-fn take_label(log: &mut VerifierLog, line: &LogLine<'_>) -> Taken {
+fn take_label(log: &mut VerifierLog, line: &VerifierLine<'_>) -> Taken {
     let Some(label) = SIZED.captures(line.text) else { return Ok(false) };
     let rest = label[3].trim_start();
     if let Some(id) = rest.strip_prefix("prog_id=") {
@@ -114,7 +114,7 @@ fn loaded(log: &mut VerifierLog, id: u64) -> Result<&mut VerifiedProgram, String
 struct NamedValues<'a>(BTreeMap<&'a str, &'a str>);
 
 impl<'a> NamedValues<'a> {
-    fn of(text: &'a str, line: &LogLine<'_>) -> Result<Self, String> {
+    fn of(text: &'a str, line: &VerifierLine<'_>) -> Result<Self, String> {
         if !line.ended {
             return Err(UNFINISHED.into());
         }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::log::{LogLine, Taken, VerifierLog, regex};
+use super::log::{Taken, VerifierLine, VerifierLog, regex};
 use super::program::{VerifiedProgram, duration};
 
 const MARKER: &str = "time:   [";
@@ -26,7 +26,7 @@ pub(super) struct Criterion {
 }
 
 impl Criterion {
-    pub(super) fn take(&mut self, log: &mut VerifierLog, line: &LogLine<'_>) -> Taken {
+    pub(super) fn take(&mut self, log: &mut VerifierLog, line: &VerifierLine<'_>) -> Taken {
         if let Some(started) = STARTED.captures(line.text) {
             self.running.insert(started[1].trim().to_owned());
         }

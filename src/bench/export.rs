@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use super::figures::Figures;
-use super::gates::{Gate, GateFinding};
+use super::gates::GateFinding;
 use super::growth::Series;
 use super::profile::Limits;
 use super::program::{Metric, VerifiedProgram};
+use super::settings::Gate;
 use crate::support::text::printable;
 
 pub(super) const SCHEMA: u32 = 1;

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::gates::{self, Gate, GateFinding};
+use super::gates::{self, GateFinding};
 use super::growth::{self, Series};
 use super::log::VerifierLog;
 use super::profile::Limits;
 use super::program::VerifiedProgram;
-use super::settings::{BenchSettings, Benchmark};
+use super::settings::{BenchSettings, Benchmark, Gate};
 use super::{baseline, budget};
 use crate::support::error::Result;
 use crate::support::text::printable;

@@ -3,26 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::growth::{MIN_SPAN, Series};
 use super::log::VerifierLog;
 use super::profile::{Limits, Positive};
 use super::program::{ProgramKey, VerifiedProgram};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(super) enum Gate {
-    Log,
-    Loads,
-    SelfTests,
-    Sizes,
-    States,
-    Wcet,
-    Admission,
-    Growth,
-    Baseline,
-}
+use super::settings::Gate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -1,7 +1,7 @@
 //! Turns the costs that a kernel's eBPF verifier prints into figures, and fails a benchmark whose figures pass a
 //! limit.
 //!
-//! `log` reads the measured programs. A *shape* is a family of programs that differ only in size, and `growth` fits
+//! `reading` finds the measured programs. A *shape* is a family of programs that differ only in size, and `growth` fits
 //! a curve to each. A *gate* is one limit, and `gates` judges them all. The other modules show the result.
 
 mod axiom;
@@ -18,6 +18,7 @@ mod pattern;
 mod plot;
 mod profile;
 mod program;
+mod reading;
 mod settings;
 mod table;
 #[cfg(test)]

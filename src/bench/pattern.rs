@@ -4,7 +4,7 @@ use regex::{Captures, Regex};
 use regex_syntax::hir::{Hir, HirKind};
 use serde::{Deserialize, Serialize};
 
-use super::log::{LogLine, Taken, UNFINISHED, VerifierLog};
+use super::log::{Taken, UNFINISHED, VerifierLine, VerifierLog};
 use super::program::{VerifiedProgram, count, duration};
 
 const SIZES: [&str; 2] = ["n", "insns"];
@@ -25,7 +25,7 @@ pub(crate) struct CostPattern {
 }
 
 impl CostPattern {
-    pub(super) fn take(&self, log: &mut VerifierLog, line: &LogLine<'_>) -> Taken {
+    pub(super) fn take(&self, log: &mut VerifierLog, line: &VerifierLine<'_>) -> Taken {
         let mut matches = 0;
         for groups in self.whole.captures_iter(line.text) {
             let at_the_end = |name| groups.name(name).is_some_and(|group| group.end() == line.text.len());

@@ -5,11 +5,8 @@ use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
-use super::settings::{BenchSettings, Benchmark};
-use crate::support::error::{Error, Result};
-
-const BUILT_IN: &str = include_str!("../../profiles/verifier.toml");
-const DEFAULT: &str = "embedded";
+pub(super) const BUILT_IN: &str = include_str!("../../profiles/verifier.toml");
+pub(super) const DEFAULT: &str = "embedded";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -62,22 +59,5 @@ pub(super) struct Limits {
 impl Limits {
     pub(super) fn height(&self, shape: &str) -> Option<u64> {
         self.heights.get(shape).copied().or(self.profile.height)
-    }
-}
-
-impl BenchSettings {
-    pub(super) fn profile(&self, benchmark: &Benchmark) -> Result<Limits> {
-        let mut profiles: BTreeMap<String, LimitProfile> =
-            toml::from_str(BUILT_IN).expect("the built-in profiles are valid");
-        profiles.extend(self.profiles.clone());
-        let name = benchmark.profile.as_deref().unwrap_or(DEFAULT);
-        let Some(mut profile) = profiles.remove(name) else {
-            let known = profiles.into_keys().collect::<Vec<_>>().join(", ");
-            return Err(Error::new(format!("there is no verifier profile `{name}`"))
-                .remedy(format!("use one of {known}, or add [bench.profiles.{name}] to bootproof.toml")));
-        };
-        profile.height = benchmark.height.or(profile.height);
-        profile.max_exponent = benchmark.max_exponent.or(profile.max_exponent);
-        Ok(Limits { name: name.to_owned(), profile, heights: benchmark.heights.clone().unwrap_or_default() })
     }
 }

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::gates::Gate;
 use super::pattern::{CostPattern, VersionPattern};
-use super::profile::{LimitProfile, Positive};
+use super::profile::{BUILT_IN, DEFAULT, LimitProfile, Limits, Positive};
 use crate::support::error::{Error, Result, nearest};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -42,6 +41,21 @@ pub(crate) struct Benchmark {
     pub(super) version_pattern: Option<VersionPattern>,
     /// The gates that break if the log gives them nothing to judge.
     pub(super) require: Option<Vec<Gate>>,
+}
+
+/// One limit that a benchmark is held to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Gate {
+    Log,
+    Loads,
+    SelfTests,
+    Sizes,
+    States,
+    Wcet,
+    Admission,
+    Growth,
+    Baseline,
 }
 
 /// Copies of one program on a periodic hook.
@@ -86,6 +100,21 @@ impl BenchSettings {
             require: own.require.or(defaults.require),
             ..own
         }
+    }
+
+    pub(super) fn profile(&self, benchmark: &Benchmark) -> Result<Limits> {
+        let mut profiles: BTreeMap<String, LimitProfile> =
+            toml::from_str(BUILT_IN).expect("the built-in profiles are valid");
+        profiles.extend(self.profiles.clone());
+        let name = benchmark.profile.as_deref().unwrap_or(DEFAULT);
+        let Some(mut profile) = profiles.remove(name) else {
+            let known = profiles.into_keys().collect::<Vec<_>>().join(", ");
+            return Err(Error::new(format!("there is no verifier profile `{name}`"))
+                .remedy(format!("use one of {known}, or add [bench.profiles.{name}] to bootproof.toml")));
+        };
+        profile.height = benchmark.height.or(profile.height);
+        profile.max_exponent = benchmark.max_exponent.or(profile.max_exponent);
+        Ok(Limits { name: name.to_owned(), profile, heights: benchmark.heights.clone().unwrap_or_default() })
     }
 
     /// Refuses settings that no benchmark would use, because a misspelt name would silently drop its gates.

@@ -1,17 +1,17 @@
 //! `bootproof bench`
 
 mod compare;
+mod figures;
 mod reduce;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use self::figures::{figures, write_baseline};
 use super::Folders;
 use super::run::{Options, execute};
-use crate::bench::Figures;
 use crate::project::Project;
 use crate::run::graph::Wanted;
-use crate::run::judge::Outcome;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::output::note;
 
@@ -73,18 +73,4 @@ fn renew_baselines(mut project: Project, globs: &[String], options: &Options) ->
         write_baseline(&figures(&project, outcome)?, path)?;
     }
     Ok(exit)
-}
-
-/// Of the attempt that decided the outcome.
-fn figures(project: &Project, outcome: &Outcome) -> Result<Figures> {
-    let log = outcome.attempts.last().and_then(|attempt| attempt.record.measurements());
-    let log = log.ok_or_else(|| Error::new(format!("{} left no log", outcome.target)))?;
-    let settings = &project.settings.bench;
-    Figures::of(log, &settings.benchmark(&outcome.target), settings)
-}
-
-fn write_baseline(figures: &Figures, path: &Path) -> Result<()> {
-    figures.write_baseline(path)?;
-    note!("wrote {}", path.display());
-    Ok(())
 }

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::Cli;
 use crate::support::error::{Context, Exit, Result};
 use crate::support::output::say;
 
@@ -22,16 +20,16 @@ pub(super) struct Args {
 #[derive(clap::Args)]
 pub(super) struct ManArgs {}
 
-pub(super) fn run(args: Args) -> Result<Exit> {
+pub(super) fn run(args: Args, command: clap::Command) -> Result<Exit> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "bootproof", &mut script);
+    clap_complete::generate(args.shell, &mut command.clone(), "bootproof", &mut script);
     let script = String::from_utf8_lossy(&script);
-    say!("{}", with_targets(args.shell, &script));
+    say!("{}", with_targets(args.shell, &script, &command));
     Ok(Exit::Passed)
 }
 
 /// Has the script also offer what `bootproof list --names` prints.
-fn with_targets(shell: Shell, script: &str) -> String {
+fn with_targets(shell: Shell, script: &str, command: &clap::Command) -> String {
     let (names, any) = ("bootproof list --names 2>/dev/null", WITH_TARGETS.replace(' ', "|"));
     match shell {
         // `compgen -W` would expand the names, and a Makefile chooses those.
@@ -53,7 +51,7 @@ _bootproof() {{
     return 0
 }}"#,
             script.replacen("_bootproof() {", "_bootproof_flags() {", 1),
-            with_values = Vec::from_iter(flags_with_values(&Cli::command())).join("|"),
+            with_values = Vec::from_iter(flags_with_values(command)).join("|"),
         ),
         Shell::Fish => {
             format!(
@@ -86,11 +84,9 @@ fn flags_with_values(command: &clap::Command) -> BTreeSet<String> {
     spellings.flatten().chain(command.get_subcommands().flat_map(flags_with_values)).collect()
 }
 
-pub(super) fn man() -> Result<Exit> {
+pub(super) fn man(command: clap::Command) -> Result<Exit> {
     let mut page = Vec::new();
-    clap_mangen::Man::new(Cli::command())
-        .render(&mut page)
-        .context(|| "cannot render the manual page".into())?;
+    clap_mangen::Man::new(command).render(&mut page).context(|| "cannot render the manual page".into())?;
     say!("{}", String::from_utf8_lossy(&page));
     Ok(Exit::Passed)
 }

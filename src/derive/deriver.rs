@@ -1,25 +1,24 @@
 //! Goes through the targets, and makes each one that starts QEMU a proof, a benchmark or a skip.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::derivation::Derivation;
 use super::discover::candidates;
 use super::discover::indirect::assigned_on_the_way;
-use super::discover::reach::{Caller, Found, Reach};
+use super::discover::reach::{BootFinder, Caller, Calls, Found, invocation};
 use super::discover::target::Target;
 use super::emit::proof::{self, Draft};
 use super::emit::symbols::{Symbols, Variables};
 use super::emit::tables::Tables;
 use super::notes::{Notes, locate};
-use super::plan::Calls;
+use super::skip::Skip;
 use super::variants::{self, Variant};
 use super::verdict::debug_exit;
-use super::verdict::skip::Skip;
+use super::verdict::judge::judge;
 use super::weakness::WeakCheck;
-use super::{Derivation, invocation};
-use crate::make::{Invocation, Makefile, Scope};
+use crate::make::Scope;
 use crate::markers::MarkerSet;
 use crate::project::{Overrides, Project};
 use crate::qemu;
@@ -30,15 +29,26 @@ use crate::template::{Folded, Host};
 
 const CANNOT_FAIL: &str = "the recipe cannot fail";
 
-pub(super) struct Deriver<'a> {
-    pub(super) project: &'a Project,
-    pub(super) inputs: Invocation,
-    pub(super) makefile: Rc<Makefile>,
-    pub(super) host: Rc<dyn Host>,
+/// Derives the registry that is committed. The command's variables and environment play no part in it.
+pub(crate) fn committed(project: &Project) -> Result<Derivation> {
+    Deriver::new(project, project.settings.variables.clone(), Overrides::new())?.derive()
+}
+
+/// Derives what make would do now, with the command's variables and environment.
+pub(crate) fn current(project: &Project) -> Result<Derivation> {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        name.into_string().ok().zip(value.into_string().ok())
+    };
+    let environment = std::env::vars_os().filter_map(text).collect();
+    Deriver::new(project, project.make_variables(), environment)?.derive()
+}
+
+struct Deriver<'a> {
+    project: &'a Project,
+    finder: BootFinder<'a>,
+    host: Rc<dyn Host>,
     /// The marker files, by the name of the target that each is for.
-    pub(super) adopted: BTreeMap<String, String>,
-    /// What is known so far about whether building each target starts QEMU.
-    pub(super) reaches: RefCell<HashMap<String, Reach>>,
+    adopted: BTreeMap<String, String>,
     proofs_folder: PathBuf,
 }
 
@@ -65,7 +75,7 @@ struct Examination {
 }
 
 impl<'a> Deriver<'a> {
-    pub(super) fn new(project: &'a Project, overrides: Overrides, environment: Overrides) -> Result<Self> {
+    fn new(project: &'a Project, overrides: Overrides, environment: Overrides) -> Result<Self> {
         let inputs = invocation(project, overrides, environment)?;
         let proofs_folder = inputs.makefiles[0].parent().unwrap_or(Path::new("")).join("proofs");
         let proofs_folder = proofs_folder
@@ -77,18 +87,17 @@ impl<'a> Deriver<'a> {
         adopted.extend(project.trial_markers.clone());
         Ok(Self {
             project,
-            makefile: Makefile::load(&inputs)?,
             host: inputs.host.clone(),
-            inputs,
+            finder: BootFinder::new(project, inputs)?,
             adopted,
-            reaches: RefCell::default(),
             proofs_folder,
         })
     }
 
-    pub(super) fn derive(self) -> Result<Derivation> {
+    fn derive(self) -> Result<Derivation> {
         let Examination { tables, notes, marker_sets, calls } = self.examine_all()?;
-        let Self { project, makefile, host, proofs_folder, adopted, .. } = self;
+        let Self { project, finder, host, proofs_folder, adopted } = self;
+        let makefile = finder.makefile().clone();
         let registry = tables.finish().without_folder(&project.folder);
         let commands = project.settings.commands().map(|(name, _)| name.clone()).collect();
         Ok(Derivation {
@@ -108,13 +117,13 @@ impl<'a> Deriver<'a> {
         let mut examination = Examination::default();
         let mut folded = Folded::default();
         let mut other_tests = Vec::new();
-        let names = self.candidates(&mut folded);
+        let names = self.finder.candidates(&self.adopted, &mut folded);
         let examined = names.iter().map(|name| self.examine(name)).collect::<Result<Vec<_>>>()?;
         for (name, examined) in examined.into_iter().flatten() {
             let notes = match examined {
                 Examined::Other => {
                     if self.project.settings.tests.matches(&name) {
-                        other_tests.extend(self.makefile.rule(&name).ok().flatten());
+                        other_tests.extend(self.finder.makefile().rule(&name).ok().flatten());
                     }
                     continue;
                 }
@@ -127,13 +136,13 @@ impl<'a> Deriver<'a> {
                     notes
                 }
             };
-            self.reaches.borrow_mut().insert(name.clone(), Reach::Boots);
+            self.finder.note_boot(&name);
             examination.notes.insert(name, notes);
         }
         for rule in other_tests {
             let registry = &examination.tables.registry;
             let is_run = |name: &str| registry.has_goal(name) && !registry.skipped.contains_key(name);
-            if let Some(skip) = self.boots_indirectly(&rule, &is_run) {
+            if let Some(skip) = self.finder.boots_indirectly(&rule, &is_run) {
                 examination
                     .notes
                     .insert(rule.target.clone(), Notes { rule: Some(rule.location), ..Notes::default() });
@@ -142,14 +151,14 @@ impl<'a> Deriver<'a> {
             }
         }
         let (scope, fixed, mut variables) = (Scope::default(), BTreeSet::new(), Variables::default());
-        Symbols::new(&self.makefile, &scope, &fixed, &mut variables).absorb(&folded);
+        Symbols::new(self.finder.makefile(), &scope, &fixed, &mut variables).absorb(&folded);
         examination.tables.absorb(variables);
         Ok(examination)
     }
 
     /// Gives the goal's entries for the registry, which are its own or those of its scenarios and its matrix.
     fn examine(&self, goal: &str) -> Result<Vec<(String, Examined)>> {
-        let is_a_target = |name: &str| matches!(self.makefile.rule(name), Ok(Some(_)));
+        let is_a_target = |name: &str| matches!(self.finder.makefile().rule(name), Ok(Some(_)));
         let mut entries = Vec::new();
         let mut own = None;
         for variant in variants::of(goal, &self.adopted, &self.project.settings, is_a_target) {
@@ -169,13 +178,13 @@ impl<'a> Deriver<'a> {
 
     fn examine_variant(&self, variant: &Variant) -> Result<Examined> {
         let makefile = match variant.variables.is_empty() {
-            true => self.makefile.clone(),
-            false => self.makefile.with_overrides(&variant.variables)?,
+            true => self.finder.makefile().clone(),
+            false => self.finder.makefile().with_overrides(&variant.variables)?,
         };
         let Ok(Some(rule)) = &makefile.rule(&variant.goal) else { return Ok(Examined::Other) };
         let name = &rule.target;
         let mut notes = Notes { rule: Some(rule.location.clone()), ..Notes::default() };
-        let skipped = match self.find(&makefile, rule, 0) {
+        let skipped = match self.finder.find(&makefile, rule, 0) {
             Found::Nothing => return Ok(Examined::Other),
             _ if name.contains('%') && variant.markers.is_none() => self.skip(name, Skip::Pattern, false),
             Found::Skip { skip, cannot_fail, obstacle } => {
@@ -218,7 +227,7 @@ impl<'a> Deriver<'a> {
                 (locate(folder, target, &weakness.span), target.unknowns.show(&weakness.detail));
             notes.weaknesses.push(WeakCheck::new(location, detail));
         }
-        if let Some(earlier) = self.earlier_boot(callers, target, boot) {
+        if let Some(earlier) = self.finder.earlier_boot(callers, target, boot) {
             return Ok(Err(Skip::MultiBoot(format!("`{earlier}` boots QEMU before this target does"))));
         }
         if let Some(skip) = assigned_on_the_way(target) {
@@ -226,7 +235,7 @@ impl<'a> Deriver<'a> {
         }
         let arguments = boot.launch.arguments();
         let usage = qemu::usage(&arguments);
-        let judge = match self.judge(variant, boot, &usage) {
+        let judge = match judge(self.project, variant, boot, &usage) {
             Ok(judge) => judge,
             Err(Skip::CustomAssertion(detail)) => {
                 return Ok(Err(Skip::CustomAssertion(target.unknowns.show(&detail))));
@@ -261,18 +270,18 @@ impl<'a> Deriver<'a> {
         draft.proof.apply(set.as_ref());
         notes.weaknesses.extend(debug_exit::weak_check(&draft.proof, &arguments));
         draft.proof.manifest =
-            usage.medium.as_ref().and_then(|image| self.manifest(target, boot, &image.path));
+            usage.medium.as_ref().and_then(|image| self.finder.manifest(target, boot, &image.path));
         notes.markers = judge.lifted.iter().map(|(_, line)| target.location(*line).clone()).collect();
         let replaced =
             judge.replaced.iter().filter(|_| !set.as_ref().is_some_and(MarkerSet::keeps_recipe_checks));
         notes.replaced = replaced.map(|check| target.unknowns.show(check)).collect();
-        Ok(Ok(Admission { draft, set, calls: self.calls_of_make(callers, target, boot) }))
+        Ok(Ok(Admission { draft, set, calls: self.finder.calls_of_make(callers, target, boot) }))
     }
 
     fn enter(&self, name: &str, Admission { draft, set, calls }: Admission, examination: &mut Examination) {
         examination.marker_sets.extend(set);
         examination.calls.insert(name.to_owned(), calls);
-        let proof = examination.tables.admit(&self.makefile, draft);
+        let proof = examination.tables.admit(self.finder.makefile(), draft);
         let registry = &mut examination.tables.registry;
         let table = if self.project.settings.benchmarks.matches(proof.goal(name)) {
             &mut registry.benchmarks

@@ -2,7 +2,6 @@
 
 use rustc_hash::FxHashSet;
 
-use super::syntax::Dialect;
 use super::{MAX_EXPANSION_BYTES, PercentPattern, too_large};
 use crate::support::error::{Error, Result};
 
@@ -26,6 +25,15 @@ pub(crate) enum FunctionKind {
     /// Only a Makefile has it. It is always evaluated, so it never appears in a registry.
     MakeOnly,
     RegistryOnly,
+}
+
+/// Which functions a text may call.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    Make,
+    /// The registry adds `eq` and `char`, and lacks the functions that are always evaluated while a Makefile is
+    /// read.
+    Registry,
 }
 
 const fn function(name: &'static str, fewest: usize, most: usize, kind: FunctionKind) -> Function {

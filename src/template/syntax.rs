@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::MAX_NESTING;
+pub(crate) use super::functions::Dialect;
 use super::functions::{Function, is_space};
 
 #[derive(Debug)]
@@ -14,14 +15,6 @@ pub(crate) enum Node {
     Call(&'static Function, Vec<Vec<Node>>),
     /// Text that is not valid. make only complains when it expands such text, so the message is kept until then.
     Invalid(String),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dialect {
-    Make,
-    /// The registry adds `eq` and `char`, and lacks the functions that are always evaluated while a Makefile is
-    /// read.
-    Registry,
 }
 
 pub(crate) fn parse(text: &str, dialect: Dialect) -> Vec<Node> {

@@ -2,6 +2,7 @@
 //! `make::tests`.
 
 use super::*;
+use crate::support::error::Result;
 
 /// Answers a probe with its argument in brackets.
 struct Echo;

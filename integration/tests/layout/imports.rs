@@ -8,8 +8,9 @@ use regex::Regex;
 /// The names that lead from the crate's root to a module or an item.
 type Names = Vec<String>;
 
-static COMMENT_OR_STRING: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r##"(?s)pub\(in [^)]*\)|//[^\n]*|'\\?"'|r#".*?"#|"(?:\\.|[^"\\])*""##).unwrap());
+static COMMENT_OR_STRING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r##"(?s)pub\(in [^)]*\)|//[^\n]*|'\\?"'|r#".*?"#|"(?:\\.|[^"\\])*""##).unwrap()
+});
 static USE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\buse ([^;]+);").unwrap());
 static PATH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\w+(::\w+)+").unwrap());
 

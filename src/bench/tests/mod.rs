@@ -5,7 +5,8 @@ mod gating;
 mod reading;
 mod showing;
 
-use super::gates::{Gate, GateResult};
+use super::gates::GateResult;
+use super::settings::Gate;
 use super::{BenchSettings, Figures};
 
 /// The instructions and ticks that axiomos publishes for straight-line programs.

@@ -72,7 +72,7 @@ fn measure(project: &Project, name: &str, evidence: &Path) -> Result<Figures> {
     options.outputs.evidence = Some(evidence.to_owned());
     options.outputs.quiet = true;
     match execute(project, Wanted::Benchmarks, &[globset::escape(name)], &options)? {
-        (Exit::Passed, outcomes) if outcomes.len() == 1 => super::figures(project, &outcomes[0]),
+        (Exit::Passed, outcomes) if outcomes.len() == 1 => super::figures::figures(project, &outcomes[0]),
         (exit, _) => Err(Error::new(format!("nothing is compared, because `{name}` did not pass"))
             .exiting(if exit == Exit::Passed { Exit::Failed } else { exit })),
     }

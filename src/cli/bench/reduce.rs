@@ -66,7 +66,7 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let broken = figures.broken();
     broken.iter().for_each(|line| note!("broken gate {line}"));
     match (new_baseline, broken.is_empty()) {
-        (Some(path), true) => super::write_baseline(&figures, &path)?,
+        (Some(path), true) => super::figures::write_baseline(&figures, &path)?,
         (Some(path), false) => note!("{} is not written, because a gate is broken", path.display()),
         (None, _) => {}
     }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::Path;
 
+use super::reach::BootFinder;
 use super::target::{assume, may_boot};
-use crate::derive::Deriver;
 use crate::support::error::{Error, Result};
 use crate::template::Folded;
 
@@ -54,9 +54,13 @@ pub(crate) fn adopted(folder: &Path, proofs: &Path) -> Result<BTreeMap<String, S
     Ok(adopted)
 }
 
-impl Deriver<'_> {
+impl BootFinder<'_> {
     /// Lists the names that may be proofs. Each probe that had to be run to learn a name is added to `folded`.
-    pub(crate) fn candidates(&self, folded: &mut Folded) -> BTreeSet<String> {
+    pub(crate) fn candidates(
+        &self,
+        adopted: &BTreeMap<String, String>,
+        folded: &mut Folded,
+    ) -> BTreeSet<String> {
         let makefile = &self.makefile;
         let mut patterns = makefile.patterns();
         patterns.retain(|pattern| {
@@ -67,8 +71,8 @@ impl Deriver<'_> {
         let mut names: BTreeSet<String> =
             targets.iter().chain(&patterns).map(|name| name.to_string()).collect();
         // A scenario's folder may name a target that only a pattern rule makes.
-        let goals = self.adopted.keys().filter_map(|name| Some(name.rsplit_once('/')?.0.to_owned()));
-        names.extend(self.adopted.keys().cloned().chain(goals));
+        let goals = adopted.keys().filter_map(|name| Some(name.rsplit_once('/')?.0.to_owned()));
+        names.extend(adopted.keys().cloned().chain(goals));
         if patterns.is_empty() {
             return names;
         }

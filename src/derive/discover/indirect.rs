@@ -3,11 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use super::reach::{goals, known_prerequisites};
-use super::target::{Target, may_launch};
-use crate::derive::Deriver;
-use crate::derive::verdict::judge::is_meant_to_end;
-use crate::derive::verdict::skip::Skip;
+use super::reach::{BootFinder, goals, known_prerequisites};
+use super::target::{Target, is_meant_to_end, may_launch};
+use crate::derive::skip::Skip;
 use crate::make::{Makefile, Rule};
 use crate::recipe::{Analysis, Checks, SubMake};
 use crate::support::files;
@@ -15,7 +13,7 @@ use crate::support::files;
 /// A file that is larger than this is taken for data, and is not searched as a script.
 const MAX_SCRIPT_BYTES: u64 = 256 << 10;
 
-impl Deriver<'_> {
+impl BootFinder<'_> {
     /// Says why this test must be run as a whole, if running only the other targets would leave out its boot or its
     /// check.
     pub(crate) fn boots_indirectly(&self, rule: &Rule, is_run: &dyn Fn(&str) -> bool) -> Option<Skip> {

@@ -4,16 +4,15 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::flat::{Unknowns, is_known};
-use super::reach::{known_prerequisites, known_variables};
+use super::reach::{BootFinder, known_prerequisites, known_variables};
 use super::target::Target;
-use crate::derive::Deriver;
 use crate::make::{Makefile, Scope};
 use crate::recipe::BootRecipe;
 
 /// At most this many rules may lie between the image and its manifest.
 const MAX_DEPTH: usize = 3;
 
-impl Deriver<'_> {
+impl BootFinder<'_> {
     pub(crate) fn manifest(&self, target: &Target, boot: &BootRecipe, image: &str) -> Option<String> {
         let makefile = match boot.sub_makes.iter().rfind(|call| self.is_local(call)) {
             Some(call) => target.makefile.with_overrides(&known_variables(call).collect()).ok()?,

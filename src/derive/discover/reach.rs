@@ -1,22 +1,25 @@
 //! Follows prerequisites and calls of make to the recipes that start QEMU.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::flat::is_known;
 use super::target::{Target, assume, may_boot, may_launch};
-use crate::derive::plan::Calls;
-use crate::derive::verdict::skip::Skip;
-use crate::derive::{Deriver, invocation};
-use crate::make::{Makefile, Rule};
-use crate::project::Project;
+use crate::derive::skip::Skip;
+use crate::make::{Invocation, Makefile, Rule};
+use crate::project::{Overrides, Project};
 use crate::recipe::{Analysis, BootRecipe, SubMake, Word, WordKind};
 use crate::support::error::{Location, Result};
-use crate::template::Value;
+use crate::template::probe::Prober;
+use crate::template::{Host, Value};
 
 /// At most this many calls of make may lead from a target to its boot.
 const MAX_REENTRIES: usize = 8;
+
+/// Goals with the `VAR=value`s that make is called with.
+pub(crate) type Calls = Vec<(Vec<String>, Overrides)>;
 
 /// A recipe that ends by calling make for another target.
 pub(crate) struct Caller {
@@ -31,7 +34,7 @@ pub(crate) enum Found {
 }
 
 /// Whether building a target starts QEMU.
-pub(crate) enum Reach {
+enum Reach {
     Boots,
     /// Its own recipe does not, but one of these prerequisites may.
     Needs(Vec<String>),
@@ -43,7 +46,46 @@ impl From<Skip> for Found {
     }
 }
 
-impl Deriver<'_> {
+/// Finds what a target boots, and remembers it.
+pub(crate) struct BootFinder<'a> {
+    pub(super) project: &'a Project,
+    inputs: Invocation,
+    pub(super) makefile: Rc<Makefile>,
+    pub(super) host: Rc<dyn Host>,
+    /// What is known so far about whether building each target starts QEMU.
+    reaches: RefCell<HashMap<String, Reach>>,
+}
+
+pub(crate) fn invocation(
+    project: &Project,
+    overrides: Overrides,
+    environment: Overrides,
+) -> Result<Invocation> {
+    Ok(Invocation {
+        folder: project.folder.clone(),
+        makefiles: project.makefiles()?,
+        overrides,
+        environment,
+        goals: Vec::new(),
+        host: Rc::new(Prober::new(&project.folder)),
+    })
+}
+
+impl<'a> BootFinder<'a> {
+    pub(crate) fn new(project: &'a Project, inputs: Invocation) -> Result<Self> {
+        let (makefile, host) = (Makefile::load(&inputs)?, inputs.host.clone());
+        Ok(Self { project, inputs, makefile, host, reaches: RefCell::default() })
+    }
+
+    pub(crate) fn makefile(&self) -> &Rc<Makefile> {
+        &self.makefile
+    }
+
+    /// Notes that the target boots, so that it need not be read again.
+    pub(crate) fn note_boot(&self, name: &str) {
+        self.reaches.borrow_mut().insert(name.to_owned(), Reach::Boots);
+    }
+
     /// Finds what `make NAME` boots through the target's own recipe.
     pub(crate) fn find(&self, makefile: &Rc<Makefile>, rule: &Rule, depth: usize) -> Found {
         if !may_boot(makefile, rule) || depth > MAX_REENTRIES {

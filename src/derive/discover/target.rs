@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::flat::{Flat, Unknown, Unknowns, inlined};
 use crate::make::{Makefile, Recipe, Rule, Scope};
 use crate::qemu;
-use crate::recipe::{self, Analysis, ShellDialect};
+use crate::recipe::{self, Analysis, BootRecipe, ShellDialect};
 use crate::support::error::{Error, Location, Result};
 use crate::template::{Folded, Host, Piece, Value};
 
@@ -149,6 +149,14 @@ impl Target {
         unknown.answer = Some(assume(&Piece::Probe(unknown.call.clone()).into(), host, &mut self.folded)?);
         Ok(())
     }
+}
+
+/// Whether a launch that nothing checks is meant to end by itself, so that its exit status is the test.
+pub(crate) fn is_meant_to_end(boot: &BootRecipe) -> bool {
+    let words = boot.launch.arguments();
+    let has_semihosting =
+        qemu::options(&words).iter().any(|option| words[option.start].contains("-semihosting"));
+    boot.launch.timeout.is_some() || has_semihosting
 }
 
 /// Whether this is a tool such as `qemu-img`, or a user-mode emulator such as `qemu-arm`.

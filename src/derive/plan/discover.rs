@@ -7,7 +7,7 @@ use super::lists::is_plain_list_recipe;
 use super::steps::{BuildStep, Walk, Walker};
 use super::unlisted;
 use crate::derive::Derivation;
-use crate::derive::verdict::skip::NOTHING_CHECKS;
+use crate::derive::skip::NOTHING_CHECKS;
 use crate::project::Project;
 use crate::registry::{Reason, Skipped};
 

@@ -20,7 +20,6 @@ pub(crate) use habits::Habits;
 pub(crate) use matrix::check_generated_makefiles;
 pub(crate) use sharing::Segment;
 use sharing::SharedStep;
-pub(super) use steps::Calls;
 use steps::{BuildStep, Walk, Walker};
 
 use super::Derivation;

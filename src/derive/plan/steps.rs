@@ -13,9 +13,6 @@ use crate::make::{Makefile, Rule, Scope};
 use crate::project::Overrides;
 use crate::support::error::Result;
 
-/// Goals with the `VAR=value`s that make is called with.
-pub(in crate::derive) type Calls = Vec<(Vec<String>, Overrides)>;
-
 #[derive(Default)]
 pub(super) struct BuildStep {
     pub(super) name: String,

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use super::lift::{Lifted, lift};
 use super::logs::LogStreams;
-use super::skip::Skip;
-use crate::derive::Deriver;
 use crate::derive::discover::flat::is_known;
+use crate::derive::discover::target::is_meant_to_end;
+use crate::derive::skip::Skip;
 use crate::derive::variants::Variant;
-use crate::qemu::{self, Usage};
+use crate::project::Project;
+use crate::qemu::Usage;
 use crate::recipe::{BootRecipe, Checks, Conjunction};
 
 pub(crate) const SHIM: &str = "qemu-marker-proof.sh";
@@ -24,78 +25,71 @@ pub(crate) struct Judge {
     pub(crate) replaced: Vec<String>,
 }
 
-impl Deriver<'_> {
-    pub(crate) fn judge(&self, variant: &Variant, boot: &BootRecipe, usage: &Usage) -> Result<Judge, Skip> {
-        let name = variant.goal.as_str();
-        if usage.detaches {
-            return Err(Skip::Detached);
-        }
-        let own = self.judge_of_recipe(name, boot, usage);
-        if let Some(markers) = &variant.markers {
-            let (logs, replaced) = match own {
-                Ok(own) => {
-                    let harness = own.harness.map(|harness| format!("{harness} assert"));
-                    (own.logs, own.lifted.into_iter().map(|(line, _)| line).chain(harness).collect())
-                }
-                Err(Skip::CustomAssertion(detail)) => (LogStreams::of_consoles(usage), vec![detail]),
-                Err(_) => (LogStreams::of_consoles(usage), Vec::new()),
-            };
-            return Ok(Judge { logs, markers: Some(markers.clone()), replaced, ..Judge::default() });
-        }
-        match own {
-            _ if usage.waits_for_client => Err(Skip::Debugger),
-            _ if boot.launch.in_background => Err(Skip::Background),
-            // A benchmark is judged by its gates.
-            Err(_) if self.project.settings.benchmarks.matches(name) => {
-                Ok(Judge { logs: LogStreams::of_consoles(usage), ..Judge::default() })
-            }
-            own => own,
-        }
+pub(crate) fn judge(
+    project: &Project,
+    variant: &Variant,
+    boot: &BootRecipe,
+    usage: &Usage,
+) -> Result<Judge, Skip> {
+    let name = variant.goal.as_str();
+    if usage.detaches {
+        return Err(Skip::Detached);
     }
-
-    fn is_interactive(&self, name: &str, boot: &BootRecipe) -> bool {
-        name.split(['-', '_']).next().is_some_and(|verb| ["run", "qemu"].contains(&verb))
-            && !self.project.settings.tests.matches(name)
-            && !is_meant_to_end(boot)
-    }
-
-    fn judge_of_recipe(&self, name: &str, boot: &BootRecipe, usage: &Usage) -> Result<Judge, Skip> {
-        let logs = LogStreams::of_checks(&boot.checks, usage).map_err(Skip::CustomAssertion)?;
-        let clean_exit = Conjunction { statuses: Some(vec![0]), tests: Vec::new() };
-        let conjunction = match &boot.checks {
-            Checks::Harness { program, .. } if is_known(program) && boot.launch.directory.is_empty() => {
-                let markers = shim_markers(&self.project.folder, program);
-                return Ok(Judge { logs, harness: Some(program.clone()), markers, ..Judge::default() });
+    let own = judge_of_recipe(project, name, boot, usage);
+    if let Some(markers) = &variant.markers {
+        let (logs, replaced) = match own {
+            Ok(own) => {
+                let harness = own.harness.map(|harness| format!("{harness} assert"));
+                (own.logs, own.lifted.into_iter().map(|(line, _)| line).chain(harness).collect())
             }
-            Checks::Harness { program, .. } => {
-                return Err(Skip::CustomAssertion(format!(
-                    "the place of {program} depends on a `cd` or a probe"
-                )));
-            }
-            // `|| exit $(($? >> 1))` on an interactive target only tidies the status.
-            Checks::Inline(checks) if checks.tests.is_empty() && self.is_interactive(name, boot) => {
-                return Err(Skip::NoAssertion);
-            }
-            Checks::Inline(conjunction) => conjunction,
-            Checks::Unchecked if self.project.settings.tests.matches(name) && is_meant_to_end(boot) => {
-                &clean_exit
-            }
-            Checks::Unchecked => return Err(Skip::NoAssertion),
-            Checks::CannotFail => return Err(Skip::CannotFail),
-            Checks::Custom { detail, .. } => return Err(Skip::CustomAssertion(detail.clone())),
+            Err(Skip::CustomAssertion(detail)) => (LogStreams::of_consoles(usage), vec![detail]),
+            Err(_) => (LogStreams::of_consoles(usage), Vec::new()),
         };
-        let lifted = lift(conjunction, &logs, boot.launch.timeout.is_some(), boot.launch.span.line)
-            .map_err(Skip::CustomAssertion)?;
-        Ok(Judge { logs, lifted, ..Judge::default() })
+        return Ok(Judge { logs, markers: Some(markers.clone()), replaced, ..Judge::default() });
+    }
+    match own {
+        _ if usage.waits_for_client => Err(Skip::Debugger),
+        _ if boot.launch.in_background => Err(Skip::Background),
+        // A benchmark is judged by its gates.
+        Err(_) if project.settings.benchmarks.matches(name) => {
+            Ok(Judge { logs: LogStreams::of_consoles(usage), ..Judge::default() })
+        }
+        own => own,
     }
 }
 
-/// Whether a launch that nothing checks is meant to end by itself, so that its exit status is the test.
-pub(crate) fn is_meant_to_end(boot: &BootRecipe) -> bool {
-    let words = boot.launch.arguments();
-    let has_semihosting =
-        qemu::options(&words).iter().any(|option| words[option.start].contains("-semihosting"));
-    boot.launch.timeout.is_some() || has_semihosting
+fn is_interactive(project: &Project, name: &str, boot: &BootRecipe) -> bool {
+    name.split(['-', '_']).next().is_some_and(|verb| ["run", "qemu"].contains(&verb))
+        && !project.settings.tests.matches(name)
+        && !is_meant_to_end(boot)
+}
+
+fn judge_of_recipe(project: &Project, name: &str, boot: &BootRecipe, usage: &Usage) -> Result<Judge, Skip> {
+    let logs = LogStreams::of_checks(&boot.checks, usage).map_err(Skip::CustomAssertion)?;
+    let clean_exit = Conjunction { statuses: Some(vec![0]), tests: Vec::new() };
+    let conjunction = match &boot.checks {
+        Checks::Harness { program, .. } if is_known(program) && boot.launch.directory.is_empty() => {
+            let markers = shim_markers(&project.folder, program);
+            return Ok(Judge { logs, harness: Some(program.clone()), markers, ..Judge::default() });
+        }
+        Checks::Harness { program, .. } => {
+            return Err(Skip::CustomAssertion(format!(
+                "the place of {program} depends on a `cd` or a probe"
+            )));
+        }
+        // `|| exit $(($? >> 1))` on an interactive target only tidies the status.
+        Checks::Inline(checks) if checks.tests.is_empty() && is_interactive(project, name, boot) => {
+            return Err(Skip::NoAssertion);
+        }
+        Checks::Inline(conjunction) => conjunction,
+        Checks::Unchecked if project.settings.tests.matches(name) && is_meant_to_end(boot) => &clean_exit,
+        Checks::Unchecked => return Err(Skip::NoAssertion),
+        Checks::CannotFail => return Err(Skip::CannotFail),
+        Checks::Custom { detail, .. } => return Err(Skip::CustomAssertion(detail.clone())),
+    };
+    let lifted = lift(conjunction, &logs, boot.launch.timeout.is_some(), boot.launch.span.line)
+        .map_err(Skip::CustomAssertion)?;
+    Ok(Judge { logs, lifted, ..Judge::default() })
 }
 
 /// Gives `DIR/proofs/NAME.markers` if the harness `DIR/NAME.sh` is a link to [`SHIM`].

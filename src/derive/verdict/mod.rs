@@ -4,4 +4,3 @@ pub(super) mod debug_exit;
 pub(super) mod judge;
 pub(super) mod lift;
 pub(super) mod logs;
-pub(super) mod skip;

@@ -104,7 +104,8 @@ fn the_summary_has_failures_weaknesses_skips_and_counts() {
         skipped: reboot (multi-boot): twice
         evidence: .bootproof/evidence/RUN
         The run was cut short: 1 of 7 tests did not finish, and 2 more did not pass.
-        4 passed, 3 failed, 1 skipped, 1 script test, 1 stalled, 1 flaky, 1 reused, 1 stopped early"#]].assert_eq(&summary_of(&run));
+        4 passed, 3 failed, 1 skipped, 1 script test, 1 stalled, 1 flaky, 1 reused, 1 stopped early"#]]
+    .assert_eq(&summary_of(&run));
     assert_eq!(run.seal.exit, Exit::Failed);
 }
 

@@ -14,7 +14,7 @@ use crate::recipe::record::observations::Act;
 use crate::recipe::record::transcript::Transcript;
 use crate::recipe::syntax::tree::{Bytes, FragmentKind, Token};
 use crate::recipe::words::captures::Captures;
-use crate::recipe::words::expand::Expander;
+use crate::recipe::words::expand::WordExpander;
 use crate::recipe::{Grep, Stream, Syntax};
 
 const DETAIL: &str = "a test of something other than QEMU's status and logs decides the verdict";
@@ -52,7 +52,7 @@ impl<'a, 't> ConditionModel<'a, 't> {
     }
 
     fn value(&mut self, token: &Token, state: &State, captures: &Captures) -> String {
-        Expander::new(self.symbols, self.transcript).value(token, state, captures)
+        WordExpander::new(self.symbols, self.transcript).value(token, state, captures)
     }
 
     pub(crate) fn test(&mut self, call: &SimpleCommand, state: State) -> Vec<State> {

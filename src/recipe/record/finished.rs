@@ -8,7 +8,7 @@ use crate::recipe::model::state::State;
 use crate::recipe::model::symbols::SymbolTable;
 use crate::recipe::{ShellDialect, ShellLine};
 
-pub(crate) struct FinishedRun<'a> {
+pub(crate) struct FinishedRecipe<'a> {
     pub(crate) lines: &'a [ShellLine<'a>],
     pub(crate) dialect: &'a ShellDialect<'a>,
     /// The run took no condition before the launch as settled.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use crate::recipe::model::atoms::{Atoms, Meaning};
 use crate::recipe::model::budget::CommandBudget;
 use crate::recipe::model::diagram::{Atom, Diagram, Set};
-use crate::recipe::record::finished::FinishedRun;
+use crate::recipe::record::finished::FinishedRecipe;
 use crate::recipe::record::launches::{Launches, LostTrack};
 use crate::recipe::record::observations::Observations;
 use crate::recipe::record::transcript::Recorded;
@@ -27,9 +27,10 @@ pub(super) struct CheckReader<'a> {
 }
 
 impl<'a> CheckReader<'a> {
-    pub(crate) fn new(run: &'a mut FinishedRun<'_>) -> Self {
-        let FinishedRun { diagram, atoms, budget, recorded: Recorded { launches, observations, .. }, .. } =
-            run;
+    pub(crate) fn new(run: &'a mut FinishedRecipe<'_>) -> Self {
+        let FinishedRecipe {
+            diagram, atoms, budget, recorded: Recorded { launches, observations, .. }, ..
+        } = run;
         Self { diagram, atoms, budget, launches, observations }
     }
 

@@ -4,7 +4,7 @@ use super::checks::CheckReader;
 use super::weakness::find_weaknesses;
 use crate::recipe::model::diagram::{Diagram, Set};
 use crate::recipe::model::state::LaunchPhase;
-use crate::recipe::record::finished::FinishedRun;
+use crate::recipe::record::finished::FinishedRecipe;
 use crate::recipe::record::launches::{FirstLaunch, Obstacle};
 use crate::recipe::record::trail::Approach;
 use crate::recipe::{Analysis, BootRecipe, Checks, Conjunction, Refusal, RefusalKind, Weakness, WordKind};
@@ -19,7 +19,7 @@ struct Successes {
 }
 
 /// Reads the analysis from what the run has written down.
-pub(crate) fn conclude(mut run: FinishedRun<'_>) -> Analysis {
+pub(crate) fn conclude(mut run: FinishedRecipe<'_>) -> Analysis {
     let states = std::mem::take(&mut run.states);
     let [unbooted, skipping, booted] = [LaunchPhase::Before, LaunchPhase::Skipped, LaunchPhase::Launched]
         .map(|progress| {
@@ -71,7 +71,7 @@ pub(crate) fn conclude(mut run: FinishedRun<'_>) -> Analysis {
 }
 
 /// A launch that was found still stands, if the part of the recipe that was not followed cannot hold another.
-fn give_up(run: &mut FinishedRun<'_>) {
+fn give_up(run: &mut FinishedRecipe<'_>) {
     const DETAIL: &str = "the recipe has too many commands or branches to follow";
     let mentions: Vec<usize> = run.lines.iter().map(|line| run.dialect.mentions_qemu(line.text)).collect();
     let Some(line) = mentions.iter().position(|count| *count > 0) else { return };
@@ -83,7 +83,7 @@ fn give_up(run: &mut FinishedRun<'_>) {
     }
 }
 
-fn boot(mut run: FinishedRun<'_>, first: FirstLaunch, successes: Successes) -> BootRecipe {
+fn boot(mut run: FinishedRecipe<'_>, first: FirstLaunch, successes: Successes) -> BootRecipe {
     let FirstLaunch { launch, approach, is_piped } = first;
     let mut reader = CheckReader::new(&mut run);
     let (passing, existence) = reader.assume_logs_exist(successes.booted);

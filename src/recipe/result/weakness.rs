@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use crate::recipe::model::atoms::Meaning;
 use crate::recipe::model::diagram::{Atom, Diagram, Set};
-use crate::recipe::record::finished::FinishedRun;
+use crate::recipe::record::finished::FinishedRecipe;
 use crate::recipe::record::observations::{Act, Observation};
 use crate::recipe::record::transcript::Recorded;
 use crate::recipe::{Span, Weakness};
 
 /// Lists the weak checks. `passing` holds the outcomes in which the recipe boots and passes.
 pub(super) fn find_weaknesses(
-    run: &mut FinishedRun<'_>,
+    run: &mut FinishedRecipe<'_>,
     passing: Set,
     launch: &Span,
     is_piped: bool,
 ) -> Vec<Weakness> {
-    let FinishedRun { lines, diagram, atoms, symbols, recorded, .. } = run;
+    let FinishedRecipe { lines, diagram, atoms, symbols, recorded, .. } = run;
     let Recorded { launches, observations, data_flow, .. } = recorded;
     let cannot_fail = passing == launches.reached();
     let carried = data_flow.carried_to(passing, atoms, symbols, diagram);

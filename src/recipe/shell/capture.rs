@@ -8,7 +8,7 @@ use crate::recipe::model::symbols::Symbol;
 use crate::recipe::syntax::tree::{Bytes, FragmentKind, List, Token};
 use crate::recipe::words::arithmetic::split_by_value;
 use crate::recipe::words::captures::Captures;
-use crate::recipe::words::expand::Expander;
+use crate::recipe::words::expand::WordExpander;
 use crate::template::Temporary;
 
 impl SymbolicShell<'_> {
@@ -41,7 +41,7 @@ impl SymbolicShell<'_> {
                 }
                 FragmentKind::Arithmetic(source) => {
                     for (state, captures) in std::mem::take(&mut ways) {
-                        let mut expander = Expander::new(&mut self.symbols, &mut self.transcript);
+                        let mut expander = WordExpander::new(&mut self.symbols, &mut self.transcript);
                         let Some(results) = split_by_value(source, &state, &mut expander, &mut self.space)
                         else {
                             ways.push((state, captures));

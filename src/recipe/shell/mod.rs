@@ -19,10 +19,10 @@ use super::programs::condition::ConditionModel;
 use super::programs::launch::QemuModel;
 use super::programs::unknown::UnknownProgram;
 use super::record::enclosing::Enclosing;
-use super::record::finished::FinishedRun;
+use super::record::finished::FinishedRecipe;
 use super::record::transcript::Transcript;
 use super::syntax::parse::{self, Anchor};
-use super::words::expand::Expander;
+use super::words::expand::WordExpander;
 use super::{RefusalKind, ShellDialect, ShellLine};
 
 /// The symbolic shell. It follows the shell's grammar on [`State`]s, and lends its parts to whatever expands or models
@@ -43,7 +43,7 @@ impl<'a> SymbolicShell<'a> {
         lines: &'a [ShellLine<'a>],
         dialect: &'a ShellDialect<'a>,
         is_searching: bool,
-    ) -> FinishedRun<'a> {
+    ) -> FinishedRecipe<'a> {
         let mut machine = Self {
             dialect,
             space: OutcomeSpace::new(is_searching),
@@ -56,7 +56,7 @@ impl<'a> SymbolicShell<'a> {
         let Self { space, symbols, transcript, definitions, .. } = machine;
         let (diagram, atoms, budget) = space.into_parts();
         let (recorded, has_functions) = (transcript.finish(), definitions.has_functions());
-        FinishedRun {
+        FinishedRecipe {
             lines,
             dialect,
             is_searching,
@@ -70,8 +70,8 @@ impl<'a> SymbolicShell<'a> {
         }
     }
 
-    fn expander(&mut self) -> Expander<'_, 'a> {
-        Expander::new(&mut self.symbols, &mut self.transcript)
+    fn expander(&mut self) -> WordExpander<'_, 'a> {
+        WordExpander::new(&mut self.symbols, &mut self.transcript)
     }
 
     fn conditions(&mut self) -> ConditionModel<'_, 'a> {

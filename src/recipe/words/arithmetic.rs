@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use brush_parser::ast::{ArithmeticExpr, ArithmeticTarget, BinaryOperator, UnaryOperator};
 
-use super::expand::Expander;
+use super::expand::WordExpander;
 use crate::recipe::model::atoms::Meaning;
 use crate::recipe::model::diagram::{Atom, Set};
 use crate::recipe::model::outcomes::OutcomeSpace;
@@ -26,7 +26,7 @@ enum Operand {
 pub(crate) fn split_by_value(
     source: &str,
     state: &State,
-    expander: &mut Expander<'_, '_>,
+    expander: &mut WordExpander<'_, '_>,
     space: &mut OutcomeSpace,
 ) -> Option<Vec<(State, String)>> {
     let plain = source.replace("$?", LAST_STATUS).replace(['$', '{', '}'], "");
@@ -62,7 +62,7 @@ pub(crate) fn split_by_value(
 fn operand(
     name: &str,
     state: &State,
-    expander: &mut Expander<'_, '_>,
+    expander: &mut WordExpander<'_, '_>,
     space: &OutcomeSpace,
 ) -> Option<Operand> {
     let text = expander.parameter(if name == LAST_STATUS { "?" } else { name }, state)?;

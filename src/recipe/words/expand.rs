@@ -10,12 +10,12 @@ use crate::recipe::syntax::names::{is_name, names};
 use crate::recipe::syntax::tree::{Fragment, FragmentKind, Token};
 
 /// Expands words in one state. It cannot split the state, so whatever can has been captured beforehand.
-pub(crate) struct Expander<'a, 't> {
+pub(crate) struct WordExpander<'a, 't> {
     symbols: &'a mut SymbolTable,
     transcript: &'a mut Transcript<'t>,
 }
 
-impl<'a, 't> Expander<'a, 't> {
+impl<'a, 't> WordExpander<'a, 't> {
     pub(crate) fn new(symbols: &'a mut SymbolTable, transcript: &'a mut Transcript<'t>) -> Self {
         Self { symbols, transcript }
     }

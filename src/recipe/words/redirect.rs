@@ -1,7 +1,7 @@
 //! Applies redirections.
 
 use super::captures::Captures;
-use super::expand::Expander;
+use super::expand::WordExpander;
 use crate::recipe::characters::is_literal;
 use crate::recipe::model::state::{Content, Feed, State, pipe_key};
 use crate::recipe::model::symbols::SymbolTable;
@@ -19,7 +19,7 @@ pub(crate) fn redirect(
     transcript: &mut Transcript<'_>,
 ) {
     for Redirect { descriptor, operator, target } in redirects {
-        let path = Expander::new(symbols, transcript).value(target, state, captures);
+        let path = WordExpander::new(symbols, transcript).value(target, state, captures);
         let feed = match operator {
             RedirectOperator::Read if path == "/dev/null" => Feed::Nothing,
             RedirectOperator::Read => Feed::File(target.bytes.clone()),

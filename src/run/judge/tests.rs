@@ -165,7 +165,9 @@ fn a_proof_is_about_its_last_boot_that_is_the_registrys() {
 #[test]
 fn a_wrappers_status_is_a_signal_unless_the_markers_single_it_out() {
     let logs = Logbook::new();
-    let list = |last: u8| String::from_iter((9..=last).filter(|status| *status != 124).map(|status| format!(" {status}")));
+    let list = |last: u8| {
+        String::from_iter((9..=last).filter(|status| *status != 124).map(|status| format!(" {status}")))
+    };
     let exits = |statuses: &str| format!("exit-status {statuses}\nrequire kernel text 'ready'\n");
     let killed = |signal| Some(Fault::Killed { boot: 0, signal });
     for (markers, is_script, ending, status, expected) in [

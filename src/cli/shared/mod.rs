@@ -1,0 +1,4 @@
+//! What several commands share.
+
+pub(super) mod folders;
+pub(super) mod warnings;
