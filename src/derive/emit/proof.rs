@@ -9,7 +9,7 @@ use crate::derive::discover::flat::is_known;
 use crate::derive::discover::reach::Caller;
 use crate::derive::discover::target::Target;
 use crate::derive::variants::Variant;
-use crate::derive::verdict::judge::Judge;
+use crate::derive::verdict::judge::VerdictSource;
 use crate::derive::verdict::logs::LogStreams;
 use crate::markers::MarkerSet;
 use crate::qemu::Usage;
@@ -35,7 +35,7 @@ pub(crate) fn draft(
     target: &Target,
     boot: &BootRecipe,
     usage: &Usage,
-    judge: &Judge,
+    judge: &VerdictSource,
 ) -> Result<Draft> {
     let mut variables = Variables::default();
     let mut fixed = BTreeSet::from_iter(variant.variables.keys().cloned());

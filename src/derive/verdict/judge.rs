@@ -16,7 +16,7 @@ use crate::recipe::{BootRecipe, Checks, Conjunction};
 pub(crate) const SHIM: &str = "qemu-marker-proof.sh";
 
 #[derive(Default)]
-pub(crate) struct Judge {
+pub(crate) struct VerdictSource {
     pub(crate) logs: LogStreams,
     pub(crate) harness: Option<String>,
     pub(crate) markers: Option<String>,
@@ -30,7 +30,7 @@ pub(crate) fn judge(
     variant: &Variant,
     boot: &BootRecipe,
     usage: &Usage,
-) -> Result<Judge, Skip> {
+) -> Result<VerdictSource, Skip> {
     let name = variant.goal.as_str();
     if usage.detaches {
         return Err(Skip::Detached);
@@ -45,14 +45,19 @@ pub(crate) fn judge(
             Err(Skip::CustomAssertion(detail)) => (LogStreams::of_consoles(usage), vec![detail]),
             Err(_) => (LogStreams::of_consoles(usage), Vec::new()),
         };
-        return Ok(Judge { logs, markers: Some(markers.clone()), replaced, ..Judge::default() });
+        return Ok(VerdictSource {
+            logs,
+            markers: Some(markers.clone()),
+            replaced,
+            ..VerdictSource::default()
+        });
     }
     match own {
         _ if usage.waits_for_client => Err(Skip::Debugger),
         _ if boot.launch.in_background => Err(Skip::Background),
         // A benchmark is judged by its gates.
         Err(_) if project.settings.benchmarks.matches(name) => {
-            Ok(Judge { logs: LogStreams::of_consoles(usage), ..Judge::default() })
+            Ok(VerdictSource { logs: LogStreams::of_consoles(usage), ..VerdictSource::default() })
         }
         own => own,
     }
@@ -64,13 +69,23 @@ fn is_interactive(project: &Project, name: &str, boot: &BootRecipe) -> bool {
         && !is_meant_to_end(boot)
 }
 
-fn judge_of_recipe(project: &Project, name: &str, boot: &BootRecipe, usage: &Usage) -> Result<Judge, Skip> {
+fn judge_of_recipe(
+    project: &Project,
+    name: &str,
+    boot: &BootRecipe,
+    usage: &Usage,
+) -> Result<VerdictSource, Skip> {
     let logs = LogStreams::of_checks(&boot.checks, usage).map_err(Skip::CustomAssertion)?;
     let clean_exit = Conjunction { statuses: Some(vec![0]), tests: Vec::new() };
     let conjunction = match &boot.checks {
         Checks::Harness { program, .. } if is_known(program) && boot.launch.directory.is_empty() => {
             let markers = shim_markers(&project.folder, program);
-            return Ok(Judge { logs, harness: Some(program.clone()), markers, ..Judge::default() });
+            return Ok(VerdictSource {
+                logs,
+                harness: Some(program.clone()),
+                markers,
+                ..VerdictSource::default()
+            });
         }
         Checks::Harness { program, .. } => {
             return Err(Skip::CustomAssertion(format!(
@@ -89,7 +104,7 @@ fn judge_of_recipe(project: &Project, name: &str, boot: &BootRecipe, usage: &Usa
     };
     let lifted = lift(conjunction, &logs, boot.launch.timeout.is_some(), boot.launch.span.line)
         .map_err(Skip::CustomAssertion)?;
-    Ok(Judge { logs, lifted, ..Judge::default() })
+    Ok(VerdictSource { logs, lifted, ..VerdictSource::default() })
 }
 
 /// Gives `DIR/proofs/NAME.markers` if the harness `DIR/NAME.sh` is a link to [`SHIM`].
