@@ -97,7 +97,20 @@ fn a_probe_that_decides_structure_is_recorded_as_assumed() {
     project.write("board", "a").write("a.mk", "MACHINE = virt\n").write("b.mk", "MACHINE = raspi2b\n");
     assert_eq!(names(&registry(&project)["assumed"]).len(), 1);
     project.write("board", "b");
-    project.bootproof(&["check"]).exits(1).says("cat board").says("answers differently on this host");
+    project.bootproof(&["check"]).exits(1).is(expect![[r#"
+        status 1
+        registry: proof-registry.toml is stale (- registry, + Makefile)
+          [variables]
+        -   MACHINE = "virt"
+        +   MACHINE = "raspi2b"
+          [assumed]
+        -   "$(shell cat board)" = "a"
+        +   "$(shell cat board)" = "b"
+        note: a probe under [assumed] decides part of the registry, and answers differently on this host
+        help: run `bootproof refresh` and commit the result
+        violated: test: word 2 (after `-M`) is `raspi2b` for make, `virt` in the registry
+        launch: 0 holds, 0 not attempted, 1 violated
+    "#]]);
 }
 
 #[test]
@@ -105,7 +118,13 @@ fn a_missing_cross_compiler_does_not_hide_the_registry() {
     let guard = "ifeq ($(shell which no-such-gcc),)\n$(error install no-such-gcc)\nendif\n";
     let project = Project::new(&format!("{guard}test:\n\t{CHECKED}\n"));
     assert_eq!(names(&registry(&project)["proofs"]), ["test"]);
-    project.bootproof(&["check"]).exits(1).says("not attempted: test:").says("install no-such-gcc");
+    project.bootproof(&["check"]).exits(1).is(expect![[r#"
+        status 1
+        registry: proof-registry.toml matches the Makefile (1 proof, 0 skipped)
+        not attempted: test: Makefile:2: *** install no-such-gcc.  Stop.
+        failed: no launch holds, so nothing was checked; `bootproof list` says what would make a proof
+        launch: 0 holds, 1 not attempted, 0 violated
+    "#]]);
 }
 
 #[test]
@@ -178,7 +197,11 @@ fn a_pattern_rule_gives_a_proof_for_each_target_that_is_named() {
         .write("c.k", "")
         .write("proofs/test-c.markers", "exit-status 3\n");
     assert_eq!(names(&registry(&project)["proofs"]), ["test-a", "test-b", "test-c"]);
-    project.bootproof(&["check"]).passes().says_line("launch: 3 holds, 0 not attempted, 0 violated");
+    project.bootproof(&["check"]).passes().is(expect![[r#"
+        status 0
+        registry: proof-registry.toml matches the Makefile (3 proofs, 1 skipped)
+        launch: 3 holds, 0 not attempted, 0 violated
+    "#]]);
 }
 
 #[test]
@@ -192,7 +215,23 @@ fn a_marker_file_replaces_the_recipes_checks_and_timeout() {
         [&proofs["test"]["timeout"], &proofs["test"]["recipe_timeout"], &proofs["qemu"]["timeout"]].map(text),
         ["7", "5", "60"]
     );
-    project.bootproof(&["explain", "test"]).passes().says("Makefile:1").says("replaces").says("'ok'");
+    project.bootproof(&["explain", "test"]).passes().is(expect![[r#"
+        status 0
+        test: proof
+          rule          Makefile:1
+          launch line   Makefile:2
+          iso           k
+          command       qemu-system-x86_64 -kernel k -serial file:log
+          timeout       7 s
+          kernel log    log
+          reads         k
+          writes        log
+          judged by     proofs/test.markers
+          statuses      1
+          replaces      outcome qemu-startup-stall-guard.sh
+                        exit-status any
+                        require kernel basic 'ok'
+    "#]]);
     project.bootproof(&["check"]).passes();
 }
 
@@ -201,18 +240,46 @@ fn a_bad_marker_set_stops_refresh_and_keeps_the_old_registry() {
     let project = Project::new(&format!("test:\n\t{CHECKED}\n"));
     let before = registry(&project);
     project.write("proofs/test.markers", "exit-status 1\nrequier kernel text 'x'\n");
-    project.bootproof(&["refresh"]).exits(2).says("proofs/test.markers:2");
+    project.bootproof(&["refresh"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: unknown directive `requier`
+         --> proofs/test.markers:2:1
+          |
+        2 | requier kernel text 'x'
+          | ^
+          |
+        help: did you mean `require`?
+    "#]]);
     assert_eq!(Value::Table(project.read("proof-registry.toml").parse().unwrap()), before);
 }
 
 #[test]
 fn refresh_overwrites_nothing_but_a_registry_that_it_can_read() {
     let project = Project::new(&format!("test:\n\t{CHECKED}\n"));
-    project.bootproof(&["refresh", "--registry", "Makefile"]).exits(2).says("is not a registry");
+    project.bootproof(&["refresh", "--registry", "Makefile"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: Makefile exists and is not a registry
+        help: name another path, or remove it
+    "#]]);
     project.write("proof-registry.toml", "schema = 3\n");
-    project.bootproof(&["refresh"]).exits(2).says("has schema 3");
+    project.bootproof(&["refresh"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: the registry has schema 3, and this bootproof reads up to schema 2
+         --> proof-registry.toml:1:10
+          |
+        1 | schema = 3
+          |          ^
+          |
+        help: upgrade bootproof
+    "#]]);
     project.write("proof-registry.toml", "<<<<<<< ours\n");
-    project.bootproof(&["refresh"]).passes().says_line("proof-registry.toml: 1 proof, 0 skipped");
+    project.bootproof(&["refresh"]).passes().is(expect![[r#"
+        status 0
+        proof-registry.toml: 1 proof, 0 skipped
+    "#]]);
 }
 
 #[test]
@@ -225,22 +292,49 @@ fn settings_choose_benchmarks_and_permanent_variables() {
         (names(&registry["benchmarks"]), text(&registry["variables"]["M"])),
         (vec!["speed"], "2G".into())
     );
-    project.bootproof(&["check"]).passes().says_line("launch: 1 holds, 0 not attempted, 0 violated");
+    project.bootproof(&["check"]).passes().is(expect![[r#"
+        status 0
+        registry: proof-registry.toml matches the Makefile (0 proofs, 1 benchmark, 1 skipped)
+        launch: 1 holds, 0 not attempted, 0 violated
+    "#]]);
 }
 
 #[test]
 fn a_mistyped_target_or_setting_gets_a_suggestion() {
     let project = Project::new(&format!("test-boot:\n\t{CHECKED}\n"));
-    project.bootproof(&["explain", "test-bot"]).exits(2).says("did you mean `test-boot`?");
+    project.bootproof(&["explain", "test-bot"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: no target that starts QEMU matches `test-bot`
+        help: did you mean `test-boot`?
+    "#]]);
     project.write("bootproof.toml", "\nmin_hold = 1\n");
-    project.bootproof(&["list"]).exits(2).says("bootproof.toml:2").says("did you mean `min_holds`?");
+    project.bootproof(&["list"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: unknown field `min_hold`, expected one of `registry`, `variables`, `manifests`, `tests`, `benchmarks`, `min_holds`, `locale`, `startup`, `stall_retries`, `delegated_timeout`, `max_log_bytes`, `keep_runs`, `pins`, `bench`, `build_jobs`, `max_cache_bytes`, `targets`
+         --> bootproof.toml:2:1
+          |
+        2 | min_hold = 1
+          | ^
+          |
+        help: did you mean `min_holds`?
+    "#]]);
 }
 
 #[test]
 fn list_names_each_target_with_what_judges_it() {
     let project = Project::suite(2);
-    let listed = project.bootproof(&["list"]).passes().says("tools/proofs/qemu-net-001-smoke.markers");
-    listed.says("script     test-reboot-persistence  multi-boot").says_line("2 proofs, 3 skipped");
+    project.bootproof(&["list"]).passes().is(expect![[r#"
+        status 0
+        proof      test-net-001             tools/proofs/qemu-net-001-smoke.markers
+        proof      test-plain-000           tools/proofs/qemu-plain-000-smoke.markers
+        script     test-legacy-check        custom-assertion: `awk` decides the verdict
+        script     test-reboot-persistence  multi-boot: the recipe starts QEMU more than once
+        skipped    run                      no-assertion: nothing checks the boot
+        2 proofs, 2 script tests, 1 skipped
+        `bootproof explain TARGET` says what would turn a skipped target into a proof.
+    "#]]);
     let json = project.bootproof(&["list", "--json", "*net*"]).passes().json();
     assert_eq!(json["proofs"].as_object().unwrap().keys().collect::<Vec<_>>(), ["test-net-001"]);
 }
@@ -258,15 +352,32 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
     let doubling: String = (0..40).map(|n| format!("V{} = $(V{n})$(V{n})\n", n + 1)).collect();
     let nested =
         format!("{}qemu-system-arm -M virt{}", "if true; then ".repeat(10_000), "; fi".repeat(10_000));
-    for (makefile, status, refusal) in [
-        ("include Makefile\n".to_owned(), 2, "include"),
-        (format!("V0 = x\n{doubling}test:\n\tqemu-system-arm $(V40)\n"), 0, "limit"),
-        (format!("test:\n\t{nested}\n"), 0, "nested more than"),
-        (format!("{}{}", "ifeq (a,a)\n".repeat(10_000), "endif\n".repeat(10_000)), 2, "limit"),
-    ] {
-        let capped = Project::new(&makefile).tool("sh", &["-c", "ulimit -v 1000000; exec bootproof list"]);
-        capped.exits(status).says(refusal).never_says("panicked").never_says("1 proof");
-    }
+    let outputs = [
+        "include Makefile\n".to_owned(),
+        format!("V0 = x\n{doubling}test:\n\tqemu-system-arm $(V40)\n"),
+        format!("test:\n\t{nested}\n"),
+        format!("{}{}", "ifeq (a,a)\n".repeat(10_000), "endif\n".repeat(10_000)),
+    ]
+    .map(|makefile| {
+        Project::new(&makefile).tool("sh", &["-c", "ulimit -v 1000000; exec bootproof list"]).whole()
+    });
+    expect![[r#"
+        status 2
+        --- stderr
+        error: Makefile:1: includes and `$(eval)`s nest past the limit of 200 levels
+        help: look for a file that includes itself
+        status 0
+        script     test  unsupported: an expansion is past the limit of 16 MiB
+        0 proofs, 1 script test, 0 skipped
+        status 0
+        script     test  unsupported: commands are nested more than 32 deep
+        0 proofs, 1 script test, 0 skipped
+        status 2
+        --- stderr
+        error: Makefile:501: conditionals nest past the limit of 500 levels
+        help: split the conditional into several
+    "#]]
+    .assert_eq(&outputs.concat());
 }
 
 #[test]

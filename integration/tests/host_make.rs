@@ -1,6 +1,6 @@
 //! What the host's make and its environment add to a Makefile.
 
-use crate::support::{BOOTPROOF, Output, Project};
+use crate::support::{BOOTPROOF, Output, Project, expect};
 
 const RECIPE: &str = "\ttimeout 9 qemu-system-x86_64 -kernel $(KERNEL) -serial file:log\n\tgrep -q ok log\n";
 
@@ -21,10 +21,17 @@ fn one_registry_serves_every_version_of_make() {
         "KERNEL = for-$(MAKE_VERSION)\nifneq ($(filter 4.%,$(MAKE_VERSION)),)\ntest-a:\n{RECIPE}endif\n"
     ));
     project.bootproof(&["refresh"]).passes();
-    project.bootproof(&["check"]).passes().says_line("launch: 1 holds, 0 not attempted, 0 violated");
+    project.bootproof(&["check"]).passes().is(expect![[r#"
+        status 0
+        registry: proof-registry.toml matches the Makefile (1 proof, 0 skipped)
+        launch: 1 holds, 0 not attempted, 0 violated
+    "#]]);
     let registry = project.read("proof-registry.toml");
     assert_eq!(registry_where_make_says(&project, "4.9"), registry);
-    project.bootproof(&["launch", "test-a"]).passes().says("-kernel for-4.9 ");
+    project.bootproof(&["launch", "test-a"]).passes().is(expect![[r#"
+        status 0
+        qemu-system-x86_64 -kernel for-4.9 -serial file:log
+    "#]]);
     assert!(!registry_where_make_says(&project, "3.81").contains("test-a"));
 }
 
@@ -44,9 +51,14 @@ fn makefiles_and_gnumakeflags_reach_the_launch_and_not_the_registry() {
     project.write("site.mk", "KERNEL = other\n").bootproof(&["refresh"]).passes();
     for (name, value) in [("MAKEFILES", "site.mk"), ("GNUMAKEFLAGS", "--question KERNEL=other")] {
         let with = |arguments| Output::of(project.command(BOOTPROOF, arguments).env(name, value)).passes();
-        with(&["launch", "test-a"]).says("-kernel other ");
-        with(&["check"])
-            .says("matches the Makefile")
-            .says_line("launch: 1 holds, 0 not attempted, 0 violated");
+        with(&["launch", "test-a"]).is(expect![[r#"
+            status 0
+            qemu-system-x86_64 -kernel other -serial file:log
+        "#]]);
+        with(&["check"]).is(expect![[r#"
+            status 0
+            registry: proof-registry.toml matches the Makefile (1 proof, 0 skipped)
+            launch: 1 holds, 0 not attempted, 0 violated
+        "#]]);
     }
 }

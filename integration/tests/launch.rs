@@ -1,6 +1,6 @@
 //! `launch`: the command from the registry alone, under overrides, the environment and probes.
 
-use crate::support::{BOOTPROOF, Output, Project};
+use crate::support::{BOOTPROOF, Output, Project, expect};
 
 const MAKEFILE: &str = "\
 ARCH ?= arm
@@ -33,18 +33,31 @@ fn launch(project: &Project, arguments: &[&str], environment: &[(&str, &str)]) -
 #[test]
 fn a_launch_follows_the_probe_with_the_makefile_deleted() {
     let project = without_makefile(Project::suite(5));
-    launch(&project, &["test-template-004"], &[])
-        .passes()
-        .says("-accel tcg")
-        .says("-name 'entropy proof' -cdrom");
+    launch(&project, &["test-template-004"], &[]).passes().is(expect![[r#"
+        status 0
+        qemu-system-x86_64 -nodefaults -display none -no-reboot -boot d -m 64M -accel tcg -device isa-debug-exit,iobase=0xf4,iosize=0x04 -device virtio-rng-pci -name 'entropy proof' -cdrom build/template-004.iso -serial file:{kernel_log} -serial file:{terminal_log}
+    "#]]);
     project.write("kvm", "");
-    let argv =
-        launch(&project, &["--json", "test-plain-000"], &[]).passes().says("\"-accel\",\"kvm\"").json();
+    let argv = launch(&project, &["--json", "test-plain-000"], &[]).passes().is(expect![[r#"
+        status 0
+        ["qemu-system-x86_64","-nodefaults","-display","none","-no-reboot","-boot","d","-m","64M","-accel","kvm","-cpu","host","-device","isa-debug-exit,iobase=0xf4,iosize=0x04","-cdrom","build/plain-000.iso","-serial","file:{kernel_log}","-serial","file:{terminal_log}"]
+    "#]]).json();
     assert_eq!(argv[0], "qemu-system-x86_64");
     assert_eq!(argv.as_array().unwrap().last().unwrap(), "file:{terminal_log}");
-    launch(&project, &["test-plain-000", "HAVE_KVM=no"], &[]).passes().says("-accel tcg");
-    launch(&project, &["test-plain-000"], &[("HAVE_KVM", "no")]).passes().says("-accel tcg");
-    launch(&project, &["run"], &[]).exits(2).says("run is skipped (no-assertion)");
+    launch(&project, &["test-plain-000", "HAVE_KVM=no"], &[]).passes().is(expect![[r#"
+        status 0
+        qemu-system-x86_64 -nodefaults -display none -no-reboot -boot d -m 64M -accel tcg -device isa-debug-exit,iobase=0xf4,iosize=0x04 -cdrom build/plain-000.iso -serial file:{kernel_log} -serial file:{terminal_log}
+    "#]]);
+    launch(&project, &["test-plain-000"], &[("HAVE_KVM", "no")]).passes().is(expect![[r#"
+        status 0
+        qemu-system-x86_64 -nodefaults -display none -no-reboot -boot d -m 64M -accel tcg -device isa-debug-exit,iobase=0xf4,iosize=0x04 -cdrom build/plain-000.iso -serial file:{kernel_log} -serial file:{terminal_log}
+    "#]]);
+    launch(&project, &["run"], &[]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: run is skipped (no-assertion): nothing checks the boot
+        help: say what the boot must print in proofs/run.markers
+    "#]]);
 }
 
 #[test]
@@ -76,15 +89,26 @@ fn overrides_and_the_environment_act_as_they_do_under_make() {
 #[test]
 fn an_override_that_changes_what_was_derived_needs_the_makefile() {
     let project = without_makefile(Project::new(MAKEFILE));
-    launch(&project, &["test-small", "ARCH=x86_64"], &[])
-        .exits(2)
-        .says("setting ARCH changes what was derived");
+    launch(&project, &["test-small", "ARCH=x86_64"], &[]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: setting ARCH changes what was derived, and the Makefile is missing
+        help: restore the Makefile, or leave ARCH unset
+    "#]]);
 }
 
 #[test]
 fn a_wrapper_can_stand_in_for_qemu() {
     let project = Project::suite(1);
-    project.bootproof(&["list", "QEMU=./my-emulator"]).passes().says_line("1 proof, 3 skipped");
+    project.bootproof(&["list", "QEMU=./my-emulator"]).passes().is(expect![[r#"
+        status 0
+        proof      test-plain-000           tools/proofs/qemu-plain-000-smoke.markers
+        script     test-legacy-check        custom-assertion: `awk` decides the verdict
+        script     test-reboot-persistence  multi-boot: the recipe starts QEMU more than once
+        skipped    run                      no-assertion: nothing checks the boot
+        1 proof, 2 script tests, 1 skipped
+        `bootproof explain TARGET` says what would turn a skipped target into a proof.
+    "#]]);
 }
 
 #[test]
@@ -92,14 +116,20 @@ fn the_folder_and_the_file_are_chosen_as_make_chooses_them() {
     let project = Project::empty();
     project.write("a b/é.mk", MAKEFILE.replace("$(MAKE)", "$(MAKE) -f é.mk"));
     let place = ["-C", "a b", "-f", "é.mk", "--registry", "docs/proofs.toml"];
-    project
-        .bootproof(&[&place[..], &["refresh"]].concat())
-        .passes()
-        .says_line("docs/proofs.toml: 3 proofs, 0 skipped");
+    project.bootproof(&[&place[..], &["refresh"]].concat()).passes().is(expect![[r#"
+        status 0
+        docs/proofs.toml: 3 proofs, 0 skipped
+    "#]]);
     assert!(project.path("a b/docs/proofs.toml").exists());
-    project
-        .bootproof(&[&["check"], &place[..]].concat())
-        .passes()
-        .says_line("launch: 3 holds, 0 not attempted, 0 violated");
-    project.bootproof(&["-C", "a b", "list"]).exits(2).says("there is no Makefile");
+    project.bootproof(&[&["check"], &place[..]].concat()).passes().is(expect![[r#"
+        status 0
+        registry: docs/proofs.toml matches the Makefile (3 proofs, 0 skipped)
+        launch: 3 holds, 0 not attempted, 0 violated
+    "#]]);
+    project.bootproof(&["-C", "a b", "list"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: there is no Makefile in <temp>/a b
+        help: name the folder with -C DIR, or the file with -f FILE
+    "#]]);
 }

@@ -1,6 +1,6 @@
 //! `bootproof init`, and the make targets, the shim and the hook that come with it.
 
-use crate::support::{Output, Project, REPOSITORY};
+use crate::support::{Output, Project, REPOSITORY, expect};
 
 const MAKEFILE: &str = "\
 first:
@@ -37,7 +37,10 @@ fn calls(project: &Project, arguments: &[&str]) -> Vec<String> {
 #[test]
 fn a_second_init_changes_nothing() {
     let project = initialised(MAKEFILE);
-    project.bootproof(&["init"]).passes().never_says("wrote").never_says("added").never_says("kept");
+    project.bootproof(&["init"]).passes().is(expect![[r#"
+        status 0
+        next: `make proof-registry-refresh`, then `make proof-run`
+    "#]]);
     assert_eq!(project.read("Makefile"), format!("{MAKEFILE}\n{INCLUDE}\n"));
     assert_eq!(project.read(".gitignore"), ".bootproof/\n/build.ninja\n");
 }
@@ -50,7 +53,10 @@ fn init_adds_to_files_as_people_save_them() {
     project.bootproof(&["init"]).passes();
     assert!(project.read("Makefile").ends_with(&format!("B = -it\r\n\r\n{INCLUDE}\r\n")));
     assert_eq!(project.read(".gitignore"), "\u{feff}/.bootproof\r\n*.o\r\n/build.ninja\r\n");
-    project.tool("make", &[]).passes().says("made-it");
+    project.tool("make", &[]).passes().is(expect![[r#"
+        status 0
+        made-it
+    "#]]);
     assert_eq!(calls(&project, &["proof-run"])[0], "run");
 }
 
@@ -84,9 +90,23 @@ fn a_makefile_in_another_folder_finds_the_plugin() {
 fn a_plain_include_is_kept_and_its_limit_is_named() {
     let makefile = format!("{MAKEFILE}include bootproof.mk\n");
     let project = Project::new(&makefile);
-    for _ in 0..2 {
-        project.bootproof(&["init"]).passes().says(INCLUDE).says("then `make proof-run`");
-    }
+    project.bootproof(&["init"]).passes().is(expect![[r#"
+        status 0
+        wrote bootproof.mk
+        wrote tools/qemu-marker-proof.sh
+        added .bootproof/ and /build.ninja to .gitignore
+        next: `make proof-registry-refresh`, then `make proof-run`
+        --- stderr
+        note: `include bootproof.mk` fails when make runs in another folder; this does not:
+          include $(firstword $(wildcard $(addsuffix bootproof.mk,$(dir $(MAKEFILE_LIST)) ./)))
+    "#]]);
+    project.bootproof(&["init"]).passes().is(expect![[r#"
+        status 0
+        next: `make proof-registry-refresh`, then `make proof-run`
+        --- stderr
+        note: `include bootproof.mk` fails when make runs in another folder; this does not:
+          include $(firstword $(wildcard $(addsuffix bootproof.mk,$(dir $(MAKEFILE_LIST)) ./)))
+    "#]]);
     assert_eq!(project.read("Makefile"), makefile);
     assert_eq!(calls(&project, &["proof-run"])[0], "run");
 }
@@ -101,22 +121,40 @@ fn a_target_of_the_user_is_not_overridden() {
     ] {
         let project = Project::new(&format!("{MAKEFILE}# proof-ninja: not a rule\ninclude own.mk\n"));
         project.write("own.mk", format!("{rule}\n"));
-        project.bootproof(&["init"]).passes().says("your own `proof-run`").says("then `bootproof run`");
+        project.bootproof(&["init"]).passes().is(expect![[r#"
+            status 0
+            wrote bootproof.mk
+            wrote tools/qemu-marker-proof.sh
+            added `include bootproof.mk` to Makefile
+            kept your own `proof-run` target; run `bootproof run` for bootproof's
+            added .bootproof/ and /build.ninja to .gitignore
+            next: `make proof-registry-refresh`, then `bootproof run`
+        "#]]);
         assert_eq!(project.tool("make", &["proof-run", "CI_ONLY=1"]).passes().text(), "mine\n", "{rule}");
         for (target, command) in TARGETS.into_iter().filter(|(target, _)| *target != "proof-run") {
             assert_eq!(calls(&project, &[target])[0], command);
         }
-        project
-            .tool("make", &["proof-registry-refresh", "proof-registry-check"])
-            .passes()
-            .never_says("warning");
+        project.tool("make", &["proof-registry-refresh", "proof-registry-check"]).passes().is(expect![[r#"
+            status 0
+            proof-registry.toml: 1 proof, 0 skipped
+            registry: proof-registry.toml matches the Makefile (1 proof, 0 skipped)
+            launch: 1 holds, 0 not attempted, 0 violated
+        "#]]);
     }
 }
 
 #[test]
 fn init_runs_nothing_of_the_project() {
     let project = Project::new("include $(shell touch ran; echo own.mk)\nproof-run: ; @echo mine\n");
-    project.bootproof(&["init"]).passes().says("your own `proof-run`");
+    project.bootproof(&["init"]).passes().is(expect![[r#"
+        status 0
+        wrote bootproof.mk
+        wrote tools/qemu-marker-proof.sh
+        added `include bootproof.mk` to Makefile
+        kept your own `proof-run` target; run `bootproof run` for bootproof's
+        added .bootproof/ and /build.ninja to .gitignore
+        next: `make proof-registry-refresh`, then `bootproof run`
+    "#]]);
     assert!(!project.path("ran").exists());
 }
 
@@ -124,17 +162,38 @@ fn init_runs_nothing_of_the_project() {
 fn init_keeps_a_differing_file_unless_forced() {
     let project = Project::new(MAKEFILE);
     project.write("tools/qemu-marker-proof.sh", "mine\n");
-    project.bootproof(&["init"]).passes().says("kept your tools/qemu-marker-proof.sh").says("--force");
+    project.bootproof(&["init"]).passes().is(expect![[r#"
+        status 0
+        wrote bootproof.mk
+        added `include bootproof.mk` to Makefile
+        added .bootproof/ and /build.ninja to .gitignore
+        next: `make proof-registry-refresh`, then `make proof-run`
+        --- stderr
+        warning: kept your tools/qemu-marker-proof.sh, which differs from this version's; `--force` replaces it
+    "#]]);
     assert_eq!(project.read("tools/qemu-marker-proof.sh"), "mine\n");
     project.bootproof(&["init", "--force"]).passes();
-    project.tool("sh", &["-c", "tools/qemu-marker-proof.sh"]).exits(2).says("usage:");
+    project.tool("sh", &["-c", "tools/qemu-marker-proof.sh"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        usage: tools/qemu-marker-proof.sh assert KERNEL_LOG TERMINAL_LOG STATUS
+    "#]]);
 }
 
 #[test]
 fn init_without_a_makefile_writes_nothing() {
     let project = Project::empty();
-    project.bootproof(&["init"]).exits(2).says("no Makefile");
-    project.bootproof(&["init", "-f", "absent.mk"]).exits(2).says("absent.mk");
+    project.bootproof(&["init"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: there is no Makefile in <temp>
+        help: name the folder with -C DIR, or the file with -f FILE
+    "#]]);
+    project.bootproof(&["init", "-f", "absent.mk"]).exits(2).is(expect![[r#"
+        status 2
+        --- stderr
+        error: cannot read absent.mk: No such file or directory (os error 2)
+    "#]]);
     assert_eq!(std::fs::read_dir(project.root()).unwrap().count(), 0);
 }
 
@@ -146,7 +205,10 @@ fn the_plugin_changes_neither_the_default_goal_nor_the_registry() {
     project.bootproof(&["init"]).passes();
     for makefile in [project.read("Makefile"), format!("include bootproof.mk\n{MAKEFILE}")] {
         project.write("Makefile", makefile);
-        project.tool("make", &[]).passes().says("the default goal");
+        project.tool("make", &[]).passes().is(expect![[r#"
+            status 0
+            the default goal
+        "#]]);
         project.tool("make", &["proof-registry-refresh", "MEMORY=1G"]).passes();
         assert_eq!(project.read("proof-registry.toml"), registry);
     }
@@ -183,12 +245,24 @@ fn variables_and_the_makefile_are_passed_on_unchanged() {
 fn a_stale_registry_fails_the_make_target() {
     let project = initialised(MAKEFILE);
     project.tool("make", &["-j2", "proof-registry-refresh"]).passes();
-    project
-        .tool("make", &["-j2", "proof-registry-check", "MEMORY=1G"])
-        .passes()
-        .says_line("launch: 1 holds, 0 not attempted, 0 violated");
+    project.tool("make", &["-j2", "proof-registry-check", "MEMORY=1G"]).passes().is(expect![[r#"
+        status 0
+        registry: proof-registry.toml matches the Makefile (1 proof, 0 skipped)
+        launch: 1 holds, 0 not attempted, 0 violated
+    "#]]);
     project.edit("Makefile", "timeout 5", "timeout 6");
-    project.tool("make", &["proof-registry-check"]).exits(2).says("test-boot");
+    project.tool("make", &["proof-registry-check"]).exits(2).is(expect![[r#"
+        status 2
+        registry: proof-registry.toml is stale (- registry, + Makefile)
+          [proofs.test-boot]
+        -   timeout = 5
+        +   timeout = 6
+        help: run `bootproof refresh -f Makefile` and commit the result
+        violated: test-boot: the timeout is 6 s for make, 5 s in the registry
+        launch: 0 holds, 0 not attempted, 1 violated
+        --- stderr
+        make: *** [bootproof.mk:41: proof-registry-check] Error 1
+    "#]]);
 }
 
 #[test]
@@ -199,7 +273,13 @@ fn the_shim_judges_by_the_markers_named_after_its_link() {
     project.write("good", "ready\n").write("bad", "panic\n").write("empty", "");
     let shim = |log, status| project.tool("sh", &["tools/qemu-a b.sh", "assert", log, "empty", status]);
     shim("good", "1").passes();
-    shim("bad", "1").exits(1).says("ready");
+    shim("bad", "1").exits(1).is(expect![[r#"
+        status 1
+        tools/proofs/qemu-a b.markers: failed, 1 of 2 assertions hold
+        --- stderr
+        tools/proofs/qemu-a b.markers:2: require kernel text 'ready'
+          no line matches
+    "#]]);
     shim("good", "0").exits(1);
     shim("empty", "124").exits(3);
 }
@@ -227,7 +307,17 @@ fn the_hook_judges_what_is_staged() {
 
     project.edit("Makefile", "timeout 5", "timeout 6").bootproof(&["refresh"]).passes();
     git(&project, &["add", "Makefile"]).passes();
-    git(&project, &["commit", "-m", "Forget the registry"]).exits(1).says("test-boot");
+    git(&project, &["commit", "-m", "Forget the registry"]).exits(1).is(expect![[r#"
+        status 1
+        --- stderr
+        registry: proof-registry.toml is stale (- registry, + Makefile)
+          [proofs.test-boot]
+        -   timeout = 5
+        +   timeout = 6
+        help: run `bootproof refresh` and commit the result
+        violated: test-boot: the timeout is 6 s for make, 5 s in the registry
+        launch: 0 holds, 0 not attempted, 1 violated
+    "#]]);
     git(&project, &["commit", "-am", "Remember it"]).passes();
 }
 
@@ -242,7 +332,17 @@ fn the_hook_reads_submodules_whose_names_git_quotes() {
     }
     commit_with_the_hook(&project);
     project.edit("bibliothèque/rules.mk", "timeout 5", "timeout 6");
-    git(&project, &["commit", "--allow-empty", "-m", "Stale"]).exits(1).says("test-boot");
+    git(&project, &["commit", "--allow-empty", "-m", "Stale"]).exits(1).is(expect![[r#"
+        status 1
+        --- stderr
+        registry: proof-registry.toml is stale (- registry, + Makefile)
+          [proofs.test-boot]
+        -   timeout = 5
+        +   timeout = 6
+        help: run `bootproof refresh` and commit the result
+        violated: test-boot: the timeout is 6 s for make, 5 s in the registry
+        launch: 0 holds, 0 not attempted, 1 violated
+    "#]]);
 }
 
 /// Runs the script of a named step of the GitHub workflow, in the shell that GitHub gives `shell: bash`.
@@ -275,7 +375,11 @@ fn the_workflow_fails_with_the_run_and_sums_it_up_as_plain_text() {
 
 #[test]
 fn a_workflow_that_is_not_filled_in_says_what_it_lacks() {
-    workflow_step(&Project::empty(), "Install bootproof")
-        .exits(1)
-        .says("BOOTPROOF_GIT: set it in the workflow");
+    workflow_step(&Project::empty(), "Install bootproof").exits(1).masking("line \\d+: ", "").is(expect![[
+        r#"
+            status 1
+            --- stderr
+            bash: BOOTPROOF_GIT: set it in the workflow
+        "#
+    ]]);
 }

@@ -1,6 +1,6 @@
 //! `scripts/setup`, on a PATH that holds a mock package manager and no real one.
 
-use crate::support::{Output, Project, REPOSITORY};
+use crate::support::{Output, Project, REPOSITORY, expect};
 
 /// A package is a file in `packages/` that holds its version, and gives the programs that `provides` lists.
 /// Version 7 of QEMU does not fit beside version 9 of qemu-utils, so installing it removes that.
@@ -67,11 +67,27 @@ fn one_try_installs_what_apt_removes_on_the_way_and_says_so() {
 
 #[test]
 fn a_program_that_stays_missing_fails_the_set_up() {
-    setup(&machine(), &["ghost=hollow"]).exits(1).says("their programs are still missing: hollow\n");
+    setup(&machine(), &["ghost=hollow"]).exits(1).is(expect![[r#"
+        status 1
+        --- stderr
+        installing: qemu-system-x86 hollow
+        installing: qemu-utils
+        error: these packages are installed, but their programs are still missing: hollow
+        help: check that PATH holds their folders, or reinstall them
+        removed: bystander 1
+        replaced: qemu-utils 9 by 7
+    "#]]);
 }
 
 #[test]
 fn a_failed_installation_still_says_what_it_removed() {
-    let output = setup(&machine(), &["ghost=unknown"]).exits(1);
-    output.says("apt-get could not install: qemu-system-x86 unknown").says("removed: qemu-utils 9");
+    setup(&machine(), &["ghost=unknown"]).exits(1).is(expect![[r#"
+        status 1
+        --- stderr
+        installing: qemu-system-x86 unknown
+        error: apt-get could not install: qemu-system-x86 unknown
+        help: mend what it reports above, then try again
+        removed: bystander 1
+        removed: qemu-utils 9
+    "#]]);
 }

@@ -115,7 +115,7 @@ fn report_launches(
         say!("failed: {holds} launches hold, and the floor is {floor}");
     } else if has_only_scripts {
         say!("note: no test is a proof, so there is no launch to compare; `bootproof run` runs the tests");
-    } else if holds == 0 {
+    } else if holds == 0 && violated == 0 {
         say!(
             "failed: no launch holds, so nothing was checked; `bootproof list` says what would make a proof"
         );

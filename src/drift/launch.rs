@@ -186,7 +186,9 @@ impl Checker<'_> {
                 Ok(binary) if binary.trim().is_empty() && !proof.qemu.is_empty() => {
                     LaunchStanding::NotAttempted("the Makefile finds no QEMU on this host".into())
                 }
-                _ => LaunchStanding::Violated(error.message().into()),
+                _ => {
+                    LaunchStanding::Violated(error.message().trim_start_matches(&format!("{name}: ")).into())
+                }
             })?;
         let (script, boot) = printed::launch(&self.scripts(printed), &proof.shell, &launch.argv[0])
             .map_err(LaunchStanding::Violated)?;

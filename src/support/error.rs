@@ -132,7 +132,9 @@ impl fmt::Display for Error {
                     .origin(&location.file)
                     .line_start(location.line)
                     .annotation(Level::Error.span(start..start + character.len_utf8()));
-                write!(f, "{}", Renderer::plain().render(Level::Error.title(message).snippet(snippet)))?;
+                let shown =
+                    Renderer::plain().render(Level::Error.title(message).snippet(snippet)).to_string();
+                f.write_str(&shown.replace(" \n", "\n"))?;
             }
             (Some(location), None) => write!(f, "error: {location}: {message}")?,
             (None, _) => write!(f, "error: {message}")?,

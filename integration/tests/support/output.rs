@@ -1,15 +1,17 @@
 //! What a command printed, and the ways to compare it.
 
+use std::collections::BTreeSet;
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 use expect_test::Expect;
 use regex::Regex;
 
 /// What differs from run to run, and what stands for it. A time takes the padding of its column with it.
-static VARYING: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
+static VARYING: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
     [
         (r"(/proc/self/root)?(/[\w.-]+)*/\.tmp\w{6}\b", "<temp>"),
+        (r"\b\d{8}[-T]\d{6}\.\d{3}(-[0-9a-f]{4}|Z)", "<run>"),
         (r" +\d+\.\d+ ?m?s\b", " <time>"),
         (r"\b\d+\.\d+ ?m?s\b", "<time>"),
     ]
@@ -38,16 +40,29 @@ impl Output {
         }
     }
 
-    /// The status, stdout, and stderr if there is any, with `<time>` for each time and `<temp>` for a scratch folder.
+    /// The status, stdout, and stderr if there is any, with `<time>`, `<temp>` and `<run>` for what varies.
     pub fn whole(&self) -> String {
         let divider = if self.stderr.is_empty() { "" } else { "--- stderr\n" };
         let whole = format!("status {}\n{}{divider}{}", self.status, self.stdout, self.stderr);
         VARYING.iter().fold(whole, |text, (pattern, stand_in)| pattern.replace_all(&text, *stand_in).into())
     }
 
+    /// Puts `stand_in` for each match of `pattern` on both streams, for what depends on the host.
+    pub fn masking(self, pattern: &str, stand_in: &str) -> Self {
+        let pattern = Regex::new(pattern).unwrap();
+        let mask = |text: &str| pattern.replace_all(text, stand_in).into_owned();
+        Self { stdout: mask(&self.stdout), stderr: mask(&self.stderr), ..self }
+    }
+
     /// Compares [`Self::whole`]. With `UPDATE_EXPECT=1` it writes the output into the test instead.
     pub fn is(self, expected: Expect) -> Self {
-        expected.assert_eq(&self.whole());
+        // A second update of one place, as in a loop, would garble the source.
+        static UPDATED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        if std::env::var_os("UPDATE_EXPECT").is_none()
+            || UPDATED.lock().unwrap().insert(format!("{expected:?}"))
+        {
+            expected.assert_eq(&self.whole());
+        }
         self
     }
 

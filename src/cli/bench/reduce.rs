@@ -81,8 +81,12 @@ impl Args {
             Some(name) if settings.targets.contains_key(name) => settings.benchmark(name),
             Some(name) => {
                 let known = settings.targets.keys().cloned().collect::<Vec<_>>().join(", ");
-                return Err(Error::new(format!("bootproof.toml has no [bench.targets.{name}]"))
-                    .remedy(format!("leave out --benchmark, or name one of [{known}]")));
+                return Err(Error::new(format!("bootproof.toml has no [bench.targets.{name}]")).remedy(
+                    match known.as_str() {
+                        "" => "leave out --benchmark, or add that table".to_owned(),
+                        _ => format!("leave out --benchmark, or name one of {known}"),
+                    },
+                ));
             }
         };
         benchmark.profile = self.profile.clone().or(benchmark.profile);
