@@ -1,6 +1,6 @@
 //! Marker sets: the grammar, the asserter and the mutation gate.
 //!
-//! Lowest first: `logs`, `matching`, `cases`, `set`, `syntax`, `judge`, and then `drive`, `gate` and `record`.
+//! Lowest first: `logs`, `matching`, `cases`, `shell`, `measures`, `set`, `syntax`, `judge`, and then `drive`, `gate` and `record`.
 
 mod cases;
 mod drive;
@@ -8,8 +8,10 @@ mod gate;
 mod judge;
 mod logs;
 mod matching;
+mod measures;
 pub(crate) mod record;
 mod set;
+mod shell;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -17,8 +19,7 @@ mod tests;
 pub(crate) use cases::{Case, CaseVerdict};
 pub(crate) use drive::watch::{Cue, Watcher};
 pub(crate) use gate::GateFindings;
-#[allow(unused_imports)]
-pub(crate) use judge::finding::{Demand, Finding, Judgement, Measure};
+pub(crate) use judge::finding::{Demand, Finding, Judgement};
 pub(crate) use judge::judging::stalled;
 pub(crate) use logs::{Log, Logs, TIMED_OUT};
 pub(crate) use matching::grep::Matching;

@@ -25,6 +25,9 @@ pub(crate) struct CaseRule {
 pub(crate) enum CaseRole {
     Start,
     End(CaseVerdict),
+    SuiteStart,
+    /// The summary, without which a report is not whole.
+    SuiteEnd,
 }
 
 impl CaseRule {
@@ -61,7 +64,7 @@ impl Classifier {
             .find_map(|verdict| Some((verdict, self.first(CaseRole::End(verdict), line)?)))
     }
 
-    fn first(&self, role: CaseRole, line: &[u8]) -> Option<Hit> {
+    pub(crate) fn first(&self, role: CaseRole, line: &[u8]) -> Option<Hit> {
         self.0.iter().enumerate().filter(|(_, rule)| rule.0 == role).find_map(|(rule, (_, grouper))| {
             let name = short(String::from_utf8_lossy(grouper.first_group(line)?).trim());
             Some(Hit { rule, name: (!name.is_empty()).then_some(name) })
@@ -76,14 +79,28 @@ pub(super) struct ByPatterns {
     latest: Option<usize>,
     /// The cases that have started and not ended, each with the line before the next start, if there was one.
     open: HashMap<usize, Option<u64>>,
+    /// The first line of a suite whose summary has not come.
+    suite: Option<u64>,
 }
 
 impl ByPatterns {
     pub(super) fn new(classifier: Rc<Classifier>) -> Self {
-        Self { classifier, started: HashMap::new(), latest: None, open: HashMap::new() }
+        Self { classifier, started: HashMap::new(), latest: None, open: HashMap::new(), suite: None }
     }
 
     pub(super) fn read(&mut self, text: &[u8], line: u64, report: &mut CaseReport) {
+        if self.classifier.first(CaseRole::SuiteStart, text).is_some() {
+            self.suite.replace(line).into_iter().for_each(|first| report.complain(cut_short(first)));
+        }
+        let known = report.cases.len();
+        self.read_case(text, line, report);
+        if report.cases.len() > known && self.classifier.0.iter().any(|rule| rule.0 == CaseRole::SuiteEnd) {
+            self.suite.get_or_insert(line);
+        }
+        self.suite.take_if(|_| self.classifier.first(CaseRole::SuiteEnd, text).is_some());
+    }
+
+    fn read_case(&mut self, text: &[u8], line: u64, report: &mut CaseReport) {
         if let Some(Hit { name, .. }) = self.classifier.start(text) {
             let (index, name) =
                 (report.cases.len(), name.unwrap_or_else(|| (report.cases.len() + 1).to_string()));
@@ -118,11 +135,11 @@ impl ByPatterns {
     }
 
     pub(super) fn has_begun(&self, report: &CaseReport) -> bool {
-        !report.cases.is_empty() || !report.problems.is_empty()
+        self.suite.is_some() || !report.cases.is_empty() || !report.problems.is_empty()
     }
 
     pub(super) fn is_complete(&self, report: &CaseReport) -> bool {
-        self.open.is_empty() && !report.cases.is_empty()
+        self.open.is_empty() && self.suite.is_none() && !report.cases.is_empty()
     }
 
     pub(super) fn finish(self, last_line: u64, report: &mut CaseReport) {
@@ -130,8 +147,13 @@ impl ByPatterns {
             let case = &mut report.cases[index];
             case.last_line = end.unwrap_or(last_line).max(case.first_line);
         }
+        self.suite.into_iter().for_each(|first| report.complain(cut_short(first)));
         if report.cases.is_empty() {
             report.complain("no line of the log starts or names a case".to_owned());
         }
     }
+}
+
+fn cut_short(first_line: u64) -> String {
+    format!("the report from line {first_line} on is cut off before its summary")
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::patterns::{ByPatterns, CaseRule, Classifier};
 use super::report::CaseReport;
 use super::tap::Tap;
-use crate::markers::logs::{CUT_LINE, Log};
+use crate::markers::logs::{ByLog, CUT_LINE, Log};
 use crate::markers::matching::form::LogForm;
 use crate::markers::matching::grep::Matching;
 use crate::markers::matching::lines::{LineCutter, LogLine};
@@ -63,16 +63,17 @@ impl CaseReader {
         cutter.push(piece, |line| reading.read(line));
     }
 
-    /// Whether the finished lines make a whole report, be its verdict what it may.
-    pub(crate) fn is_complete(&self) -> bool {
-        self.reporting().iter().all(|log| self.readings[log].1.is_complete())
+    /// Whether the finished lines make a whole report, be its verdict what it may. `ends` is as for [`Self::finish`].
+    pub(crate) fn is_complete(&self, ends: &ByLog<u64>) -> bool {
+        self.reporting().into_iter().all(|log| self.readings[&log].1.is_complete(ends[log as usize]))
     }
 
     pub(crate) fn is_hopeless(&self) -> bool {
         self.reporting().iter().any(|log| self.readings[log].1.report.is_hopeless)
     }
 
-    pub(crate) fn finish(mut self) -> CaseReport {
+    /// `ends` has, for each log, the line at which something else shows that the guest was done, or 0.
+    pub(crate) fn finish(mut self, ends: &ByLog<u64>) -> CaseReport {
         for (cutter, reading) in
             self.readings.values_mut().filter(|(cutter, _)| !cutter.unfinished().text.is_empty())
         {
@@ -81,7 +82,7 @@ impl CaseReader {
         let reporting = self.reporting();
         let readings = self.readings.into_iter().filter(|(log, _)| reporting.contains(log));
         readings
-            .map(|(_, (_, reading))| reading.finish())
+            .map(|(log, (_, reading))| reading.finish(ends[log as usize]))
             .reduce(CaseReport::merged)
             .expect("one log reports")
     }
@@ -121,16 +122,16 @@ impl CaseReading {
         }
     }
 
-    fn is_complete(&self) -> bool {
+    fn is_complete(&self, end: u64) -> bool {
         match &self.format {
-            Format::Tap(tap) => tap.is_complete(),
+            Format::Tap(tap) => tap.is_complete(end),
             Format::Patterns(patterns) => patterns.is_complete(&self.report),
         }
     }
 
-    fn finish(mut self) -> CaseReport {
+    fn finish(mut self, end: u64) -> CaseReport {
         match self.format {
-            Format::Tap(tap) => tap.finish(self.last, &mut self.report),
+            Format::Tap(tap) => tap.finish(self.last, end, &mut self.report),
             Format::Patterns(patterns) => patterns.finish(self.last, &mut self.report),
         }
         self.report

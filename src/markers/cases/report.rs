@@ -49,6 +49,11 @@ pub(crate) struct CaseReport {
 }
 
 impl Case {
+    pub(crate) fn new(name: &str, verdict: CaseVerdict, log: Log, lines: RangeInclusive<u64>) -> Self {
+        let (first_line, last_line) = (*lines.start().min(lines.end()).max(&1), *lines.end().max(&1));
+        Self { name: short(name), verdict, log, first_line, last_line, detail: None }
+    }
+
     pub(crate) fn failed(&self) -> bool {
         self.verdict == CaseVerdict::Failed
     }
@@ -65,7 +70,7 @@ impl Case {
         }
     }
 
-    pub(super) fn explain(&mut self, detail: &str) {
+    pub(crate) fn explain(&mut self, detail: &str) {
         self.detail = (!detail.is_empty()).then(|| short(detail));
     }
 }
@@ -100,9 +105,7 @@ impl CaseReport {
     }
 
     pub(super) fn add(&mut self, name: &str, verdict: CaseVerdict, lines: RangeInclusive<u64>, detail: &str) {
-        let (first_line, last_line) = (*lines.start().min(lines.end()).max(&1), *lines.end().max(&1));
-        let mut case =
-            Case { name: short(name), verdict, log: self.log, first_line, last_line, detail: None };
+        let mut case = Case::new(name, verdict, self.log, lines);
         case.explain(detail);
         self.cases.push(case);
         if self.cases.len() == MAX_CASES + 1 {

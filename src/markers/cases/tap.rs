@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use super::report::{Case, CaseReport, CaseVerdict, short};
-use super::tap_line::{self, TapLine, TestPoint};
+use super::tap_line::{self, QUOTE_INDENT, TapLine, TestPoint};
 
 const MAX_DEPTH: usize = 32;
 
@@ -35,6 +35,8 @@ struct Level {
     numbers: BTreeSet<u64>,
     has_numbers: bool,
     has_version: bool,
+    /// KTAP may leave out its plan.
+    is_ktap: bool,
     /// The line at which the next case starts.
     since: u64,
     /// The index in the report of its first case.
@@ -58,7 +60,10 @@ struct Subtests {
 
 impl Tap {
     pub(super) fn read(&mut self, text: &str, line: u64, report: &mut CaseReport) {
-        let (indent, said) = tap_line::read(text);
+        let (indent, said) = tap_line::read(
+            text,
+            self.yaml.is_none() && self.levels.first().is_some_and(|top| !top.is_complete()),
+        );
         let after_result = self.after_result.take();
         if self.yaml.is_some_and(|yaml| indent >= yaml || matches!(said, TapLine::Other)) {
             self.yaml.take_if(|yaml| *yaml == indent && matches!(said, TapLine::YamlEnd));
@@ -67,14 +72,22 @@ impl Tap {
         self.yaml = None;
         match said {
             TapLine::Version { is_ktap } => {
-                self.is_ktap = is_ktap;
+                self.is_ktap = if indent < QUOTE_INDENT { is_ktap } else { self.is_ktap };
                 self.close_deeper(indent, true, line, report);
                 let level = self.enter(indent, line, report, |level| !level.is_blank());
-                (level.has_version, level.since) = (true, line + 1);
+                (level.has_version, level.is_ktap, level.since) = (true, is_ktap, line + 1);
             }
             TapLine::Plan { count, skip } => self.plan(indent, count, skip, line, report),
             TapLine::Result(point) if point.is_bare && !self.takes_bare_result(indent) => {}
             TapLine::Result(point) => {
+                // A program that skips itself leaves the rest of its plan unmet.
+                if point.verdict == CaseVerdict::Skipped {
+                    let quoted = self
+                        .levels
+                        .iter_mut()
+                        .filter(|level| level.indent / QUOTE_INDENT > indent / QUOTE_INDENT);
+                    quoted.for_each(|level| level.plan = None);
+                }
                 self.enter(indent, line, report, |level| {
                     level.plan.as_ref().is_some_and(|plan| plan.is_late)
                 })
@@ -88,6 +101,10 @@ impl Tap {
                 }
                 _ => self.announced = Some(short(name)),
             },
+            // Only that program gives up, and the runner goes on to the next.
+            TapLine::BailOut(text) if indent >= QUOTE_INDENT => {
+                report.complain(format!("a program gave up on line {line}: {}", short(text)));
+            }
             TapLine::BailOut(text) => {
                 report.give_up(format!("the guest gave up on line {line}: {}", short(text)))
             }
@@ -100,13 +117,24 @@ impl Tap {
         !self.levels.is_empty() || report.is_hopeless
     }
 
-    pub(super) fn is_complete(&self) -> bool {
-        matches!(&self.levels[..], [level] if level.is_complete())
+    pub(super) fn is_complete(&self, end: u64) -> bool {
+        matches!(&self.levels[..], [level] if level.is_complete()) || self.ends_without_plan(end)
     }
 
-    pub(super) fn finish(mut self, last_line: u64, report: &mut CaseReport) {
+    /// Whether it is KTAP with no plan, whose results all come before the line `end`.
+    fn ends_without_plan(&self, end: u64) -> bool {
+        let is_over =
+            |level: &Level| level.plan.is_none() && level.is_ktap && level.results > 0 && level.since <= end;
+        matches!(&self.levels[..], [level] if is_over(level))
+    }
+
+    pub(super) fn finish(mut self, last_line: u64, end: u64, report: &mut CaseReport) {
         if self.levels.is_empty() {
             return report.complain("the log has no TAP: no version line, no plan and no result".to_owned());
+        }
+        if self.ends_without_plan(end) {
+            let level = &mut self.levels[0];
+            level.plan = Some(TapPlan { count: level.results, line: last_line, is_late: true });
         }
         while !self.levels.is_empty() {
             self.close(true, last_line, report);
@@ -261,8 +289,15 @@ impl Level {
                 report.complain(format!("line {line} plans 1..{count}, and {results} a result"));
             }
             None if is_top => {
-                report
-                    .complain(format!("the TAP from line {} on has no plan, such as 1..3", self.first_line));
+                let other = if self.is_ktap {
+                    ", and neither the set's last step nor the exit status shows that it ended"
+                } else {
+                    ""
+                };
+                report.complain(format!(
+                    "the TAP from line {} on has no plan, such as 1..3{other}",
+                    self.first_line
+                ));
             }
             _ => {}
         }

@@ -18,9 +18,8 @@ static PREFIX: LazyLock<Regex> = LazyLock::new(|| {
 static VERSION: LazyLock<Regex> = LazyLock::new(|| compile(r"^([^#]*?)(K?)TAP version [0-9]+$"));
 static PLAN: LazyLock<Regex> = LazyLock::new(|| compile(r"^1\.\.([0-9]+)(?:[ \t]*#(.*))?$"));
 static RESULT: LazyLock<Regex> = LazyLock::new(|| compile(r"^(not )?ok(?:[ \t]+([0-9]+):?)?([ \t].*)?$"));
-static DIRECTIVE: LazyLock<Regex> = LazyLock::new(|| {
-    compile(r"(?:^|[ \t])#[ \t]*((?i-u:skipped|skip|todo|xfail)|TIMEOUT|ERROR)(?:[ \t:]|$)")
-});
+static DIRECTIVE: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"^[ \t]#[ \t]*((?i-u:skipped|skip|todo|xfail)|TIMEOUT|ERROR)(?:[ \t:]|$)"));
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
@@ -58,9 +57,29 @@ pub(super) struct TestPoint<'a> {
     pub(super) comment: &'a str,
 }
 
-/// The line's indentation, and what it says.
-pub(super) fn read(line: &str) -> (usize, TapLine<'_>) {
+/// kselftest puts `# ` before all that a program prints. Each counts for this much indentation, which is more than
+/// any line can have of its own.
+pub(super) const QUOTE_INDENT: usize = 1 << 20;
+
+/// The line's indentation, and what it says. With `reads_quotes`, a report behind `# ` is more than a comment.
+pub(super) fn read(line: &str, reads_quotes: bool) -> (usize, TapLine<'_>) {
     let line = &line[PREFIX.find(line).map_or(0, |prefix| prefix.end())..];
+    let (indent, said) = unquoted(line);
+    let inner = line.trim_start_matches("# ");
+    let quotes = (line.len() - inner.len()) / 2;
+    if !reads_quotes || quotes == 0 || !matches!(said, TapLine::Other) {
+        return (indent, said);
+    }
+    match unquoted(inner) {
+        (_, TapLine::Version { .. }) if !inner.trim_start().trim_start_matches('K').starts_with("TAP") => {
+            (indent, said)
+        }
+        (_, TapLine::YamlStart | TapLine::YamlEnd | TapLine::Other) => (indent, said),
+        (indent, said) => (quotes * QUOTE_INDENT + indent, said),
+    }
+}
+
+fn unquoted(line: &str) -> (usize, TapLine<'_>) {
     let text = line.trim_start_matches([' ', '\t']);
     let (indent, text) = (line.len() - text.len(), text.trim_end());
     let said = if let Some(point) = test_point(text) {
@@ -95,8 +114,10 @@ fn test_point(text: &str) -> Option<TestPoint<'_>> {
     let is_ok = parts.get(1).is_none();
     let number = parts.get(2).map(|digits| digits.as_str().parse().unwrap_or(u64::MAX));
     let rest = parts.get(3).map_or("", |rest| rest.as_str());
-    let directive = DIRECTIVE.captures(rest);
-    let end = directive.as_ref().map(|found| found.get_match().start()).or(rest.find(" # "));
+    // An escaped `#` has a backslash before it, and so no blank.
+    let first = rest.find(" #").into_iter().chain(rest.find("\t#")).min();
+    let directive = first.and_then(|start| DIRECTIVE.captures(&rest[start..]));
+    let end = first.filter(|_| directive.is_some()).or(rest.find(" # "));
     let (name, comment) = rest.split_at(end.unwrap_or(rest.len()));
     let word = directive.map(|found| found[1].to_ascii_lowercase()).unwrap_or_default();
     let is_todo = ["todo", "xfail"].contains(&word.as_str());
@@ -111,7 +132,13 @@ fn test_point(text: &str) -> Option<TestPoint<'_>> {
     let dashed = name.strip_prefix("- ").or((name == "-").then_some(""));
     Some(TestPoint {
         number,
-        name: dashed.unwrap_or(name).trim().replace("\\#", "#"),
+        name: dashed
+            .unwrap_or(name)
+            .trim()
+            .split("\\\\")
+            .map(|part| part.replace("\\#", "#"))
+            .collect::<Vec<_>>()
+            .join("\\"),
         verdict,
         is_todo,
         is_bare: is_ok && number.is_none() && dashed.is_none(),

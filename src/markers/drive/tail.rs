@@ -26,6 +26,8 @@ pub(super) struct Tail {
     /// From the start of line `line`.
     pub(super) text: Vec<u8>,
     pub(super) line: u64,
+    /// Each ends a line for grep, and not for an editor.
+    pub(super) nuls: u64,
     /// Line `line` is too long, and `text` holds only its start.
     cut: bool,
     pub(super) grew: Option<Instant>,
@@ -33,19 +35,19 @@ pub(super) struct Tail {
 
 impl Tail {
     pub(super) fn new(path: Option<PathBuf>) -> Self {
-        Self { path, exists: false, offset: 0, text: Vec::new(), line: 0, cut: false, grew: None }
+        Self { path, exists: false, offset: 0, text: Vec::new(), line: 0, nuls: 0, cut: false, grew: None }
     }
 
-    /// Says whether there is new text.
-    pub(super) fn grow(&mut self) -> Result<bool> {
-        let Some(path) = &self.path else { return Ok(false) };
+    /// Returns the new bytes, as the log has them.
+    pub(super) fn grow(&mut self) -> Result<Vec<u8>> {
+        let Some(path) = &self.path else { return Ok(Vec::new()) };
         let size = match path.metadata() {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(false),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             metadata => metadata.cannot("read", path)?.len(),
         };
         self.exists = true;
         if size <= self.offset {
-            return Ok(false);
+            return Ok(Vec::new());
         }
         let mut piece = vec![0; (size - self.offset).min(READ_BYTES) as usize];
         let length =
@@ -53,11 +55,13 @@ impl Tail {
         piece.truncate(length);
         self.offset += length as u64;
         self.grew = Some(Instant::now());
+        let bytes = piece.clone();
+        self.nuls += memchr::memchr_iter(0, &bytes).count() as u64;
         end_lines_at_nul(&mut piece);
         self.cut = self.text.len() >= LINE_BYTES;
         let skipped = if self.cut { memchr::memchr(b'\n', &piece).unwrap_or(length) } else { 0 };
         self.text.extend_from_slice(&piece[skipped..]);
-        Ok(skipped < length)
+        Ok(bytes)
     }
 
     pub(super) fn is_cut(&self, line: u64) -> bool {

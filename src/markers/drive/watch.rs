@@ -1,17 +1,22 @@
 //! Follows the logs of a running boot, and says when to type, when to stop and when to give up.
 
-use std::time::Duration;
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
-use super::tail::{LINE_BYTES, Tail, complete_lines};
+use super::progress::MarkerTally;
+use super::session::{Session, Turn};
+use super::tail::{Tail, complete_lines};
 use crate::markers::cases::CaseReader;
 use crate::markers::logs::{ByLog, Log, Logs};
 use crate::markers::matching::grep::Matching;
 use crate::markers::matching::matcher::Matcher;
 use crate::markers::matching::pattern::Pattern;
-use crate::markers::set::{Action, Check, Enter, Marker, MarkerSet, Sense};
+use crate::markers::measures::MeasureReader;
+use crate::markers::set::{Action, Check, Enter, Input, MarkerSet};
+use crate::markers::shell::STATUS_QUERY;
 use crate::support::error::Result;
 
-/// How long a line with no newline must rest before it is taken for a prompt as it stands.
+/// How long a line with no end must rest before a step is met by it as it stands.
 const PROMPT_REST: Duration = Duration::from_millis(500);
 
 /// What a running boot should do next.
@@ -28,6 +33,10 @@ pub(crate) enum Cue {
     /// A forbidden line has appeared, or one too many, or a `Bail out!`, so the set can no longer pass. Given
     /// once. A failed case is no such reason, as the cases after it are still wanted.
     Doomed,
+    /// A command's prompt is back and the command has failed, so there is nothing more to wait for. Given once.
+    Refuted,
+    /// A step has not been met `within` its time. Given once.
+    Late,
 }
 
 /// Follows growing logs. It only steers: the verdict always comes from [`MarkerSet::judge`].
@@ -36,57 +45,46 @@ pub(crate) struct Watcher {
     matching: Matching,
     logs: Logs,
     tails: ByLog<Tail>,
-    /// By assertion; `None` for one that is no marker.
-    progress: Vec<Option<MarkerProgress>>,
-    /// A reader for each assertion on cases, with its log. A pattern that cannot be compiled fails a poll.
-    readers: Result<Vec<(&'static [Log], CaseReader)>>,
+    tally: MarkerTally,
+    session: Session,
+    /// By assertion.
+    cases: BTreeMap<usize, CaseReader>,
+    measures: BTreeMap<usize, MeasureReader>,
+    /// By step with a `within`: when its time began.
+    clocks: BTreeMap<usize, Instant>,
+    time_scale: f64,
     /// The sign of life that has yet to appear.
     startup: Option<Matcher>,
-    /// Finds the lines of power cuts, in a set that has any.
-    cut: Option<Matcher>,
     sent: usize,
     complete: bool,
-    doomed: bool,
-}
-
-struct MarkerProgress {
-    matcher: Matcher,
-    survives_growth: bool,
-    /// By log.
-    seen: ByLog<Seen>,
-}
-
-/// Only matches that no later output can undo.
-#[derive(Clone, Copy, Default)]
-struct Seen {
-    count: u64,
-    /// The line after the latest that counted. A step counts only the line that satisfies it.
-    next_line: u64,
+    /// It has given its last cue.
+    is_over: bool,
 }
 
 impl Watcher {
-    pub(crate) fn new(set: &MarkerSet, logs: &Logs, matching: &Matching) -> Self {
-        let progress = |marker: &Marker| MarkerProgress {
-            matcher: marker.pattern.matcher(matching),
-            survives_growth: marker.pattern.survives_growth(),
-            seen: Default::default(),
-        };
-        Self {
+    /// `time_scale` multiplies each `within`.
+    pub(crate) fn new(set: &MarkerSet, logs: &Logs, matching: &Matching, time_scale: f64) -> Result<Self> {
+        let cases = set.cases().map(|(index, cases)| Ok((index, CaseReader::new(cases, matching)?)));
+        let measures = set
+            .measures()
+            .map(|(index, rule)| Ok((index, MeasureReader::new(rule, &set.commands, matching)?)));
+        let first = set.deadlines().filter(|(_, deadline)| deadline.after.is_none());
+        Ok(Self {
             set: set.clone(),
             matching: matching.clone(),
             logs: logs.clone(),
             tails: Log::ALL.map(|log| Tail::new(logs.path(log).map(Into::into))),
-            progress: (0..set.assertions.len()).map(|index| set.marker(index).map(progress)).collect(),
+            tally: MarkerTally::new(set, matching),
+            session: Session::new(set),
+            cases: cases.collect::<Result<_>>()?,
+            measures: measures.collect::<Result<_>>()?,
+            clocks: first.map(|(step, _)| (step, Instant::now())).collect(),
+            time_scale,
             startup: matching.startup.as_ref().map(|startup| Pattern::extended(startup).matcher(matching)),
-            cut: (set.power_cycles() > 0).then(|| Pattern::power_cut().matcher(matching)),
-            readers: set
-                .cases()
-                .map(|(_, cases)| Ok((cases.logs, CaseReader::new(cases, matching)?)))
-                .collect(),
             sent: 0,
             complete: false,
-            doomed: false,
-        }
+            is_over: false,
+        })
     }
 
     /// For a boot that is not stopped when it is complete: it never gives [`Cue::Complete`], and so does
@@ -98,29 +96,25 @@ impl Watcher {
 
     /// Cheap when the logs have not grown, and never reads a complete line twice.
     pub(crate) fn poll(&mut self) -> Result<Vec<Cue>> {
-        if self.doomed {
+        if self.is_over {
             return Ok(Vec::new());
         }
-        for log in Log::ALL {
-            let tail = &mut self.tails[log as usize];
-            if tail.grow()? {
-                self.search(log)?;
-                self.read_cases(log)?;
-                self.tails[log as usize].drop_complete_lines();
-            }
-        }
-        self.doomed =
-            self.set.markers().any(|(index, marker)| self.count(index) > *marker.sense.bounds().end())
-                || self.readers().any(CaseReader::is_hopeless);
-        if self.doomed {
-            return Ok(vec![Cue::Doomed]);
-        }
+        Log::ALL.into_iter().try_for_each(|log| self.read(log))?;
         let mut cues = Vec::new();
-        while let Some(input) = self.set.inputs.get(self.sent).cloned()
-            && (self.count(input.after) > 0 || self.prompts(input.after)?)
-        {
+        let last = if self.is_doomed() { Some(Cue::Doomed) } else { self.follow_command(&mut cues)? };
+        if let Some(last) = last.or(self.is_late()?.then_some(Cue::Late)) {
+            self.is_over = true;
+            return Ok(vec![last]);
+        }
+        while let Some(input) = self.set.inputs.get(self.sent).filter(|input| self.is_due(input)).cloned() {
+            input.after.into_iter().for_each(|step| self.tally.settle(step));
+            self.session.note_typing();
             cues.push(match input.action {
-                Action::Send(text) => Cue::Send(text + self.set.enter.map_or("\n", Enter::line_end)),
+                Action::Send(text) => self.line(&text),
+                Action::Run(command) => {
+                    self.session.typed += 1;
+                    self.line(&self.set.commands[command].text)
+                }
                 Action::Press(chords) | Action::Type(_, chords) => Cue::Keys(chords),
                 Action::PowerCycle => Cue::PowerCycle,
             });
@@ -133,126 +127,146 @@ impl Watcher {
         Ok(cues)
     }
 
-    fn read_cases(&mut self, log: Log) -> Result<()> {
-        let readers = self.readers.as_mut().map_err(|error| error.clone())?;
-        for (_, reader) in
-            readers.iter_mut().filter(|(read, _)| read.contains(&log) && !self.logs.repeats(log, read))
-        {
-            reader.push(log, complete_lines(&self.tails[log as usize].text));
-        }
-        Ok(())
+    fn line(&self, text: &str) -> Cue {
+        Cue::Send(format!("{text}{}", self.set.enter.map_or("\n", Enter::line_end)))
     }
 
-    fn readers(&self) -> impl Iterator<Item = &CaseReader> {
-        self.readers.iter().flatten().map(|(_, reader)| reader)
-    }
-
-    fn search(&mut self, log: Log) -> Result<()> {
-        let tail = &self.tails[log as usize];
-        let cuts = match &self.cut {
-            Some(cut) => cut.lines(&tail.text, &self.matching)?,
-            None => Vec::new(),
-        };
-        let mut forms = [None, None, None];
-        for (index, marker) in self.set.markers() {
-            let Some(from) = self.first_line_to_search(index, marker, log) else { continue };
-            let Some(progress) = &mut self.progress[index] else { continue };
-            let form = marker.target.form;
-            let text = forms[form as usize].get_or_insert_with(|| form.of(&tail.text));
-            let text = if progress.survives_growth { text } else { complete_lines(text) };
-            let seen = &mut progress.seen[log as usize];
-            let lines = progress.matcher.lines(text, &self.matching)?.into_iter();
-            let lines = lines
-                .filter(|line| marker.is_power_cut() || !cuts.contains(line))
-                .map(|line| line + tail.line);
-            let certain =
-                lines.filter(|&line| line >= from && (progress.survives_growth || !tail.is_cut(line)));
-            for line in certain.take(if marker.sense.is_step() { 1 } else { usize::MAX }) {
-                *seen = Seen { count: seen.count + 1, next_line: line + 1 };
-            }
+    fn read(&mut self, log: Log) -> Result<()> {
+        let (set, tail) = (&self.set, &mut self.tails[log as usize]);
+        let wants_lines = !self.complete || set.drives();
+        let piece = tail.grow()?;
+        if piece.is_empty() {
+            let has_rested = tail.grew.take_if(|grew| grew.elapsed() >= PROMPT_REST).is_some();
+            return if has_rested && wants_lines {
+                self.tally.search_at_rest(set, log, tail)
+            } else {
+                Ok(())
+            };
         }
+        self.tally.search(set, log, tail, wants_lines)?;
         if let Some(startup) =
-            self.startup.as_ref().filter(|_| self.set.signs_of_life().contains(&log) && !self.complete)
+            self.startup.as_ref().filter(|_| !self.complete && set.signs_of_life().contains(&log))
         {
-            let text =
-                if startup.pattern.survives_growth() { &tail.text } else { complete_lines(&tail.text) };
+            let text = if startup.survives_growth { &tail.text } else { complete_lines(&tail.text) };
             if !startup.lines(text, &self.matching)?.is_empty() {
                 self.startup = None;
             }
         }
+        tail.drop_complete_lines();
+        let reads_it = |index: usize| {
+            let read = set.assertions[index].check.logs();
+            read.contains(&log) && !self.logs.repeats(log, read)
+        };
+        self.cases
+            .iter_mut()
+            .filter(|(index, _)| reads_it(**index))
+            .for_each(|(_, reader)| reader.push(log, &piece));
+        self.measures
+            .iter_mut()
+            .filter(|(index, _)| reads_it(**index))
+            .for_each(|(_, reader)| reader.push(log, &piece));
+        if log == Log::Kernel && !set.commands.is_empty() {
+            self.session.read(&piece);
+        }
         Ok(())
     }
 
-    /// `None` where a match on this log would change no cue.
-    fn first_line_to_search(&self, index: usize, marker: &Marker, log: Log) -> Option<u64> {
-        let seen = self.seen(index, log);
-        let wanted = match marker.sense {
-            Sense::Require | Sense::Then => {
-                seen.count == 0 && (!self.complete || self.sent < self.set.inputs.len())
-            }
-            Sense::Count(_, number) if *marker.sense.bounds().end() == u64::MAX => {
-                !self.complete && self.count(index) <= number
-            }
-            Sense::Forbid | Sense::Count(..) => true,
-        };
-        if !wanted || !marker.target.logs.contains(&log) {
-            return None;
-        }
-        if marker.sense != Sense::Then {
-            return Some(seen.next_line);
-        }
-        let before = self.seen(marker.predecessor(log)?, log);
-        (before.count > 0).then_some(before.next_line)
+    fn is_doomed(&self) -> bool {
+        let mut markers = self.set.markers();
+        markers
+            .any(|(index, marker)| self.tally.count(index, marker, &self.logs) > *marker.sense.bounds().end())
+            || self.cases.values().any(CaseReader::is_hopeless)
     }
 
-    /// Whether a line that has come to rest with no newline matches this step as it stands.
-    fn prompts(&mut self, index: usize) -> Result<bool> {
-        let (Some(marker), Some(progress)) = (self.set.marker(index), &self.progress[index]) else {
-            return Ok(false);
-        };
-        for &log in marker.target.logs.iter().filter(|_| !progress.survives_growth) {
-            let from = self.first_line_to_search(index, marker, log);
-            let tail = &mut self.tails[log as usize];
-            if from.is_some_and(|from| from <= tail.line)
-                && tail.text.len() < LINE_BYTES
-                && tail.grew.take_if(|grew| grew.elapsed() >= PROMPT_REST).is_some()
-                && !progress.matcher.lines(&marker.target.form.of(&tail.text), &self.matching)?.is_empty()
-            {
+    /// Returns the last cue, if the running command has failed.
+    fn follow_command(&mut self, cues: &mut Vec<Cue>) -> Result<Option<Cue>> {
+        let command = self.session.passed;
+        let measures = self.set.measures().filter(|(_, rule)| rule.command == Some(command));
+        match self.session.advance(
+            &self.set,
+            measures.map(|(index, _)| &self.measures[&index]),
+            &self.matching,
+        )? {
+            Turn::Waits => {}
+            Turn::NeedsStatus => {
+                self.session.note_typing();
+                cues.push(self.line(STATUS_QUERY));
+            }
+            Turn::Passes(next_line) => {
+                let steps = self.set.output_steps(command).map(|(step, _)| step);
+                steps
+                    .chain([self.set.index_of_command(command)])
+                    .for_each(|step| self.tally.pass(step, next_line));
+            }
+            Turn::Fails => return Ok(Some(Cue::Refuted)),
+        }
+        Ok(None)
+    }
+
+    /// Nothing is typed while a command runs, since the command would read it.
+    fn is_due(&self, input: &Input) -> bool {
+        input.after.is_none_or(|step| self.tally.is_met(step))
+            && self.session.passed == self.session.typed
+            && (!matches!(input.action, Action::Run(_)) || self.session.is_at_prompt())
+    }
+
+    fn is_late(&mut self) -> Result<bool> {
+        for (step, deadline) in self.set.deadlines() {
+            let command = self.set.assertions[step].check.command();
+            let has_begun = |above: usize| match &self.set.assertions[above].check {
+                // The steps of a command's output come while it runs.
+                Check::Command(number) if command == Some(*number) => Ok(self.session.typed > *number),
+                Check::Output(output) if command == Some(output.command) => self.has_met(above),
+                _ => Ok(self.tally.is_met(above)),
+            };
+            if !self.clocks.contains_key(&step) && deadline.after.map_or(Ok(true), has_begun)? {
+                self.clocks.insert(step, Instant::now());
+            }
+            let waited = self.clocks.get(&step).map_or(0.0, |since| since.elapsed().as_secs_f64());
+            if waited > deadline.seconds * self.time_scale && !self.has_met(step)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
+    fn has_met(&self, step: usize) -> Result<bool> {
+        match &self.set.assertions[step].check {
+            _ if self.tally.is_met(step) => Ok(true),
+            Check::Output(output) => self.session.has_met(&self.set, output.command, step, &self.matching),
+            _ => Ok(false),
+        }
+    }
+
     /// A boot that is stopped before its first sign of life would count as stalled, so that is waited for too.
     fn has_everything(&self) -> bool {
         let exists = |log: &Log| self.tails[*log as usize].exists;
-        let printed = |log: Log| self.tails[log as usize].offset > 0;
+        let printed = |log: &Log| self.tails[*log as usize].offset > 0;
         let holds = |(index, check): (usize, &Check)| match check {
-            Check::Status { .. } | Check::Cases(_) => true,
+            Check::Status { .. } => true,
             Check::File { logs, nonempty } => {
-                logs.iter().any(|log| exists(log) && (!nonempty || printed(*log)))
+                logs.iter().any(|log| exists(log) && (!nonempty || printed(log)))
             }
             Check::Marker(marker) => {
-                marker.target.logs.iter().any(exists) && marker.sense.accepts(self.count(index))
+                marker.target.logs.iter().any(exists)
+                    && marker.sense.accepts(self.tally.count(index, marker, &self.logs))
             }
+            Check::Cases(_) => self.cases[&index].is_complete(&self.ends()),
+            Check::Command(_) | Check::Output(_) => self.tally.is_met(index),
+            Check::Measure(_) => !self.session.readings(&self.measures[&index]).is_empty(),
         };
         let signs = self.set.signs_of_life();
-        let started = signs.iter().any(|log| printed(*log)) && self.startup.is_none();
+        let started = signs.iter().any(printed) && self.startup.is_none();
         self.sent == self.set.inputs.len()
-            && self.readers().all(CaseReader::is_complete)
             && (started || signs.iter().all(|log| self.logs.path(*log).is_none()))
             && self.set.assertions.iter().map(|assertion| &assertion.check).enumerate().all(holds)
     }
 
-    fn seen(&self, index: usize, log: Log) -> Seen {
-        self.progress[index].as_ref().map(|progress| progress.seen[log as usize]).unwrap_or_default()
-    }
-
-    fn count(&self, index: usize) -> u64 {
-        let read = self.set.marker(index).map_or(&[][..], |marker| marker.target.logs);
-        let seen = read.iter().map(|&log| (log, self.seen(index, log).count)).filter(|(_, count)| *count > 0);
-        let is_step = self.set.marker(index).is_some_and(|marker| marker.sense.is_step());
-        seen.filter(|(log, _)| is_step || !self.logs.repeats(*log, read)).map(|(_, count)| count).sum()
+    /// On each log, the line that met the set's last step there, as an editor numbers it. Otherwise 0.
+    fn ends(&self) -> ByLog<u64> {
+        Log::ALL.map(|log| {
+            let line = self.set.last_step(log.alone()).map_or(0, |step| self.tally.line_after(step, log));
+            line.saturating_sub(self.tails[log as usize].nuls)
+        })
     }
 }

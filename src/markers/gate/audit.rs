@@ -36,8 +36,10 @@ pub(super) fn audit(set: &MarkerSet, matching: &Matching, asserter: Asserter<'_>
     audit.failures = lint::defects(set, &pool);
     audit.warnings = lint::oddities(set, &pool);
     match solution {
-        // Without a report that holds, there is no accepted boot to break.
-        Ok(_) if pool.trials.values().any(|trial| trial.samples.is_empty()) => {}
+        // Without a report and a session that hold, there is no accepted boot to break.
+        Ok(_)
+            if !pool.shell.defects.is_empty()
+                || pool.trials.values().any(|trial| trial.samples.is_empty()) => {}
         Ok(accepted) => {
             for mutant in mutants::of(set, &pool, &accepted) {
                 audit.mutants +=

@@ -2,6 +2,7 @@
 
 use super::examples::{self, Effort, probes};
 use super::remark::{ASK_FOR_WITNESS, Remark};
+use super::trial::{TextSample, Trial};
 use crate::markers::cases::{CaseRole, CaseRule, CaseVerdict, Cases, Classifier};
 use crate::markers::matching::grep::Matching;
 use crate::markers::set::MarkerSet;
@@ -17,33 +18,17 @@ const TAP: &[(&str, &str, bool)] = &[
     ("a failed case", "1..2\nok 1 a\nnot ok 2 b\n", false),
     ("a failed subtest", "1..1\n  1..1\n  not ok 1 a\nok 1 b\n", false),
     ("a missing case", "1..2\nok 1 a\n", false),
+    ("a failed result behind `# `", "1..1\n# not ok 1 a\nok 1 b\n", false),
     ("no plan", "ok 1 a\n", false),
+    ("KTAP that has no plan and no end", "KTAP version 1\nok 1 a\n", false),
     ("a `Bail out!`", "1..1\nok 1 a\nBail out!\n", false),
     ("no case", "", false),
 ];
 
-pub(super) struct CaseSample {
-    /// What is special about it, to follow "with".
-    pub(super) change: String,
-    pub(super) text: String,
-    pub(super) holds: bool,
-}
-
-/// What the gate makes of one assertion on cases.
-#[derive(Default)]
-pub(super) struct Trial {
-    /// The first is the accepted one. There is none if there is a defect.
-    pub(super) samples: Vec<CaseSample>,
-    pub(super) defects: Vec<Remark>,
-    pub(super) oddities: Vec<Remark>,
-    /// The set's witnesses that one of the rules matches.
-    pub(super) witnesses: Vec<String>,
-}
-
 pub(super) fn trial(set: &MarkerSet, index: usize, cases: &Cases, matching: &Matching) -> Result<Trial> {
     let rules = &cases.rules;
     if rules.is_empty() {
-        let sample = |&(change, text, holds): &(&str, &str, bool)| CaseSample {
+        let sample = |&(change, text, holds): &(&str, &str, bool)| TextSample {
             change: change.into(),
             text: text.into(),
             holds,
@@ -59,10 +44,14 @@ pub(super) fn trial(set: &MarkerSet, index: usize, cases: &Cases, matching: &Mat
     let candidates = Vec::from_iter(trial.witnesses.iter().cloned().chain(examples));
     let start = candidates.iter().filter(|line| classifier.start(line.as_bytes()).is_some());
     let start = start.min_by_key(|line| classifier.end(line.as_bytes()).map(|(verdict, _)| verdict));
+    let is_summary = |line: &&String| classifier.first(CaseRole::SuiteEnd, line.as_bytes()).is_some();
+    let summary = candidates.iter().find(is_summary).map(|line| format!("{line}\n")).unwrap_or_default();
     let mut reports = Vec::new();
     for (number, rule) in rules.iter().enumerate() {
-        let report = candidates.iter().filter_map(|line| lines.report(line, number, start));
-        match report.min_by_key(|(_, holds)| *holds != (rule.role != CaseRole::Start && rule.role != FAIL)) {
+        let report = candidates.iter().filter_map(|line| lines.report(line, number, start, &summary));
+        match report.min_by_key(|(_, holds)| {
+            *holds == [CaseRole::Start, CaseRole::SuiteStart, FAIL].contains(&rule.role)
+        }) {
             _ if probes()
                 .iter()
                 .filter(|line| !line.trim().is_empty())
@@ -90,13 +79,20 @@ pub(super) fn trial(set: &MarkerSet, index: usize, cases: &Cases, matching: &Mat
             trial.defects.push(Remark::on(set, index, "cannot hold: no case can pass", Some(ASK_FOR_WITNESS)))
         }
         Some((_, (accepted, _))) => {
-            trial.samples.push(CaseSample {
+            trial.samples.push(TextSample {
                 change: "a passing case".into(),
                 text: accepted.clone(),
                 holds: true,
             });
-            trial.samples.push(CaseSample { change: "no case".into(), text: String::new(), holds: false });
-            trial.samples.extend(reports.iter().map(|(rule, (text, holds))| CaseSample {
+            trial.samples.push(TextSample { change: "no case".into(), text: String::new(), holds: false });
+            if let Some(cut) = accepted.strip_suffix(&summary).filter(|_| !summary.is_empty()) {
+                trial.samples.push(TextSample {
+                    change: "no summary".into(),
+                    text: cut.to_owned(),
+                    holds: false,
+                });
+            }
+            trial.samples.extend(reports.iter().map(|(rule, (text, holds))| TextSample {
                 change: format!("a last line that meets `{}`", rule.directive),
                 text: format!("{accepted}{text}"),
                 holds: *holds,
@@ -115,18 +111,31 @@ impl Lines<'_> {
     /// Whether it is this rule that gives the line its meaning.
     fn meets(&self, line: &str, rule: usize) -> bool {
         let hit = match self.rules[rule].role {
-            CaseRole::Start => self.classifier.start(line.as_bytes()),
             CaseRole::End(_) => self.classifier.end(line.as_bytes()).map(|(_, hit)| hit),
+            role => self.classifier.first(role, line.as_bytes()),
         };
         hit.is_some_and(|hit| hit.rule == rule)
     }
 
-    /// One case whose last line is this one, if that meets the rule, and whether the case leaves the report sound.
-    /// A line that names no case comes after `start`.
-    fn report(&self, line: &str, rule: usize, start: Option<&String>) -> Option<(String, bool)> {
-        if !self.meets(line, rule) {
-            return None;
+    /// What a report may end with, if this line meets the rule, and whether that leaves the report sound.
+    fn report(
+        &self,
+        line: &str,
+        rule: usize,
+        start: Option<&String>,
+        summary: &str,
+    ) -> Option<(String, bool)> {
+        match self.rules[rule].role {
+            _ if !self.meets(line, rule) => None,
+            role @ (CaseRole::SuiteStart | CaseRole::SuiteEnd) => {
+                Some((format!("{line}\n"), role == CaseRole::SuiteEnd))
+            }
+            _ => self.case(line, start).map(|(text, holds)| (text + summary, holds)),
         }
+    }
+
+    /// One case whose last line is this one. A line that names no case comes after `start`.
+    fn case(&self, line: &str, start: Option<&String>) -> Option<(String, bool)> {
         let started = self.classifier.start(line.as_bytes());
         let Some((verdict, end)) = self.classifier.end(line.as_bytes()) else {
             return Some((format!("{line}\n"), false));
@@ -153,8 +162,11 @@ fn oddities(set: &MarkerSet, index: usize, rules: &[CaseRule]) -> Vec<Remark> {
         let remedy = "add a `case-fail`, or a `case-start` so that a case must end";
         remarks.push(Remark::on(set, index, "passes as soon as one case does", Some(remedy)));
     }
-    let awaited = set.inputs.last().map(|input| input.after);
+    let awaited = set.inputs.last().and_then(|input| input.after);
+    let has_summary = rules.iter().any(|rule| rule.role == CaseRole::SuiteEnd);
     if set.stop_after.is_some()
+        && !has_summary
+        && set.commands.is_empty()
         && !set.markers().any(|(step, marker)| !marker.sense.accepts(0) && Some(step) > awaited)
     {
         let remedy = "`require` the line that the guest prints after its last case";

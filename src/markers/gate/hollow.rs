@@ -93,6 +93,8 @@ pub(super) fn firmware(set: &MarkerSet, matching: &Matching) -> Result<Option<Re
     let status = match wanted {
         // The verdict rests on other checks, or on a status of 0 that the guest may well give on purpose.
         None if set.keeps_recipe_checks || set.is_addition || !accepts(TIMED_OUT) => return Ok(None),
+        // Firmware alone does not answer commands.
+        _ if !set.commands.is_empty() => return Ok(None),
         _ if accepts(TIMED_OUT) => TIMED_OUT,
         _ if accepts(0) => 0,
         _ => return Ok(None),
@@ -113,7 +115,12 @@ pub(super) fn firmware(set: &MarkerSet, matching: &Matching) -> Result<Option<Re
                     .collect(),
             )
         };
-        let boot = Synthetic { logs: Log::ALL.map(runs), status, reports: Default::default() };
+        let boot = Synthetic {
+            logs: Log::ALL.map(runs),
+            status,
+            reports: Default::default(),
+            dialogue: Default::default(),
+        };
         if matches!(verdict::decide(set, &boot.observe(&pool))?, SetJudgement::Judged(faults) if faults.iter().all(Option::is_none))
         {
             return Ok(Some(Remark {
@@ -145,15 +152,15 @@ pub(super) fn echoes(set: &MarkerSet, matching: &Matching) -> Result<Vec<Remark>
 /// prompt on whose line a serial console echoes.
 fn can_reach(set: &MarkerSet, marker: &Marker, echo: &Echo<'_>) -> bool {
     let Some(before) = marker.predecessor(echo.log) else { return true };
-    if before != echo.input.after {
-        return before < echo.input.after;
+    if Some(before) != echo.input.after {
+        return Some(before) < echo.input.after;
     }
     let is_first = set
         .inputs
         .iter()
-        .find(|input| input.after == before)
+        .find(|input| input.after == Some(before))
         .is_some_and(|first| first.line == echo.input.line);
-    let is_prompt = set.marker(before).is_some_and(|step| {
+    let is_prompt = set.marker(before).is_none_or(|step| {
         examples::of(&step.pattern, examples::Effort::Quick)[0]
             .trim_end()
             .ends_with(['$', '#', '>', '%', ':', '?'])

@@ -2,6 +2,7 @@
 
 use super::pool::Pool;
 use super::remark::{ASK_FOR_WITNESS, Remark};
+use crate::markers::logs::Log;
 use crate::markers::set::{Marker, MarkerSet, Relation, Sense};
 
 /// These fail the gate.
@@ -34,13 +35,17 @@ pub(super) fn defects(set: &MarkerSet, pool: &Pool) -> Vec<Remark> {
     set.markers()
         .filter_map(defect)
         .chain(pool.trials.values().flat_map(|trial| trial.defects.clone()))
+        .chain(pool.shell.defects.clone())
         .collect()
 }
 
 /// These are warnings.
 pub(super) fn oddities(set: &MarkerSet, pool: &Pool) -> Vec<Remark> {
     let mut remarks = Vec::new();
-    for (index, marker) in set.markers() {
+    // A user cannot change the lines of a built-in set.
+    for (index, marker) in
+        set.markers().filter(|(index, _)| !set.places.is_built_in(set.assertions[*index].line))
+    {
         let implier =
             implier(set, pool, index, marker).map(|other| format!("is implied by {}", set.location(other)));
         let escape =
@@ -56,7 +61,8 @@ pub(super) fn oddities(set: &MarkerSet, pool: &Pool) -> Vec<Remark> {
     }
     for (line, witness) in &set.witnesses {
         let known = pool.index_of(witness);
-        let is_a_case = pool.trials.values().any(|trial| trial.witnesses.contains(witness));
+        let is_a_case = pool.shell.witnesses.contains(witness)
+            || pool.trials.values().any(|trial| trial.witnesses.contains(witness));
         if !is_a_case
             && !known.is_some_and(|known| set.markers().any(|(index, _)| pool.matches(known, index)))
         {
@@ -64,7 +70,7 @@ pub(super) fn oddities(set: &MarkerSet, pool: &Pool) -> Vec<Remark> {
             remarks.push(Remark { location: set.location_of_line(*line), message, remedy: None });
         }
     }
-    remarks.extend(idle_inputs(set));
+    remarks.extend(idle_inputs(set).chain(idle_deadlines(set)).chain(pool.shell.oddities.clone()));
     remarks.extend(pool.trials.values().flat_map(|trial| trial.oddities.clone()));
     remarks
 }
@@ -76,19 +82,30 @@ fn idle_inputs(set: &MarkerSet) -> impl Iterator<Item = Remark> {
         message: "`enter` has no effect, as the set has no `send`".to_owned(),
         remedy: Some("write `press ret` to press Enter on the keyboard"),
     });
-    let last_step = set.markers().rfind(|(_, marker)| marker.sense.is_step());
-    let cut = last_step.filter(|(_, marker)| marker.is_power_cut()).map(|(index, _)| {
+    let last_step = set.last_step(&Log::ALL);
+    let cut = last_step.filter(|step| set.marker(*step).is_some_and(Marker::is_power_cut)).map(|index| {
         let remedy = "add a `then` for what the guest must print after it";
         Remark::on(set, index, "has no step after it, so nothing waits for the next boot", Some(remedy))
     });
     enter.into_iter().chain(cut)
 }
 
+fn idle_deadlines(set: &MarkerSet) -> impl Iterator<Item = Remark> {
+    let idle = set
+        .deadlines()
+        .filter(|(_, deadline)| set.timeout.is_some_and(|timeout| timeout <= deadline.seconds));
+    idle.map(|(_, deadline)| Remark {
+        location: set.location_of_line(deadline.line),
+        message: format!("`within {}` has no effect, as the set's `timeout` comes first", deadline.seconds),
+        remedy: Some("allow the step less time, or the boot more"),
+    })
+}
+
 /// Another marker that, on every line that was tried, holds only where this one does. Of two equals, the earlier
 /// implies the later.
 fn implier(set: &MarkerSet, pool: &Pool, index: usize, marker: &Marker) -> Option<usize> {
     let is_awaited = |index: usize| {
-        set.inputs.iter().any(|input| input.after == index)
+        set.inputs.iter().any(|input| input.after == Some(index))
             || set.markers().any(|(_, then)| then.follows.iter().any(|step| step.1 == index))
     };
     let found = set.markers().find(|&(other, stronger)| {

@@ -5,9 +5,11 @@
 
 mod audit;
 mod cases;
+mod commands;
 mod examples;
 mod hollow;
 mod lint;
+mod measures;
 mod mutants;
 mod pool;
 mod remark;
@@ -15,5 +17,6 @@ mod solve;
 mod synthetic;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 pub(crate) use audit::GateFindings;

@@ -43,8 +43,10 @@ pub(super) fn of<'a>(
         let mutants = match &assertion.check {
             Check::Status { accepted, .. } => return mutator.statuses(index, accepted),
             Check::File { logs, nonempty } => mutator.files(index, logs, *nonempty),
-            Check::Cases(cases) => mutator.cases(index, cases.logs),
-            Check::Marker(marker) => mutator.markers(index, marker),
+            Check::Cases(cases) => mutator.texts(index, cases.logs),
+            Check::Measure(rule) => mutator.texts(index, rule.logs),
+            Check::Command(_) | Check::Output(_) => mutator.sessions(index),
+            Check::Marker(marker) => mutator.markers(index, pool.goals[index].as_ref().unwrap_or(marker)),
         };
         mutants.into_iter().map(|mutant| mutator.past_the_stall_rule(mutant)).collect()
     });
@@ -99,7 +101,15 @@ impl Mutator<'_> {
         ]
     }
 
-    fn cases(self, index: usize, logs: &[Log]) -> Vec<Mutant> {
+    fn sessions(self, index: usize) -> Vec<Mutant> {
+        let sessions = self.pool.shell.broken.get(&index).into_iter().flatten().map(|(change, dialogue)| {
+            let boot = Synthetic { dialogue: dialogue.clone(), ..self.accepted.clone() };
+            Mutant { boot, change: change.clone(), expected: ExpectedFault::Fails(index) }
+        });
+        sessions.chain([self.without(index, Log::Kernel.alone())]).collect()
+    }
+
+    fn texts(self, index: usize, logs: &[Log]) -> Vec<Mutant> {
         let reports = self.pool.trials[&index].samples.iter().map(|sample| {
             let mut boot = self.accepted.clone();
             boot.reports.insert(index, sample.text.clone());

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::cases::{self, Trial};
+use super::commands::{self, ShellTrial};
 use super::examples::{self, Effort, probes};
+use super::trial::Trial;
+use super::{cases, measures};
 use crate::markers::logs::{CUT_LINE, Log};
 use crate::markers::matching::form::LogForm;
 use crate::markers::matching::grep::Matching;
 use crate::markers::matching::pattern::{Pattern, PatternKind};
-use crate::markers::set::{Check, LogSelector, Marker, MarkerSet, Sense};
+use crate::markers::set::{Check, Marker, MarkerSet, Sense};
 use crate::support::error::Result;
 
 /// How many markers are tried in pairs on one line.
@@ -20,8 +22,10 @@ pub(super) struct Pool {
     pub(super) lines: Vec<String>,
     /// The line that stands for a power cut, in a set that has any.
     pub(super) cut: Option<usize>,
-    /// By assertion on cases. Their reports are made up apart from the other lines.
+    /// By assertion on cases, and by measure. Their texts are made up apart from the other lines.
     pub(super) trials: BTreeMap<usize, Trial>,
+    /// So is what a shell prints.
+    pub(super) shell: ShellTrial,
     pub(super) matching: Matching,
     known: HashSet<String>,
     /// By line, in ascending order.
@@ -36,6 +40,10 @@ impl Pool {
         for (index, cases) in set.cases() {
             pool.trials.insert(index, cases::trial(set, index, cases, matching)?);
         }
+        for (index, rule) in set.measures() {
+            pool.trials.insert(index, measures::trial(set, index, rule, matching)?);
+        }
+        pool.shell = commands::trial(set, matching)?;
         let witnesses = set.witnesses.iter().flat_map(|(_, line)| [line.clone(), format!("{line}\r")]);
         pool.add(witnesses.chain(probes()).chain(pool.examples(Effort::Quick)), matching)?;
         Ok(pool)
@@ -55,11 +63,17 @@ impl Pool {
     fn empty(set: &MarkerSet, matching: &Matching) -> Self {
         let any_line = Pattern { kind: PatternKind::Text, fold: false, text: String::new() };
         let mut goals = Vec::from_iter(set.assertions.iter().map(|assertion| match &assertion.check {
+            // A shell's lines are apart from these, so a step that follows a command may come anywhere among them.
+            Check::Marker(marker)
+                if marker.follows.iter().any(|step| set.assertions[step.1].check.command().is_some()) =>
+            {
+                Some(Marker { sense: Sense::Require, follows: Vec::new(), ..marker.clone() })
+            }
             Check::Marker(marker) => Some(marker.clone()),
-            Check::File { logs, nonempty: true } => Some(require(logs, any_line.clone())),
-            Check::File { .. } | Check::Status { .. } | Check::Cases(_) => None,
+            Check::File { logs, nonempty: true } => Some(Marker::on(logs, any_line.clone())),
+            _ => None,
         }));
-        goals.push(Some(require(
+        goals.push(Some(Marker::on(
             if set.can_stall() { set.signs_of_life() } else { Log::Kernel.alone() },
             matching.startup.as_deref().map_or(any_line, Pattern::extended),
         )));
@@ -69,6 +83,7 @@ impl Pool {
             lines: Vec::new(),
             cut: (set.power_cycles() > 0).then_some(0),
             trials: BTreeMap::new(),
+            shell: ShellTrial::default(),
             matching: matching.clone(),
             known: HashSet::new(),
             goals_of_line: Vec::new(),
@@ -187,9 +202,4 @@ impl Pool {
         }
         Ok(())
     }
-}
-
-fn require(logs: &'static [Log], pattern: Pattern) -> Marker {
-    let target = LogSelector { logs, form: LogForm::Raw };
-    Marker { sense: Sense::Require, target, pattern, follows: Vec::new(), source: Default::default() }
 }

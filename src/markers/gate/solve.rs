@@ -46,6 +46,7 @@ pub(super) fn accepted_boot(set: &MarkerSet, pool: &Pool) -> Result<Synthetic, C
         logs: Log::ALL.map(|_| Some(cuts.clone())),
         status: status.unwrap_or(TIMED_OUT),
         reports: reports.collect(),
+        dialogue: pool.shell.accepted.clone(),
     };
     let mut goals = Vec::from_iter(pool.markers());
     goals.retain(|&(goal, _)| goal != pool.sign_of_life() || (status.is_none() && set.can_stall()));

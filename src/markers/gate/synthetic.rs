@@ -2,11 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::pool::Pool;
 use crate::markers::cases::{CaseReader, Cases};
+use crate::markers::judge::dialogue::Dialogue;
 use crate::markers::judge::verdict::BootFacts;
 use crate::markers::logs::{ByLog, Log};
+use crate::markers::measures::{MeasureReader, MeasureRule};
 use crate::markers::set::Sense;
 use crate::support::error::Result;
 
@@ -15,8 +18,9 @@ pub(super) struct Synthetic {
     /// `None` where the log does not exist.
     pub(super) logs: ByLog<Option<Vec<RepeatedLine>>>,
     pub(super) status: u8,
-    /// The text that each assertion on cases reads, by its index.
+    /// The text that each assertion on cases and each measure reads, by its index.
     pub(super) reports: BTreeMap<usize, String>,
+    pub(super) dialogue: Rc<Dialogue>,
 }
 
 /// One of the pool's lines, `times` times over.
@@ -123,7 +127,21 @@ impl BootFacts for MatchedBoot<'_> {
     fn cases_hold(&self, index: usize, cases: &Cases) -> Result<bool> {
         let mut reader = CaseReader::new(cases, &self.pool.matching)?;
         reader.push(cases.logs[0], self.boot.reports.get(&index).map_or(&[], String::as_bytes));
-        Ok(reader.finish().holds())
+        Ok(reader.finish(&ByLog::default()).holds())
+    }
+
+    fn measure_holds(&self, index: usize, rule: &MeasureRule) -> Result<bool> {
+        let mut reader = MeasureReader::new(rule, &[], &self.pool.matching)?;
+        reader.push(rule.logs[0], self.boot.reports.get(&index).map_or(&[], String::as_bytes));
+        Ok(reader.fault(&reader.readings(&[], false), None).is_none())
+    }
+
+    fn dialogue(&self) -> Result<&Dialogue> {
+        Ok(&self.boot.dialogue)
+    }
+
+    fn after_command(&self, command: usize) -> Result<Option<u64>> {
+        Ok(self.boot.dialogue.exchanges.get(command).and_then(|exchange| exchange.line_after()).map(|_| 0))
     }
 
     fn count(&self, marker: usize, log: Log) -> Result<u64> {

@@ -8,6 +8,7 @@ use super::mutants;
 use super::pool::Pool;
 use super::remark::{ASK_FOR_WITNESS, Remark};
 use super::synthetic::Synthetic;
+use crate::markers::judge::fault::MarkerFault;
 use crate::markers::judge::verdict::{self, BootFacts, SetJudgement};
 use crate::markers::set::{Assertion, Check, Marker, Relation, Sense};
 use crate::markers::tests::{Saved, cases, set};
@@ -250,12 +251,12 @@ fn catches(asserter: Asserter<'_>) -> bool {
 #[test]
 fn asserters_that_overlook_something_are_caught() {
     assert!(!catches(&verdict::decide));
-    for fault in [None, Some(verdict::MarkerFault::Status)] {
+    for fault in [None, Some(MarkerFault::Status)] {
         assert!(catches(&|set, _| Ok(SetJudgement::Judged(vec![fault; set.assertions.len()]))));
     }
     assert!(catches(&|set, boot| match verdict::decide(set, boot)? {
         SetJudgement::Stalled =>
-            Ok(SetJudgement::Judged(vec![Some(verdict::MarkerFault::Status); set.assertions.len()])),
+            Ok(SetJudgement::Judged(vec![Some(MarkerFault::Status); set.assertions.len()])),
         verdict => Ok(verdict),
     }));
     for overlooked in 0..9 {

@@ -37,11 +37,18 @@ pub(super) fn met_by_echo(boot: &SavedBoot<'_>, index: usize) -> Result<Option<S
 /// Advice for a step that failed, where the guest did nothing with the line that `send` typed just before it.
 pub(super) fn never_entered(boot: &SavedBoot<'_>, index: usize) -> Result<Option<String>> {
     let set = boot.set;
-    let before = set.markers().rfind(|(step, marker)| *step < index && marker.sense.is_step());
-    let input = set.inputs.iter().rfind(|input| Some(input.after) == before.map(|step| step.0));
-    let Some(input) = input.filter(|_| set.enter.is_none()) else { return Ok(None) };
+    let before = set.assertions[..index].iter().rposition(|step| !step.check.step_logs().is_empty());
+    let input = set.inputs.iter().rfind(|input| input.after == before);
+    // The step that it waited for was the answer to any earlier line.
+    let is_first = set
+        .inputs
+        .iter()
+        .all(|other| other.after >= before || !matches!(other.action, Action::Send(_) | Action::Run(_)));
+    let Some((input, step)) = input.zip(before).filter(|_| set.enter.is_none() && is_first) else {
+        return Ok(None);
+    };
     let Action::Send(text) = &input.action else { return Ok(None) };
-    let Some(&prompt) = satisfying_lines(boot, input.after, Log::Kernel)?.first() else { return Ok(None) };
+    let Some(&prompt) = satisfying_lines(boot, step, Log::Kernel)?.first() else { return Ok(None) };
     let Some((_, rest)) = text_from(boot, Log::Kernel, prompt)? else { return Ok(None) };
     let rest = rest.trim_end();
     Ok((!rest.contains(&b'\n') || rest.ends_with(text.trim_end().as_bytes())).then(|| {
@@ -60,15 +67,7 @@ fn satisfying_lines(boot: &SavedBoot<'_>, index: usize, log: Log) -> Result<Vec<
     if matches!(marker.sense, Sense::Count(..)) {
         return boot.matches(index, log, 0, COUNTED_LINES);
     }
-    let chain = std::iter::successors(Some(index), |&step| boot.set.marker(step)?.predecessor(log));
-    let mut lines = Vec::new();
-    for step in Vec::from_iter(chain).into_iter().rev() {
-        lines = boot.matches(step, log, lines.first().map_or(0, |line| line + 1), 1)?;
-        if lines.is_empty() {
-            break;
-        }
-    }
-    Ok(lines)
+    Ok(Vec::from_iter(boot.step_line(index, log)?))
 }
 
 /// An editor's number for the line, and the plain text from its start on.

@@ -2,15 +2,17 @@
 
 use bstr::ByteSlice;
 
-use super::echo;
-use super::finding::Finding;
+use super::fault::MarkerFault;
+use super::finding::{Demand, Finding};
 use super::nearest::{self, SampledLines, shown};
 use super::saved::SavedBoot;
-use super::verdict::{BootFacts, MarkerFault};
+use super::verdict::BootFacts;
+use super::{commands, echo, measured, unread};
 use crate::markers::cases::Cases;
 use crate::markers::logs::{ByLog, Log, TIMED_OUT};
 use crate::markers::matching::file::LogFile;
-use crate::markers::set::{Action, Check, Marker, Relation, Sense};
+use crate::markers::measures::MeasureFault;
+use crate::markers::set::{Check, Marker, Relation, Sense};
 use crate::support::error::{Context, Result};
 
 const MATCHES_SHOWN: u64 = 3;
@@ -26,7 +28,14 @@ impl<'a> Explainer<'a> {
         Self { boot, samples: ByLog::default() }
     }
 
-    pub(crate) fn explain(&mut self, index: usize, fault: MarkerFault, finding: &mut Finding) -> Result<()> {
+    /// `earlier` are the findings of the assertions above it.
+    pub(crate) fn explain(
+        &mut self,
+        index: usize,
+        fault: MarkerFault,
+        earlier: &[Finding],
+        finding: &mut Finding,
+    ) -> Result<()> {
         let set = self.boot.set;
         let lines = &mut finding.explanation;
         match (&set.assertions[index].check, fault) {
@@ -41,6 +50,21 @@ impl<'a> Explainer<'a> {
                 lines.extend(self.boot.report(index, cases)?.explanation())
             }
             (Check::File { logs, .. } | Check::Cases(Cases { logs, .. }), _) => lines.push(absent(logs)),
+            (check @ (Check::Command(_) | Check::Output(_) | Check::Measure(_)), MarkerFault::NoLog) => {
+                lines.push(absent(check.logs()))
+            }
+            (Check::Command(_) | Check::Output(_), _) => {
+                commands::explain(self.boot, index, fault, earlier, finding)?
+            }
+            (Check::Measure(rule), _) => match (&self.boot.measured(index, rule)?.1, rule.command) {
+                (Some(MeasureFault::NoMatch), Some(command))
+                    if command >= self.boot.dialogue()?.exchanges.len() =>
+                {
+                    finding.demand = Demand::Unreached;
+                    finding.explanation.push("its command did not run".to_owned());
+                }
+                (fault, _) => fault.iter().for_each(|fault| measured::explain(rule, fault, finding)),
+            },
             (Check::Marker(marker), _) if marker.is_power_cut() => {
                 lines.push("the power was not cut: the boot ended before it got this far".to_owned());
             }
@@ -57,6 +81,13 @@ impl<'a> Explainer<'a> {
         }
         if set.marker(index).is_some_and(|marker| marker.sense.is_step() && !marker.is_power_cut()) {
             finding.explanation.extend(echo::never_entered(self.boot, index)?);
+        }
+        if finding.demand != Demand::Absence {
+            finding.explanation.extend(unread::scrolled_by(self.boot, index)?);
+        }
+        if let Some(deadline) = set.assertions[index].within.filter(|_| self.boot.status() == TIMED_OUT) {
+            let start = deadline.after.map_or("the start".to_owned(), |step| set.location(step).to_string());
+            finding.explanation.push(format!("it had to be met within {} s of {start}", deadline.seconds));
         }
         Ok(())
     }
@@ -108,7 +139,7 @@ impl<'a> Explainer<'a> {
             }
         }
         if count < *marker.sense.bounds().start() {
-            let closest = self.closest(index, marker, None, count == 0, &mut finding.nearest)?;
+            let closest = self.closest(marker, None, count == 0, &mut finding.nearest)?;
             finding.explanation.extend(closest);
         }
         Ok(())
@@ -135,8 +166,7 @@ impl<'a> Explainer<'a> {
         }
         let from = search.log.start_of(line + 1).cannot("read", &search.log.path)?.offset();
         finding.nearest = Some((log, shown_line));
-        let closest =
-            self.closest(index, marker, Some((log, from)), earlier.is_empty(), &mut finding.nearest)?;
+        let closest = self.closest(marker, Some((log, from)), earlier.is_empty(), &mut finding.nearest)?;
         finding.explanation.extend(closest);
         Ok(())
     }
@@ -144,7 +174,6 @@ impl<'a> Explainer<'a> {
     /// A line that all but matches or else, if `any_likeness` will do, the most similar one. It goes into `place`.
     fn closest(
         &mut self,
-        index: usize,
         marker: &Marker,
         from: Option<(Log, u64)>,
         any_likeness: bool,
@@ -179,7 +208,10 @@ impl<'a> Explainer<'a> {
                     "help: have the guest print whole lines under a lock, or match a shorter part".into(),
                 ]);
             }
-            lines.extend((search.log.size == 0).then(|| format!("the {log} log is empty")));
+            lines.extend(
+                (search.log.size == 0 && marker.target.logs != Log::TEXT)
+                    .then(|| format!("the {log} log is empty")),
+            );
             similar.extend(sample.most_similar(marker, from).map(|likeness| (likeness, log, search.log)));
         }
         let best = similar.into_iter().max_by_key(|(likeness, ..)| likeness.score);
@@ -190,13 +222,6 @@ impl<'a> Explainer<'a> {
             lines.extend(nearest::difference(&marker.pattern, &likeness.line, boot.matching)?);
         }
         lines.extend(marker.pattern.foreign_escape().map(|advice| format!("help: {advice}")));
-        if !marker.pattern.survives_growth()
-            && boot.set.inputs.iter().any(|input| input.after == index && input.action != Action::PowerCycle)
-        {
-            lines.push(
-                "help: a guest echoes what is typed on the prompt's line; match a prompt with `text`".into(),
-            );
-        }
         Ok(lines)
     }
 

@@ -41,6 +41,28 @@ pub(crate) enum Demand {
         is_in_order: bool,
     },
     Cases,
+    /// That a command ends well. `status` is the wrong one that it gave.
+    Command {
+        command: String,
+        status: Option<u8>,
+    },
+    /// That the prompt comes, at first or after a command.
+    Prompt {
+        prompt: String,
+        after: Option<String>,
+    },
+    /// That a line of a command's output matches.
+    Output {
+        command: String,
+        pattern: String,
+    },
+    /// `value` is one that is out of bounds.
+    Measure {
+        name: String,
+        value: Option<f64>,
+    },
+    /// It belongs to a command, and failed only because a step above it did.
+    Unreached,
     #[default]
     Other,
 }
@@ -74,7 +96,9 @@ impl Judgement {
         if self.stalled {
             lines.push("the boot stalled: it timed out before the guest's first sign of life".to_owned());
         }
-        for finding in self.assertions.iter().filter(|finding| !finding.held) {
+        for finding in
+            self.assertions.iter().filter(|finding| !finding.held && finding.demand != Demand::Unreached)
+        {
             lines.push(format!("{}: {}", finding.location, finding.directive));
             let comment = finding.comment.iter().flat_map(|comment| comment.lines());
             lines.extend(comment.map(|line| format!("  # {line}")));

@@ -3,15 +3,16 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::echo;
 use super::explain::Explainer;
-use super::finding::{Demand, Finding, Judgement};
+use super::finding::{Demand, Finding, Judgement, Measure};
 use super::saved::{SavedBoot, has_started};
 use super::verdict::{self, BootFacts, SetJudgement};
+use super::{commands, echo, unread};
 use crate::markers::cases::Case;
 use crate::markers::logs::{Log, Logs, TIMED_OUT};
 use crate::markers::matching::file::LogFile;
 use crate::markers::matching::grep::Matching;
+use crate::markers::measures;
 use crate::markers::set::{Check, MarkerSet, Sense};
 use crate::support::error::Result;
 
@@ -32,17 +33,26 @@ impl MarkerSet {
                 held: fault.is_none(),
                 explanation: Vec::new(),
                 matches: Vec::new(),
-                demand: demand(&assertion.check),
+                demand: demand(self, &assertion.check),
                 nearest: None,
             };
             match fault {
-                Some(fault) => explainer.explain(index, fault, &mut finding)?,
+                Some(fault) => explainer.explain(index, fault, &judgement.assertions, &mut finding)?,
                 None => {
                     judgement.warnings.extend(explainer.narrow_escape(index)?);
+                    judgement.warnings.extend(unread::on_another_console(&boot, index)?);
                     judgement.warnings.extend(echo::met_by_echo(&boot, index)?);
                 }
             }
             judgement.assertions.push(finding);
+        }
+        for (index, rule) in self.measures() {
+            let values =
+                boot.measured(index, rule)?.0.iter().filter_map(|reading| measures::number(&reading.text));
+            judgement.measures.extend(values.map(|value| Measure { name: rule.name.clone(), value }));
+        }
+        if !self.commands.is_empty() {
+            judgement.cases = commands::cases(&boot, &judgement.assertions)?;
         }
         for (index, cases) in self.cases().filter(|(_, cases)| !boot.existing(cases.logs).is_empty()) {
             judgement.cases.extend_from_slice(&boot.report(index, cases)?.cases);
@@ -67,7 +77,25 @@ impl MarkerSet {
                 }
             }
         }
+        for (index, rule) in self.measures() {
+            located[index].extend(
+                boot.measured(index, rule)?.0.iter().take(limit).map(|reading| (reading.log, reading.line)),
+            );
+        }
+        for (command, exchange) in boot.dialogue()?.exchanges.iter().enumerate() {
+            located[self.index_of_command(command)].push((Log::Kernel, *exchange.echo.start()));
+            for (index, pattern) in self.output_steps(command) {
+                let lines =
+                    pattern.matcher(matching).lines(&exchange.text(), matching)?.into_iter().take(limit);
+                located[index].extend(lines.map(|line| (Log::Kernel, exchange.output[line as usize].number)));
+            }
+        }
         Ok(located)
+    }
+
+    /// Whether a boot timed out before the guest's first sign of life.
+    pub(crate) fn stalled(&self, logs: &Logs, status: u8, matching: &Matching) -> Result<bool> {
+        Ok(status == TIMED_OUT && !SavedBoot::open(self, logs, status, matching)?.started()?)
     }
 
     /// A piece of `line`, of at most `length` bytes, that the assertion matches. Grep gives no columns, so
@@ -101,10 +129,18 @@ pub(crate) fn stalled(kernel_log: Option<&Path>, status: u8, matching: &Matching
     Ok(status == TIMED_OUT && !has_started(LogFile::open(kernel_log)?.iter(), matching)?)
 }
 
-fn demand(check: &Check) -> Demand {
+fn demand(set: &MarkerSet, check: &Check) -> Demand {
     match check {
         Check::Status { .. } => Demand::Status,
         Check::Cases(_) => Demand::Cases,
+        Check::Command(number) => {
+            Demand::Command { command: set.commands[*number].text.clone(), status: None }
+        }
+        Check::Output(step) => Demand::Output {
+            command: set.commands[step.command].text.clone(),
+            pattern: step.pattern.text.clone(),
+        },
+        Check::Measure(rule) => Demand::Measure { name: rule.name.clone(), value: None },
         Check::Marker(marker) if marker.sense == Sense::Forbid => Demand::Absence,
         Check::Marker(marker) if marker.sense.is_step() && !marker.is_power_cut() => Demand::Line {
             pattern: marker.pattern.text.clone(),

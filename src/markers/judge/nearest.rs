@@ -69,6 +69,11 @@ impl SampledLines {
         Ok(Self(lines))
     }
 
+    /// Lines that are not a log's own, each with a number that stands for its offset.
+    pub(super) fn numbered<'a>(lines: impl Iterator<Item = (u64, &'a [u8])>) -> Self {
+        Self(lines.map(|(number, line)| (number, line[..line.len().min(LINE_BYTES)].to_vec())).collect())
+    }
+
     fn from(&self, offset: u64) -> &[(u64, Vec<u8>)] {
         &self.0[self.0.partition_point(|line| line.0 < offset)..]
     }

@@ -2,16 +2,21 @@
 
 use std::cell::OnceCell;
 
+use bstr::ByteSlice;
+
+use super::dialogue::Dialogue;
 use super::verdict::BootFacts;
 use crate::markers::cases::{CaseReader, CaseReport, Cases};
-use crate::markers::logs::{ByLog, CUT_LINE, Log, Logs};
+use crate::markers::logs::{ByLog, CUT_LINE, Log, Logs, TIMED_OUT};
 use crate::markers::matching::file::LogFile;
 use crate::markers::matching::form::LogForm;
 use crate::markers::matching::grep::Matching;
-use crate::markers::matching::pattern::Pattern;
+use crate::markers::matching::pattern::{MAX_PATTERN_BYTES, Pattern, PatternKind};
 use crate::markers::matching::search::{Count, Search};
+use crate::markers::measures::{MeasureFault, MeasureReader, MeasureRule, Reading};
 use crate::markers::set::{Marker, MarkerSet, Sense};
-use crate::support::error::Result;
+use crate::markers::shell::{Exchange, Transcript};
+use crate::support::error::{Context, Result};
 
 /// Whether one of these logs shows the guest's first sign of life.
 pub(super) fn has_started<'a>(logs: impl Iterator<Item = &'a LogFile>, matching: &Matching) -> Result<bool> {
@@ -26,16 +31,26 @@ pub(super) fn has_started<'a>(logs: impl Iterator<Item = &'a LogFile>, matching:
     Ok(false)
 }
 
+/// How many lines that hold a typed text are tried for a prompt before it.
+const ECHOES_TRIED: u64 = 100;
+/// A shell may wrap the echo of a text with more characters than this.
+const ECHO_START: usize = 16;
+
+/// The numbers of one `measure`, and what is wrong with them.
+type Measured = (Vec<Reading>, Option<MeasureFault>);
+
 pub(crate) struct SavedBoot<'a> {
     pub(crate) set: &'a MarkerSet,
     pub(crate) matching: &'a Matching,
     status: u8,
-    logs: &'a Logs,
+    pub(super) logs: &'a Logs,
     files: ByLog<Option<LogFile>>,
     /// The lines that stand for power cuts.
     cuts: ByLog<Vec<u64>>,
     /// By assertion. Each is read when it is first asked for.
     reports: Vec<OnceCell<Result<CaseReport>>>,
+    measured: Vec<OnceCell<Result<Measured>>>,
+    dialogue: OnceCell<Result<Dialogue>>,
     /// By assertion and log. All are counted together, when the first is asked for.
     counts: OnceCell<Result<Vec<ByLog<Count>>>>,
 }
@@ -64,6 +79,8 @@ impl<'a> SavedBoot<'a> {
             files,
             cuts,
             reports: vec![OnceCell::new(); set.assertions.len()],
+            measured: vec![OnceCell::new(); set.assertions.len()],
+            dialogue: OnceCell::new(),
             counts: OnceCell::new(),
         })
     }
@@ -90,7 +107,91 @@ impl<'a> SavedBoot<'a> {
     pub(crate) fn matches(&self, index: usize, log: Log, from: u64, limit: u64) -> Result<Vec<u64>> {
         let Some(marker) = self.set.marker(index) else { return Ok(Vec::new()) };
         let Some(search) = self.search(log, marker.target.form) else { return Ok(Vec::new()) };
-        self.find_in(search, marker, log, from.max(self.counted(index, log)?.earliest), limit)
+        let mut lines =
+            self.find_in(search, marker, log, from.max(self.counted(index, log)?.earliest), limit)?;
+        if let Some(prompt) = self.prompt_before_echo(index, marker, search, from)? {
+            lines.retain(|line| *line > prompt);
+            lines.insert(0, prompt);
+            lines.truncate(limit as usize);
+        }
+        Ok(lines)
+    }
+
+    /// A guest echoes on its prompt's line, which then no longer ends as it did. This finds the first line that the
+    /// step matched until the text that waits for it was typed.
+    fn prompt_before_echo(
+        &self,
+        index: usize,
+        marker: &Marker,
+        search: Search<'_>,
+        from: u64,
+    ) -> Result<Option<u64>> {
+        let input = self.set.inputs.iter().find(|input| input.after == Some(index));
+        let typed = input.and_then(|input| self.set.typed(input)).filter(|text| !text.is_empty());
+        let Some(typed) = typed.filter(|_| !marker.pattern.survives_growth()) else { return Ok(None) };
+        let echo =
+            Pattern { kind: PatternKind::Text, fold: false, text: typed.chars().take(ECHO_START).collect() };
+        let (file, matcher) = (search.log, marker.pattern.matcher(self.matching));
+        for line in search.find(&echo, from, ECHOES_TRIED)? {
+            let bytes = file.start_of(line).and_then(|start| file.bytes(start.offset(), MAX_PATTERN_BYTES));
+            let text = search.form.of(&bytes.cannot("read", &file.path)?);
+            let text = text.split(|byte| b"\n\0".contains(byte)).next().unwrap_or_default();
+            let prompts = bstr::concat(text.find_iter(&echo.text).flat_map(|start| [&text[..start], b"\n"]));
+            if !matcher.lines(&prompts, self.matching)?.is_empty() {
+                return Ok(Some(line));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The line that satisfied a step on this log. For a command, it is that of the prompt that came back.
+    pub(super) fn step_line(&self, index: usize, log: Log) -> Result<Option<u64>> {
+        let chain = std::iter::successors(Some(index), |&step| self.set.marker(step)?.predecessor(log));
+        let mut from = 0;
+        for step in Vec::from_iter(chain).into_iter().rev() {
+            let next = match self.set.assertions[step].check.command() {
+                Some(command) => self.after_command(command)?,
+                None => self.find(step, log, from)?.map(|line| line + 1),
+            };
+            let Some(next) = next else { return Ok(None) };
+            from = next;
+        }
+        Ok(Some(from - 1))
+    }
+
+    /// On each log, the line at which the boot is known to have done all that the set waits for, or 0.
+    fn ends(&self, logs: &'static [Log]) -> Result<ByLog<u64>> {
+        // A triple fault and a signal end QEMU with status 0 too.
+        let is_chosen = |accepted: &[u8]| accepted.len() < 128 && accepted.contains(&self.status);
+        if ![0, TIMED_OUT].contains(&self.status) && self.set.statuses().is_some_and(is_chosen) {
+            return Ok([u64::MAX; Log::ALL.len()]);
+        }
+        let mut ends = ByLog::default();
+        for (log, file) in self.consoles(logs) {
+            let step = self
+                .set
+                .last_step(log.alone())
+                .filter(|step| !self.set.marker(*step).is_some_and(Marker::is_power_cut));
+            if let Some(line) = step.map(|step| self.step_line(step, log)).transpose()?.flatten() {
+                ends[log as usize] = file.shown_line(line)?;
+            }
+        }
+        Ok(ends)
+    }
+
+    pub(super) fn measured(&self, index: usize, rule: &MeasureRule) -> Result<&Measured> {
+        let read = || {
+            let mut reader = MeasureReader::new(rule, &self.set.commands, self.matching)?;
+            for (log, file) in self.consoles(rule.logs) {
+                file.stream(|piece| reader.push(log, piece))?;
+            }
+            let exchanges = &self.dialogue()?.exchanges;
+            let end = rule.command.and_then(|command| Some(exchanges.get(command)?.end.as_ref()?.number));
+            let readings = reader.readings(exchanges, self.status == TIMED_OUT);
+            let fault = reader.fault(&readings, end);
+            Ok((readings, fault))
+        };
+        self.measured[index].get_or_init(read).as_ref().map_err(Clone::clone)
     }
 
     pub(super) fn find_in(
@@ -121,7 +222,7 @@ impl<'a> SavedBoot<'a> {
             for (log, file) in self.consoles(cases.logs) {
                 file.stream(|piece| reader.push(log, piece))?;
             }
-            Ok(reader.finish())
+            Ok(reader.finish(&self.ends(cases.logs)?))
         };
         self.reports[index].get_or_init(read).as_ref().map_err(Clone::clone)
     }
@@ -176,9 +277,32 @@ impl BootFacts for SavedBoot<'_> {
         Ok(self.report(index, cases)?.holds())
     }
 
+    fn measure_holds(&self, index: usize, rule: &MeasureRule) -> Result<bool> {
+        Ok(self.measured(index, rule)?.1.is_none())
+    }
+
+    fn dialogue(&self) -> Result<&Dialogue> {
+        let read = || {
+            let mut transcript = Transcript::new(self.set.commands.clone());
+            if let Some(file) =
+                self.files[Log::Kernel as usize].as_ref().filter(|_| !self.set.commands.is_empty())
+            {
+                file.stream(|piece| transcript.push(piece))?;
+            }
+            Dialogue::of(self.set, transcript.finish(), self.matching)
+        };
+        self.dialogue.get_or_init(read).as_ref().map_err(Clone::clone)
+    }
+
+    fn after_command(&self, command: usize) -> Result<Option<u64>> {
+        Ok(self.dialogue()?.exchanges.get(command).and_then(Exchange::line_after))
+    }
+
     fn count(&self, marker: usize, log: Log) -> Result<u64> {
         let is_counted = self.logs.repeats(log, self.set.assertions[marker].check.logs());
-        Ok(if is_counted { 0 } else { self.counted(marker, log)?.lines })
+        let lines = if is_counted { 0 } else { self.counted(marker, log)?.lines };
+        let is_awaited = self.set.inputs.iter().any(|input| input.after == Some(marker));
+        Ok(if lines == 0 && is_awaited { self.matches(marker, log, 0, 1)?.len() as u64 } else { lines })
     }
 
     fn find(&self, marker: usize, log: Log, from: u64) -> Result<Option<u64>> {

@@ -1,7 +1,10 @@
 //! The rules that turn what a boot printed into a verdict. Saved logs and the gate's mutants both go through them.
 
+use super::dialogue::Dialogue;
+use super::fault::MarkerFault;
 use crate::markers::cases::Cases;
 use crate::markers::logs::{ByLog, Log, TIMED_OUT};
+use crate::markers::measures::MeasureRule;
 use crate::markers::set::{Check, Marker, MarkerSet, Sense};
 use crate::support::error::Result;
 
@@ -28,6 +31,14 @@ pub(crate) trait BootFacts {
 
     /// Whether an existing log has a whole report with no failed case.
     fn cases_hold(&self, index: usize, cases: &Cases) -> Result<bool>;
+
+    /// Whether the logs have a number for this rule, and none out of its bounds.
+    fn measure_holds(&self, index: usize, rule: &MeasureRule) -> Result<bool>;
+
+    fn dialogue(&self) -> Result<&Dialogue>;
+
+    /// The first line of the kernel log that comes after this command. `None` if the command never ended.
+    fn after_command(&self, command: usize) -> Result<Option<u64>>;
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -35,21 +46,6 @@ pub(crate) enum SetJudgement {
     Stalled,
     /// For each assertion, why it failed.
     Judged(Vec<Option<MarkerFault>>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum MarkerFault {
-    Status,
-    NoLog,
-    EmptyLog,
-    /// A case failed, or the report is not whole.
-    Cases,
-    /// This many lines match.
-    Count(u64),
-    /// No line matches after this one, which satisfied the step before.
-    NotAfter(Log, u64),
-    /// The step before, the assertion with this index, has no line to come after.
-    Unreached(usize),
 }
 
 pub(crate) fn decide(set: &MarkerSet, boot: &dyn BootFacts) -> Result<SetJudgement> {
@@ -68,6 +64,8 @@ pub(crate) fn decide(set: &MarkerSet, boot: &dyn BootFacts) -> Result<SetJudgeme
             let has_text = logs.iter().any(|log| boot.is_empty(*log) == Some(false));
             Ok((*nonempty && !has_text).then_some(MarkerFault::EmptyLog))
         }
+        Check::Command(_) | Check::Output(_) => Ok(boot.dialogue()?.fault(index)),
+        Check::Measure(rule) => Ok((!boot.measure_holds(index, rule)?).then_some(MarkerFault::Measure)),
         Check::Cases(cases) => Ok((!boot.cases_hold(index, cases)?).then_some(MarkerFault::Cases)),
         Check::Marker(marker) => {
             let logs = boot.existing(marker.target.logs);
@@ -100,13 +98,16 @@ impl Steps<'_> {
     ) -> Result<Option<MarkerFault>> {
         let mut fault = MarkerFault::Unreached(marker.follows[0].1);
         for &(log, before) in marker.follows.iter().filter(|(log, _)| logs.contains(log)) {
-            let previous = match set.marker(before) {
-                Some(Marker { sense: Sense::Require, .. }) => self.boot.find(before, log, 0)?,
-                _ => self.lines[before][log as usize],
+            let from = match (set.marker(before), set.assertions[before].check.command()) {
+                (_, Some(command)) => self.boot.after_command(command)?,
+                (Some(Marker { sense: Sense::Require, .. }), _) => {
+                    self.boot.find(before, log, 0)?.map(|line| line + 1)
+                }
+                _ => self.lines[before][log as usize].map(|line| line + 1),
             };
-            if let Some(previous) = previous {
-                self.lines[index][log as usize] = self.boot.find(index, log, previous + 1)?;
-                fault = MarkerFault::NotAfter(log, previous);
+            if let Some(from) = from {
+                self.lines[index][log as usize] = self.boot.find(index, log, from)?;
+                fault = MarkerFault::NotAfter(log, from.saturating_sub(1));
             }
         }
         Ok((self.lines[index] == [None; Log::ALL.len()]).then_some(fault))

@@ -3,6 +3,7 @@
 //! The C library's `regexec` does it. It reads the same extended expressions as grep, which the regex crate does not.
 
 use std::ffi::CString;
+use std::ops::Range;
 
 use memchr::memmem::Finder;
 
@@ -45,17 +46,30 @@ impl Grouper {
 
     /// `None` if the line does not match. The group is empty if the pattern has none, or if it took no part.
     pub(crate) fn first_group<'a>(&self, line: &'a [u8]) -> Option<&'a [u8]> {
-        self.needed.find(line)?;
-        let text = CString::new(line).ok()?;
-        let mut groups = [libc::regmatch_t { rm_so: -1, rm_eo: -1 }; 2];
-        // SAFETY: the expression is compiled, the text ends in a NUL, and `groups` has the length that is given.
-        let search =
-            || unsafe { libc::regexec(&*self.regex, text.as_ptr(), groups.len(), groups.as_mut_ptr(), 0) };
-        if self.locale.during(search) != 0 {
-            return None;
-        }
-        let range = usize::try_from(groups[1].rm_so).ok().zip(usize::try_from(groups[1].rm_eo).ok());
-        Some(range.and_then(|(start, end)| line.get(start..end)).unwrap_or_default())
+        self.groups(line).next().map(|group| &line[group])
+    }
+
+    /// Where the first group of each match lies.
+    pub(crate) fn groups(&self, line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+        let text = self.needed.find(line).and_then(|_| CString::new(line).ok());
+        let mut from = 0;
+        std::iter::from_fn(move || {
+            let rest =
+                text.as_ref()?.as_bytes_with_nul().get(from..).filter(|rest| from == 0 || rest.len() > 1)?;
+            let mut groups = [libc::regmatch_t { rm_so: -1, rm_eo: -1 }; 2];
+            let flags = if from == 0 { 0 } else { libc::REG_NOTBOL };
+            // SAFETY: the expression is compiled, the text ends in a NUL, and `groups` has the length that is given.
+            let search = || unsafe {
+                libc::regexec(&*self.regex, rest.as_ptr().cast(), groups.len(), groups.as_mut_ptr(), flags)
+            };
+            if self.locale.during(search) != 0 {
+                return None;
+            }
+            let at = |offset| from + usize::try_from(offset).unwrap_or(0);
+            let group = at(groups[1].rm_so)..at(groups[1].rm_eo);
+            from = at(groups[0].rm_eo).max(from + 1);
+            Some(group)
+        })
     }
 }
 

@@ -9,6 +9,8 @@ pub(crate) struct LogLine<'a> {
     pub(crate) text: &'a [u8],
     /// As an editor numbers it, from 1.
     pub(crate) number: u64,
+    /// As grep sees the lines, from 0.
+    pub(crate) index: u64,
 }
 
 pub(crate) struct LineCutter {
@@ -16,12 +18,13 @@ pub(crate) struct LineCutter {
     limit: usize,
     unfinished: Vec<u8>,
     number: u64,
+    index: u64,
 }
 
 impl LineCutter {
     /// `limit` is how many bytes of one line are read.
     pub(crate) fn new(form: LogForm, limit: usize) -> Self {
-        Self { filter: form.filter(), limit, unfinished: Vec::new(), number: 1 }
+        Self { filter: form.filter(), limit, unfinished: Vec::new(), number: 1, index: 0 }
     }
 
     /// Hands on each line that this piece finishes.
@@ -34,6 +37,7 @@ impl LineCutter {
             take(self.unfinished());
             self.unfinished.clear();
             self.number += u64::from(seen[end] == b'\n');
+            self.index += 1;
             start = end + 1;
         }
         self.extend(&seen[start..]);
@@ -41,7 +45,7 @@ impl LineCutter {
 
     /// The line that has no end yet. It may be empty.
     pub(crate) fn unfinished(&self) -> LogLine<'_> {
-        LogLine { text: &self.unfinished, number: self.number }
+        LogLine { text: &self.unfinished, number: self.number, index: self.index }
     }
 
     fn extend(&mut self, text: &[u8]) {

@@ -36,13 +36,20 @@ impl Pattern {
         let usable = matching.is_plain() && !needed.is_empty() && (!self.fold || self.text.is_ascii());
         let needed = if self.fold { needed.to_ascii_lowercase() } else { needed };
         let finder = usable.then(|| Finder::new(&needed).into_owned());
-        Matcher { pattern: self.clone(), finder, regex: OnceLock::new() }
+        Matcher {
+            pattern: self.clone(),
+            survives_growth: self.survives_growth(),
+            finder,
+            regex: OnceLock::new(),
+        }
     }
 }
 
 /// A pattern, made ready for text in which only a newline ends a line.
 pub(crate) struct Matcher {
     pub(crate) pattern: Pattern,
+    /// What [`Pattern::survives_growth`] says.
+    pub(crate) survives_growth: bool,
     finder: Option<Finder<'static>>,
     /// It is compiled only once a line has the needed text.
     regex: OnceLock<Option<PlainRegex>>,

@@ -1,6 +1,6 @@
 //! Which of the texts that a set types would satisfy one of its own markers, if the guest echoed them.
 
-use super::parts::{Action, Input};
+use super::parts::Input;
 use super::whole::MarkerSet;
 use crate::markers::logs::Log;
 use crate::markers::matching::grep::Matching;
@@ -20,8 +20,8 @@ impl<'a> Echo<'a> {
             set.marker(index).filter(|marker| !marker.sense.accepts(0) && !marker.is_power_cut());
         let (Some(marker), false) = (wants_a_line, set.inputs.is_empty()) else { return Ok(Vec::new()) };
         let mut echoes = Vec::new();
-        for input in set.inputs.iter().take_while(|input| input.after < index) {
-            let (Action::Send(text) | Action::Type(text, _)) = &input.action else { continue };
+        for input in set.inputs.iter().take_while(|input| input.after < Some(index)) {
+            let Some(text) = set.typed(input) else { continue };
             let logs = [Log::Kernel, Log::Screen]
                 .iter()
                 .filter(|log| marker.target.logs.contains(log) && !text.trim().is_empty());

@@ -6,6 +6,8 @@ mod places;
 mod whole;
 
 pub(crate) use echo::Echo;
-pub(crate) use parts::{Action, Assertion, Check, Enter, Input, LogSelector, Marker, Relation, Sense};
+pub(crate) use parts::{
+    Action, Assertion, Check, Deadline, Enter, Input, LogSelector, Marker, OutputStep, Relation, Sense,
+};
 pub(crate) use places::Places;
 pub(crate) use whole::MarkerSet;

@@ -6,6 +6,7 @@ use crate::markers::cases::Cases;
 use crate::markers::logs::Log;
 use crate::markers::matching::form::LogForm;
 use crate::markers::matching::pattern::Pattern;
+use crate::markers::measures::MeasureRule;
 
 const EVERY_LOG: LogSelector = LogSelector { logs: &Log::ALL, form: LogForm::Raw };
 
@@ -17,6 +18,26 @@ pub(crate) struct Assertion {
     pub(crate) directive: String,
     pub(crate) comment: Option<String>,
     pub(crate) check: Check,
+    pub(crate) within: Option<Deadline>,
+}
+
+/// A `within` line.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deadline {
+    pub(crate) seconds: f64,
+    pub(crate) line: usize,
+    /// The index of the step above, from which the time counts. With none, it counts from the start.
+    pub(crate) after: Option<usize>,
+}
+
+/// A `then` that the output of a command must meet.
+#[derive(Clone, Debug)]
+pub(crate) struct OutputStep {
+    /// The command's number.
+    pub(crate) command: usize,
+    pub(crate) pattern: Pattern,
+    /// The line as it was written, and the byte at which the pattern starts.
+    pub(crate) source: (String, usize),
 }
 
 #[derive(Clone, Debug)]
@@ -32,6 +53,10 @@ pub(crate) enum Check {
     },
     Marker(Marker),
     Cases(Cases),
+    /// A `run`, by its number among the set's commands.
+    Command(usize),
+    Output(OutputStep),
+    Measure(MeasureRule),
 }
 
 #[derive(Clone, Debug)]
@@ -72,8 +97,8 @@ pub(crate) struct LogSelector {
 /// Something that is done to the guest.
 #[derive(Clone, Debug)]
 pub(crate) struct Input {
-    /// The index of the assertion that it waits for.
-    pub(crate) after: usize,
+    /// The index of the assertion that it waits for. Only a `run` may have none.
+    pub(crate) after: Option<usize>,
     pub(crate) line: usize,
     /// With single blanks between its fields.
     pub(crate) directive: String,
@@ -88,6 +113,8 @@ pub(crate) enum Action {
     Type(String, Vec<Vec<String>>),
     /// It is an assertion too, which the steps after it follow.
     PowerCycle,
+    /// By its number among the set's commands. It is an assertion too.
+    Run(usize),
 }
 
 /// An `enter` line.
@@ -98,10 +125,30 @@ pub(crate) struct Enter {
 }
 
 impl Check {
+    /// The logs on which a `then` or an input can follow it. There is none unless it is a step.
+    pub(crate) fn step_logs(&self) -> &'static [Log] {
+        match self {
+            Self::Marker(marker) if marker.sense.is_step() => marker.target.logs,
+            Self::Command(_) | Self::Output(_) => self.logs(),
+            _ => &[],
+        }
+    }
+
+    /// The number of the command that it is, or whose output it reads.
+    pub(crate) fn command(&self) -> Option<usize> {
+        match self {
+            Self::Command(command) | Self::Output(OutputStep { command, .. }) => Some(*command),
+            _ => None,
+        }
+    }
+
     /// The logs that it looks at.
     pub(crate) fn logs(&self) -> &'static [Log] {
         match self {
-            Self::File { logs, .. } | Self::Cases(Cases { logs, .. }) => logs,
+            Self::File { logs, .. }
+            | Self::Cases(Cases { logs, .. })
+            | Self::Measure(MeasureRule { logs, .. }) => logs,
+            Self::Command(_) | Self::Output(_) => Log::Kernel.alone(),
             Self::Marker(marker) if !marker.is_power_cut() => marker.target.logs,
             Self::Status { .. } | Self::Marker(_) => &[],
         }
@@ -140,6 +187,12 @@ impl Sense {
 }
 
 impl Marker {
+    /// A `require` that no set has written.
+    pub(crate) fn on(logs: &'static [Log], pattern: Pattern) -> Self {
+        let target = LogSelector { logs, form: LogForm::Raw };
+        Self { sense: Sense::Require, target, pattern, follows: Vec::new(), source: Default::default() }
+    }
+
     /// The step of a `power-cycle`. `previous` is the index of the one before it.
     pub(crate) fn power_cut(previous: Option<usize>) -> Self {
         Self {

@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::parts::{Action, Assertion, Check, Enter, Input, Marker};
+use super::parts::{Action, Assertion, Check, Deadline, Enter, Input, Marker, OutputStep};
 use super::places::Places;
-use crate::markers::cases::{CaseRule, Cases};
+use crate::markers::cases::Cases;
 use crate::markers::logs::Log;
 use crate::markers::matching::grep::Matching;
 use crate::markers::matching::groups::Grouper;
+use crate::markers::matching::pattern::Pattern;
+use crate::markers::measures::MeasureRule;
+use crate::markers::shell::ShellCommand;
 use crate::support::error::{Error, Location, Result};
 
 #[derive(Clone, Debug)]
@@ -19,6 +22,8 @@ pub(crate) struct MarkerSet {
     /// Never empty.
     pub(in crate::markers) assertions: Vec<Assertion>,
     pub(in crate::markers) inputs: Vec<Input>,
+    /// What each `run` types.
+    pub(in crate::markers) commands: Vec<ShellCommand>,
     pub(in crate::markers) enter: Option<Enter>,
     /// Each with its line.
     pub(in crate::markers) witnesses: Vec<(usize, String)>,
@@ -35,13 +40,24 @@ impl MarkerSet {
         matching.check_locale()?;
         let mut confirmed = HashSet::new();
         for set in sets {
-            let markers = set
-                .markers()
-                .map(|(index, marker)| (set.assertions[index].line, &marker.pattern, &marker.source));
-            let rules = || set.cases().flat_map(|(_, cases)| &cases.rules);
-            for (line, pattern, source) in
-                markers.chain(rules().map(|rule| (rule.line, &rule.pattern, &rule.source)))
-            {
+            let written = set.assertions.iter().filter_map(|assertion| match &assertion.check {
+                Check::Marker(Marker { pattern, source, .. })
+                | Check::Output(OutputStep { pattern, source, .. }) => {
+                    Some((assertion.line, pattern, source))
+                }
+                _ => None,
+            });
+            let with_groups = || {
+                let rules = set
+                    .cases()
+                    .flat_map(|(_, cases)| &cases.rules)
+                    .map(|rule| (rule.line, &rule.pattern, &rule.source));
+                rules.chain(
+                    set.measures()
+                        .map(|(index, rule)| (set.assertions[index].line, &rule.pattern, &rule.source)),
+                )
+            };
+            for (line, pattern, source) in written.chain(with_groups()) {
                 if let Some(byte) = pattern.doubt(matching)
                     && confirmed.insert(pattern)
                     && let Some(complaint) = matching.complaint(pattern)?
@@ -52,9 +68,9 @@ impl MarkerSet {
                         .remedy("mend the expression, or use `text` to match these characters as they are"));
                 }
             }
-            for CaseRule { pattern, line, source, .. } in rules() {
+            for (line, pattern, source) in with_groups() {
                 Grouper::new(pattern, matching)
-                    .map_err(|error| error.at(&set.location_of_line(*line)).caret(&source.0, source.1))?;
+                    .map_err(|error| error.at(&set.location_of_line(line)).caret(&source.0, source.1))?;
             }
         }
         Ok(())
@@ -88,17 +104,18 @@ impl MarkerSet {
         self.stop_after
     }
 
+    /// Whether it types on the kernel's console.
     pub(crate) fn sends(&self) -> bool {
-        self.inputs.iter().any(|input| matches!(input.action, Action::Send(_)))
+        self.inputs.iter().any(|input| matches!(input.action, Action::Send(_) | Action::Run(_)))
     }
 
     pub(crate) fn presses_keys(&self) -> bool {
         self.inputs.iter().any(|input| matches!(input.action, Action::Press(_) | Action::Type(..)))
     }
 
-    /// Whether it has any `send`, `press`, `type` or `power-cycle`.
+    /// Whether it has any `send`, `run`, `press`, `type`, `power-cycle` or `within`.
     pub(crate) fn drives(&self) -> bool {
-        !self.inputs.is_empty()
+        !self.inputs.is_empty() || self.deadlines().next().is_some()
     }
 
     pub(crate) fn power_cycles(&self) -> usize {
@@ -119,9 +136,11 @@ impl MarkerSet {
 
     /// Fails if the set would do something to a guest. A script's boots are only watched.
     pub(crate) fn check_as_addition(&self) -> Result<()> {
-        let Some(input) = self.inputs.first() else { return Ok(()) };
-        Err(Error::new(format!("`{}` cannot reach a guest that a script starts", input.directive))
-            .at(&self.location_of_line(input.line))
+        let input = self.inputs.first().map(|input| (&*input.directive, input.line));
+        let deadline = self.deadlines().next().map(|(_, deadline)| ("within", deadline.line));
+        let Some((directive, line)) = input.or(deadline) else { return Ok(()) };
+        Err(Error::new(format!("`{directive}` cannot reach a guest that a script starts"))
+            .at(&self.location_of_line(line))
             .remedy("have the script do it, or start QEMU as a plain command in the target's own recipe"))
     }
 
@@ -156,12 +175,18 @@ impl MarkerSet {
     pub(crate) fn canonical(&self) -> String {
         let mut lines = Vec::new();
         for (index, assertion) in self.assertions.iter().enumerate() {
+            lines.extend(assertion.within.map(|deadline| format!("within {}\n", deadline.seconds)));
             lines.push(format!("{}\n", assertion.directive));
+            if let Check::Command(number) = assertion.check {
+                let ShellCommand { prompt, statuses, .. } = &self.commands[number];
+                lines.push(format!("prompt '{prompt}'\nstatus {statuses:?}\n"));
+            }
             if let Check::Cases(cases) = &assertion.check {
                 lines.extend(cases.rules.iter().map(|rule| format!("{}\n", rule.directive)));
             }
-            let inputs =
-                self.inputs.iter().filter(|input| input.after == index && input.action != Action::PowerCycle);
+            let inputs = self.inputs.iter().filter(|input| {
+                input.after == Some(index) && !matches!(input.action, Action::PowerCycle | Action::Run(_))
+            });
             lines.extend(inputs.map(|input| format!("{}\n", input.directive)));
         }
         lines.extend(self.timeout.map(|seconds| format!("timeout {seconds}\n")));
@@ -184,6 +209,49 @@ impl MarkerSet {
             Check::Cases(cases) => Some((index, cases)),
             _ => None,
         })
+    }
+
+    /// Each with its index among the assertions.
+    pub(in crate::markers) fn measures(&self) -> impl Iterator<Item = (usize, &MeasureRule)> {
+        self.assertions.iter().enumerate().filter_map(|(index, assertion)| match &assertion.check {
+            Check::Measure(rule) => Some((index, rule)),
+            _ => None,
+        })
+    }
+
+    /// Each with the index of the step that it is for.
+    pub(in crate::markers) fn deadlines(&self) -> impl Iterator<Item = (usize, Deadline)> {
+        self.assertions.iter().enumerate().filter_map(|(index, assertion)| Some((index, assertion.within?)))
+    }
+
+    /// What the output of this command must meet, in order, each with its index among the assertions.
+    pub(in crate::markers) fn output_steps(&self, command: usize) -> impl Iterator<Item = (usize, &Pattern)> {
+        self.assertions.iter().enumerate().filter_map(move |(index, assertion)| match &assertion.check {
+            Check::Output(step) if step.command == command => Some((index, &step.pattern)),
+            _ => None,
+        })
+    }
+
+    /// The index of this command among the assertions.
+    pub(in crate::markers) fn index_of_command(&self, command: usize) -> usize {
+        let index = self.assertions.iter().position(|assertion| assertion.check.command() == Some(command));
+        index.expect("each command is an assertion")
+    }
+
+    /// The index of the last step on any of these logs.
+    pub(in crate::markers) fn last_step(&self, logs: &[Log]) -> Option<usize> {
+        self.assertions
+            .iter()
+            .rposition(|assertion| assertion.check.step_logs().iter().any(|log| logs.contains(log)))
+    }
+
+    /// The text that this input types, if it types any.
+    pub(in crate::markers) fn typed<'a>(&'a self, input: &'a Input) -> Option<&'a str> {
+        match &input.action {
+            Action::Send(text) | Action::Type(text, _) => Some(text),
+            Action::Run(number) => Some(&self.commands[*number].text),
+            Action::Press(_) | Action::PowerCycle => None,
+        }
     }
 
     pub(in crate::markers) fn marker(&self, index: usize) -> Option<&Marker> {

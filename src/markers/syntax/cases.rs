@@ -22,6 +22,8 @@ pub(super) fn role(directive: &str) -> Option<CaseRole> {
         "case-pass" => Some(CaseRole::End(CaseVerdict::Passed)),
         "case-fail" => Some(CaseRole::End(CaseVerdict::Failed)),
         "case-skip" => Some(CaseRole::End(CaseVerdict::Skipped)),
+        "suite-start" => Some(CaseRole::SuiteStart),
+        "suite-end" => Some(CaseRole::SuiteEnd),
         _ => None,
     }
 }
@@ -70,8 +72,16 @@ pub(super) fn check_rules(set: &MarkerSet) -> Result<()> {
     };
     for (_, Cases { rules, .. }) in set.cases().filter(|(_, cases)| !cases.rules.is_empty()) {
         let has = |role: CaseRole| rules.iter().any(|rule| rule.role == role);
+        if let Some(start) =
+            rules.iter().find(|rule| rule.role == CaseRole::SuiteStart && !has(CaseRole::SuiteEnd))
+        {
+            return Err(
+                error(start, "no suite on this log can end").remedy("add a `suite-end` for its summary")
+            );
+        }
         match rules
             .iter()
+            .filter(|rule| matches!(rule.role, CaseRole::Start | CaseRole::End(_)))
             .find(|rule| !rule.can_name() && (rule.role == CaseRole::Start || !has(CaseRole::Start)))
         {
             Some(rule) if rule.role == CaseRole::Start => {

@@ -1,23 +1,21 @@
 //! Parses marker sets.
 
-use std::collections::{BTreeSet, HashMap};
-use std::ops::RangeInclusive;
+use std::collections::HashMap;
 
-use super::fields::{Fields, OWN_LINE, check_characters};
+use super::ending::{self, OUTCOMES, SingleLines};
+use super::fields::{Fields, check_characters};
 use super::nesting::Nesting;
-use super::{cases, keys, patterns};
-use crate::markers::logs::{Log, TIMED_OUT};
+use super::shell::ShellLines;
+use super::{built_in, cases, keys, patterns};
+use crate::markers::logs::Log;
 use crate::markers::set::{
-    Action, Assertion, Check, Enter, Input, Marker, MarkerSet, Places, Relation, Sense,
+    Action, Assertion, Check, Deadline, Enter, Input, Marker, MarkerSet, OutputStep, Places, Relation, Sense,
 };
 use crate::support::error::Result;
 
 const MAX_DIRECTIVES: usize = 2000;
 const MAX_COUNT: u64 = 1_000_000_000_000;
 
-const STALL_GUARD: &str = "qemu-startup-stall-guard.sh";
-/// Each with the status that it stands for.
-const OUTCOMES: &[(&str, u8)] = &[("qemu-proof-outcome.sh", 1), (STALL_GUARD, TIMED_OUT)];
 const DIRECTIVES: &[&str] = &[
     "require",
     "then",
@@ -28,6 +26,13 @@ const DIRECTIVES: &[&str] = &[
     "outcome",
     "timeout",
     "stop-after",
+    "prompt",
+    "shell",
+    "run",
+    "status",
+    "within",
+    "measure",
+    "use",
     "send",
     "enter",
     "press",
@@ -39,6 +44,8 @@ const DIRECTIVES: &[&str] = &[
     "case-pass",
     "case-fail",
     "case-skip",
+    "suite-start",
+    "suite-end",
     "include",
     "keep-recipe-checks",
 ];
@@ -51,6 +58,7 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<MarkerSet> {
         lifted_from: Vec::new(),
         assertions: Vec::new(),
         inputs: Vec::new(),
+        commands: Vec::new(),
         enter: None,
         witnesses: Vec::new(),
         timeout: None,
@@ -58,7 +66,14 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<MarkerSet> {
         keeps_recipe_checks: false,
         is_addition: false,
     };
-    let mut parser = Parser { set, line: 0, outcome: None, settings: HashMap::new() };
+    let mut parser = Parser {
+        set,
+        line: 0,
+        outcome: None,
+        settings: HashMap::new(),
+        shell: ShellLines::default(),
+        within: None,
+    };
     let (mut comment, mut nesting) = (Vec::new(), Nesting::new(origin));
     let mut directives = 0;
     for (line, number) in text.lines().zip(1..) {
@@ -88,7 +103,9 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<MarkerSet> {
                 }
                 _ => fields.directive(),
             };
-            parser.set.assertions.push(Assertion { line: number, directive, comment, check });
+            let is_awaited = !check.step_logs().is_empty() && name != "power-cycle";
+            let within = parser.within.take_if(|_| is_awaited).map(|(deadline, _)| deadline);
+            parser.set.assertions.push(Assertion { line: number, directive, comment, check, within });
         }
         fields.finish()?;
     }
@@ -101,8 +118,10 @@ struct Parser<'a> {
     /// The line of the text that is being read.
     line: usize,
     outcome: Option<u8>,
-    /// The directives that a set may have only once, each with its line of the text.
-    settings: HashMap<&'a str, (usize, Fields<'a>)>,
+    settings: SingleLines<'a>,
+    shell: ShellLines,
+    /// A `within` whose step has not come yet.
+    within: Option<(Deadline, Fields<'a>)>,
 }
 
 impl<'a> Parser<'a> {
@@ -127,7 +146,19 @@ impl<'a> Parser<'a> {
             "then" => return self.marker(Sense::Then, fields),
             "forbid" => return self.marker(Sense::Forbid, fields),
             _ if name.starts_with("count-") => return self.marker(count(name, fields)?, fields),
-            "exit-status" => return statuses(fields),
+            "exit-status" => {
+                // A list of every status asserts nothing.
+                let accepted =
+                    Some(ending::statuses(fields)?).filter(|accepted| accepted.len() <= usize::from(u8::MAX));
+                return Ok(accepted.map(|accepted| Check::Status { accepted, written: true }));
+            }
+            "prompt" => self.shell.prompt(&self.set, fields)?,
+            "shell" => self.shell.shell(&self.set, fields)?,
+            "run" => return self.run(fields),
+            "status" => self.shell.status(&mut self.set, fields)?,
+            "measure" => return self.shell.measure(&self.set, fields).map(Some),
+            "within" => self.within(fields)?,
+            "use" => return Err(built_in::refusal(fields)),
             "require-file" => {
                 let logs = patterns::logs(fields)?;
                 let nonempty = fields.choice("file test", &[("exists", false), ("nonempty", true)])?;
@@ -153,15 +184,37 @@ impl<'a> Parser<'a> {
         Ok(None)
     }
 
+    fn within(&mut self, fields: &mut Fields<'a>) -> Result<()> {
+        if self.within.is_some() {
+            return Err(fields.error("the step below has a `within` already").remedy("keep one of the two"));
+        }
+        let deadline =
+            Deadline { seconds: timeout(fields)?, line: self.line, after: self.set.last_step(&Log::ALL) };
+        self.within = Some((deadline, fields.clone()));
+        Ok(())
+    }
+
+    fn run(&mut self, fields: &mut Fields<'_>) -> Result<Option<Check>> {
+        let (number, after) = (self.shell.run(&mut self.set, fields)?, self.set.last_step(&Log::ALL));
+        self.set.inputs.push(Input {
+            after,
+            line: self.line,
+            directive: fields.directive(),
+            action: Action::Run(number),
+        });
+        Ok(Some(Check::Command(number)))
+    }
+
     fn input(&mut self, name: &str, fields: &mut Fields<'_>) -> Result<Option<Check>> {
         let cut = self.last_power_cut();
-        let after = self.last_step(&Log::ALL).filter(|&step| Some(step) != cut).ok_or_else(|| {
+        let after = self.set.last_step(&Log::ALL);
+        if after.is_none() || after == cut {
             let remedy = match cut {
                 Some(_) => "wait with `then` for what the guest prints after the `power-cycle`",
                 None => "`require` the guest's prompt first",
             };
-            fields.error(format!("`{name}` has nothing to wait for")).remedy(remedy)
-        })?;
+            return Err(fields.error(format!("`{name}` has nothing to wait for")).remedy(remedy));
+        }
         let action = match name {
             "send" => Action::Send(fields.quoted()?.to_owned()),
             "press" => Action::Press(keys::pressed(fields)?),
@@ -171,6 +224,12 @@ impl<'a> Parser<'a> {
             }
             _ => Action::PowerCycle,
         };
+        self.shell.open = None;
+        if let (Some(Action::Run(number)), Action::Send(text) | Action::Type(text, _)) =
+            (self.set.inputs.last().map(|input| &input.action), &action)
+        {
+            self.set.commands[*number].next_typing = Some(text.clone());
+        }
         let check = (action == Action::PowerCycle).then(|| Check::Marker(Marker::power_cut(cut)));
         self.set.inputs.push(Input { after, line: self.line, directive: fields.directive(), action });
         Ok(check)
@@ -180,11 +239,19 @@ impl<'a> Parser<'a> {
         self.set.markers().rfind(|(_, marker)| marker.is_power_cut()).map(|cut| cut.0)
     }
 
-    fn marker(&self, mut sense: Sense, fields: &mut Fields<'_>) -> Result<Option<Check>> {
+    fn marker(&mut self, mut sense: Sense, fields: &mut Fields<'_>) -> Result<Option<Check>> {
         let target = patterns::target(fields)?;
+        if sense.is_step() && target.logs.contains(&Log::Kernel) {
+            // A `require` starts a new sequence.
+            self.shell.open.take_if(|_| sense == Sense::Require);
+            if let Some(command) = self.shell.open {
+                let (pattern, source) = (patterns::pattern(fields)?, fields.source());
+                return Ok(Some(Check::Output(OutputStep { command, pattern, source })));
+            }
+        }
         let mut follows = Vec::new();
         if sense == Sense::Then {
-            follows.extend(target.logs.iter().filter_map(|&log| Some((log, self.last_step(&[log])?))));
+            follows.extend(target.logs.iter().filter_map(|&log| Some((log, self.set.last_step(&[log])?))));
             if follows.is_empty() {
                 return Err(fields
                     .error("no `require` or `then` on this log comes before this `then`")
@@ -199,13 +266,13 @@ impl<'a> Parser<'a> {
         Ok(Some(Check::Marker(Marker { sense, target, pattern, follows, source })))
     }
 
-    fn last_step(&self, logs: &[Log]) -> Option<usize> {
-        let on_these = |marker: &Marker| marker.target.logs.iter().any(|log| logs.contains(log));
-        self.set.markers().rfind(|(_, marker)| marker.sense.is_step() && on_these(marker)).map(|step| step.0)
-    }
-
     fn finish(mut self) -> Result<MarkerSet> {
         cases::check_rules(&self.set)?;
+        if let Some((_, fields)) = &self.within {
+            return Err(fields
+                .error("no step comes below this `within`")
+                .remedy("put it above the `require`, `then` or `run` that it limits"));
+        }
         if self.set.assertions.is_empty() {
             let start = Fields::new("", self.set.places.of(1));
             let place = self.settings.values().max_by_key(|setting| setting.0).map_or(&start, |last| &last.1);
@@ -213,40 +280,8 @@ impl<'a> Parser<'a> {
                 .error("the set has no assertion, so any boot would pass")
                 .remedy("add a `require` line, or list the statuses that pass after `exit-status`"));
         }
-        let lists_timeout = |set: &MarkerSet| set.statuses().map(|accepted| accepted.contains(&TIMED_OUT));
-        match self.settings.get("exit-status") {
-            None if self.set.keeps_recipe_checks => {}
-            None => self.imply_statuses(),
-            Some((_, fields))
-                if lists_timeout(&self.set) == Some(true) && self.outcome != Some(TIMED_OUT) =>
-            {
-                return Err(fields
-                    .error("a set that accepts status 124 must declare the stall guard")
-                    .remedy(format!("write `outcome {STALL_GUARD}`")));
-            }
-            Some(_) => {}
-        }
-        match self.settings.get("stop-after") {
-            Some((_, fields)) if lists_timeout(&self.set) == Some(false) => Err(fields
-                .error("`stop-after` ends the boot with status 124, which the set does not accept")
-                .remedy(format!("add 124 to `exit-status`, and write `outcome {STALL_GUARD}`"))),
-            _ => Ok(self.set),
-        }
-    }
-
-    /// Without `exit-status`, a hang passes only where the set says that the boot ends that way.
-    fn imply_statuses(&mut self) {
-        let (accepted, directive) = match self.outcome.or(self.set.stop_after.map(|_| TIMED_OUT)) {
-            Some(status) => (vec![status], format!("exit-status {status} (implied)")),
-            None => (
-                (0..=u8::MAX).filter(|&status| status != TIMED_OUT).collect(),
-                "exit-status other than 124 (implied)".to_owned(),
-            ),
-        };
-        let cause = self.settings.get("outcome").or(self.settings.get("stop-after"));
-        let line = cause.map_or(1, |setting| setting.0);
-        let check = Check::Status { accepted, written: false };
-        self.set.assertions.push(Assertion { line, directive, comment: None, check });
+        ending::settle(&mut self.set, self.outcome, &self.settings)?;
+        Ok(self.set)
     }
 }
 
@@ -269,32 +304,6 @@ fn count(name: &str, fields: &Fields<'_>) -> Result<Sense> {
             "write count-OP-N, where OP is eq, ne, ge, gt, le or lt, and N is from 0 to the limit of {MAX_COUNT}"
         ))
     })
-}
-
-/// `any` asserts nothing, and neither does a list of every status.
-fn statuses(fields: &mut Fields<'_>) -> Result<Option<Check>> {
-    let mut word = fields.word();
-    if word == Some("any") {
-        return Ok(None);
-    }
-    let mut accepted = BTreeSet::new();
-    while word.is_some() || accepted.is_empty() {
-        accepted.extend(word.and_then(status_range).ok_or_else(|| {
-            let remedy = match word {
-                Some(word) if word.starts_with('#') => OWN_LINE,
-                _ => "write numbers or ranges such as 0-3 with blanks between them, or `any` alone",
-            };
-            fields.error("expected an exit status from 0 to 255").remedy(remedy)
-        })?);
-        word = fields.word();
-    }
-    let accepted = Vec::from_iter(accepted);
-    Ok((accepted.len() <= usize::from(u8::MAX)).then_some(Check::Status { accepted, written: true }))
-}
-
-fn status_range(word: &str) -> Option<RangeInclusive<u8>> {
-    let (low, high) = word.split_once('-').unwrap_or((word, word));
-    Some(low.parse().ok()?..=high.parse().ok()?).filter(|range| !range.is_empty())
 }
 
 fn timeout(fields: &mut Fields<'_>) -> Result<f64> {

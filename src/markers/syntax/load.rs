@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{grammar, include};
+use super::{built_in, grammar, include};
 use crate::markers::set::MarkerSet;
 use crate::support::error::Result;
 
@@ -16,13 +16,14 @@ impl MarkerSet {
     /// Checks the grammar and starts no process. `origin` names the set in messages. The text of a set
     /// with includes must come from [`Self::expand`].
     pub(crate) fn parse(text: &str, origin: &str) -> Result<Self> {
-        grammar::parse(text, origin)
+        grammar::parse(&built_in::write_out(text), origin)
     }
 
-    /// The text of the set at `path` with all that it includes, and the files that were read, `path` first.
-    /// Paths are relative to `folder`. A set that includes nothing comes back byte for byte.
+    /// The text of the set at `path` with all that it includes and uses, and the files that were read, `path` first.
+    /// Paths are relative to `folder`. A set that does neither comes back byte for byte.
     pub(crate) fn expand(folder: &Path, path: &Path) -> Result<(String, Vec<PathBuf>)> {
-        include::expand(folder, path)
+        let (text, read) = include::expand(folder, path)?;
+        Ok((built_in::write_out(&text).into_owned(), read))
     }
 
     /// The `candidates` that are not among the `used` files, and that none of either includes.

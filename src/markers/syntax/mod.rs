@@ -1,6 +1,8 @@
 //! Reads the text of a marker set.
 
+mod built_in;
 mod cases;
+mod ending;
 mod fields;
 mod grammar;
 mod include;
@@ -8,3 +10,4 @@ mod keys;
 mod load;
 mod nesting;
 mod patterns;
+mod shell;

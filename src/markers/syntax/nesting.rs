@@ -1,7 +1,8 @@
-//! Follows the lines that mark where an included set begins and ends.
+//! Follows the lines that mark where an included or a built-in set begins and ends.
 
 use std::path::{Path, PathBuf};
 
+use super::built_in::{BEGIN_USE, END_USE};
 use super::fields::Fields;
 use super::include::{self, BEGIN, END, MAX_INCLUDES};
 use crate::markers::set::Places;
@@ -11,11 +12,13 @@ pub(super) struct Nesting {
     origin: PathBuf,
     /// The includes that have not ended, outermost first: the file, and the `include` line.
     open: Vec<(PathBuf, Location)>,
+    /// The `use` line of the built-in set that has not ended.
+    used: Option<Location>,
 }
 
 impl Nesting {
     pub(super) fn new(origin: &str) -> Self {
-        Self { origin: origin.into(), open: Vec::new() }
+        Self { origin: origin.into(), open: Vec::new(), used: None }
     }
 
     /// Says whether this line of the text, whose first word is `name`, was such a mark.
@@ -41,6 +44,18 @@ impl Nesting {
                 })?;
                 places.resume(line + 1, Location { line: include.line + 1, ..include });
             }
+            BEGIN_USE if self.used.is_none() => {
+                fields.word();
+                places.built_in.push(line..usize::MAX);
+                self.used = Some(fields.location.clone());
+            }
+            END_USE if self.used.is_some() => {
+                places.built_in.last_mut().into_iter().for_each(|lines| lines.end = line + 1);
+                self.used
+                    .take()
+                    .into_iter()
+                    .for_each(|used| places.resume(line + 1, Location { line: used.line + 1, ..used }));
+            }
             _ => return Ok(false),
         }
         fields.finish().map(|()| true)
@@ -48,6 +63,11 @@ impl Nesting {
 
     /// Refuses a text that was cut short inside an included set.
     pub(super) fn finish(&self) -> Result<()> {
+        if let Some(used) = &self.used {
+            let error =
+                Fields::new(BEGIN_USE, used.clone()).error(format!("this `{BEGIN_USE}` has no `{END_USE}`"));
+            return Err(error.remedy("write `use NAME` in its place"));
+        }
         self.open.last().map_or(Ok(()), |(_, include)| {
             Err(Fields::new(BEGIN, include.clone())
                 .error(format!("this `{BEGIN}` has no `{END}`"))

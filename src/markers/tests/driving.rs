@@ -134,4 +134,6 @@ fn a_line_that_was_never_entered_suggests_a_carriage_return() {
         let description = Saved::kernel(log).judge(&markers, 0).describe().join("\n");
         assert_eq!(description.contains("add `enter cr`"), suggests, "{description}");
     }
+    let twice = "require kernel text '>'\nsend 'a'\nthen kernel text '>'\nsend 'b'\nthen kernel text 'ok'";
+    assert!(!Saved::kernel(">a\n>b").judge(twice, 0).describe().concat().contains("enter cr"));
 }

@@ -1,11 +1,15 @@
 //! Tests of the grammar, the asserter and the watcher, and what they share.
 
 mod agreement;
+mod built_in;
 mod case_patterns;
+mod commands;
+mod consoles;
 mod driving;
 mod explanations;
 mod grammar;
 mod includes;
+mod measures;
 mod tap;
 mod verdicts;
 mod watching;

@@ -63,7 +63,10 @@ fn whole_reports_pass() {
         ("  TAP version 13\n  1..1\n  ok 1 a\n", "a Passed 3-3"),
         ("1..0 # SKIP no disk\n", "all Skipped 1-1"),
         ("1..1\nok 1 a\n  ---\n  out: |\n    not ok 1\n  ...\n", "a Passed 2-2"),
-        ("1..1\n# not ok 1 inner\n# TAP version 13\nok 1 a\n", "a Passed 2-4"),
+        ("1..1\n# TAP version 13\n# 1..1\n# # ok 1 c\n# ok 1 b\nok 1 a\n", "a/b/c Passed 4-4"),
+        ("1..1\n# 1..3\n# ok 1 b\nok 1 a # SKIP\n", "a/b Passed 3-3"),
+        ("# not ok 1 before\n1..1\n# ok\nok 1 a\n# not ok 1 after\n", "a Passed 3-4"),
+        ("1..1\nok 1 a \\\\ b # note # SKIP\n", "a \\ b Passed 2-2"),
         ("        ok 1 c\n        1..1\n    ok 1 b\n    1..1\nok 1 a\n1..1\n", "a/b/c Passed 1-1"),
         ("1..1\n# Subtest: a\n    not ok 1 b\n    1..1\nnot ok 1 # TODO\n", "a/b Skipped 3-3"),
         ("KTAP version 1\n1..1\nok 1 a\nKTAP version 1\n1..1\nok 1 b\n", "a Passed 3-3, b Passed 6-6"),
@@ -90,6 +93,12 @@ fn each_broken_report_fails_with_its_reason() {
         ("1..1\nok 1 a\n  Bail out! no disk\n", "gave up on line 3: Bail out! no disk"),
         ("1..1\nok 1 a # TIMEOUT 30 s\n", "case `a` failed, on kernel log line 2: TIMEOUT 30 s"),
         ("1..1\nnot ok 1 a # skipping is broken\n", "case `a` failed"),
+        ("1..1\nnot ok 1 a # note # SKIP\n", "case `a` failed"),
+        ("1..1\nnot ok 1 bug #7 # TODO\n", "case `bug #7` failed"),
+        ("1..1\nnot ok 1 a \\# SKIP\n", "case `a # SKIP` failed"),
+        ("1..1\n# not ok 1 b\nok 1 a\n", "case `a/b` failed"),
+        ("1..1\n# 1..2\n# ok 1 b\nok 1 a\n", "case `a/2` failed"),
+        ("1..1\n# Bail out! no disk\nok 1 a\n", "a program gave up on line 2"),
         ("1..1\nok 1 a\nnot ok\n", "case `2` failed"),
         ("1..1\n  1..1\n  not ok 1 b\nok 1 a\n", "case `a/b` failed"),
         ("1..1\n  1..1\n  ok 1 b\nnot ok 1 a\n", "case `a` failed, on kernel log lines 2-4"),
@@ -110,6 +119,32 @@ fn each_broken_report_fails_with_its_reason() {
         assert!(!judgement.passed() && description.contains(reason), "{log}\n{description}");
     }
     assert!(Saved::none().judge(TAP, 0).describe()[1].contains("the kernel log does not exist"));
+}
+
+#[test]
+fn ktap_without_a_plan_passes_only_where_something_else_shows_its_end() {
+    let (ktap, last) = ("up\nKTAP version 1\nok 1 a\ndone\n", "require kernel text 'done'");
+    for (log, markers, status, passes) in [
+        (ktap, last, 0, true),
+        (ktap, "exit-status 33", 33, true),
+        ("$ t\nKTAP version 1\nok 1 a\n$ ", "prompt '$ '\nrun 't'", 0, true),
+        (ktap, "", 33, false),
+        (ktap, "exit-status 0", 0, false),
+        (ktap, "require kernel text 'up'", 0, false),
+        (ktap, "require kernel text 'ok 1'", 0, false),
+        (&format!("{ktap}ok 2 b\n"), last, 0, false),
+        (&format!("KTAP version 1\nok 1 a\n{ktap}"), last, 0, false),
+        (&ktap.replace("ok 1", "ok 2"), last, 0, false),
+        (&ktap.replace("KTAP version 1", "TAP version 14"), last, 0, false),
+    ] {
+        assert_eq!(
+            Saved::kernel(log).judge(&format!("{TAP}\n{markers}"), status).passed(),
+            passes,
+            "{log}{markers}"
+        );
+    }
+    assert_eq!(Running::new(&format!("{TAP}\n{last}")).print(ktap), [Cue::Complete]);
+    assert_eq!(Running::new(&format!("{TAP}\nrequire kernel text 'up'")).print(ktap), []);
 }
 
 #[test]
@@ -165,7 +200,7 @@ fn any_jumble_reads_the_same_in_pieces_and_no_failure_is_lost() {
         let read = |size: usize| {
             let mut reader = CaseReader::new(tap.cases().next().unwrap().1, &Matching::default()).unwrap();
             log.chunks(size).for_each(|piece| reader.push(Log::Kernel, piece));
-            reader.finish()
+            reader.finish(&Default::default())
         };
         let whole = read(usize::MAX);
         assert_eq!(whole.cases, read(random.usize(1..9)).cases, "seed {seed}");

@@ -19,11 +19,21 @@ impl Running {
 
     fn under(markers: &str, matching: &Matching) -> Self {
         let saved = Saved::none();
-        Self { watcher: Watcher::new(&set(markers), &saved.logs, matching), saved }
+        Self { watcher: Watcher::new(&set(markers), &saved.logs, matching, 1.0).unwrap(), saved }
     }
 
     pub(super) fn print(&mut self, text: impl AsRef<[u8]>) -> Vec<Cue> {
         self.print_on(Log::Kernel, text)
+    }
+
+    /// Waits for the next cues, which may need the guest to be silent for a while.
+    pub(super) fn print_and_wait(&mut self, text: impl AsRef<[u8]>) -> Vec<Cue> {
+        let (start, mut cues) = (Instant::now(), self.print(text));
+        while cues.is_empty() && start.elapsed() < Duration::from_secs(20) {
+            std::thread::sleep(Duration::from_millis(10));
+            cues = self.watcher.poll().unwrap();
+        }
+        cues
     }
 
     pub(super) fn print_on(&mut self, log: Log, text: impl AsRef<[u8]>) -> Vec<Cue> {
@@ -57,12 +67,7 @@ fn a_shell_is_driven_prompt_by_prompt() {
 fn an_anchored_prompt_counts_once_it_has_come_to_rest() {
     let mut boot = Running::new("require kernel regex '^login:$'\nsend 'root'");
     let start = Instant::now();
-    let mut cues = boot.print("login:");
-    while cues.is_empty() && start.elapsed() < Duration::from_secs(60) {
-        std::thread::sleep(Duration::from_millis(20));
-        cues = boot.watcher.poll().unwrap();
-    }
-    assert_eq!(cues, send("root"));
+    assert_eq!(boot.print_and_wait("login:"), [Cue::Send("root\n".into()), Cue::Complete]);
     assert!(start.elapsed() >= Duration::from_millis(500));
 }
 

@@ -7,6 +7,7 @@ use super::logs::{Shelf, named_logs};
 use super::markers::{self, Lead, failed_cases, failed_findings};
 use super::suspect::{self, Suspect};
 use super::words::{self, Cause, doubt_text};
+use crate::markers::{Demand, Finding};
 use crate::run::judge::{Attempt, Doubt, Fault, Outcome};
 use crate::run::record::{Boot, Ending, Mishap, Record};
 use crate::run::test::Criteria;
@@ -260,6 +261,12 @@ fn under(heading: String, lines: Vec<String>) -> Vec<String> {
 /// After a case that failed, the guest's last lines are another case's, unless the guest then died.
 fn excerpts(attempt: &Attempt, shelf: &Shelf<'_>, guests: Option<(usize, &NamedLog<'_>)>) -> Vec<String> {
     let record = &attempt.record;
+    let is_quoted = |finding: &Finding| {
+        matches!(finding.demand, Demand::Command { status: Some(_), .. } | Demand::Output { .. })
+    };
+    if markers::failed_command(attempt).is_some_and(is_quoted) {
+        return Vec::new();
+    }
     let case = failed_cases(attempt).next().and_then(|case| {
         let first = case.first_line.max(case.last_line.saturating_sub(CASE_LINES - 1));
         let lines = shelf.get(record.logs().path(case.log))?.lines(first, case.last_line);

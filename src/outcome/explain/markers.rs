@@ -22,9 +22,11 @@ fn findings(attempt: &Attempt) -> impl Iterator<Item = &Finding> {
     attempt.judgement.iter().flat_map(|judgement| &judgement.assertions)
 }
 
-/// A boot that we ended early has a timeout's status, which says nothing of the guest.
+/// A boot that we ended early has a timeout's status, which says nothing of the guest. Nor does a command that
+/// was never reached.
 fn is_telling(attempt: &Attempt, finding: &Finding) -> bool {
-    attempt.record.ending() != Ending::FailedEarly || finding.demand != Demand::Status
+    finding.demand != Demand::Unreached
+        && (attempt.record.ending() != Ending::FailedEarly || finding.demand != Demand::Status)
 }
 
 pub(super) fn failed_findings(attempt: &Attempt) -> impl Iterator<Item = &Finding> {
@@ -33,6 +35,16 @@ pub(super) fn failed_findings(attempt: &Attempt) -> impl Iterator<Item = &Findin
 
 pub(super) fn failed_cases(attempt: &Attempt) -> impl Iterator<Item = &Case> {
     attempt.judgement.iter().flat_map(|judgement| &judgement.cases).filter(|case| case.failed())
+}
+
+/// The first failed finding on a command or a measure. It quotes the lines that it is about.
+pub(super) fn failed_command(attempt: &Attempt) -> Option<&Finding> {
+    failed_findings(attempt).find(|finding| {
+        matches!(
+            finding.demand,
+            Demand::Command { .. } | Demand::Prompt { .. } | Demand::Output { .. } | Demand::Measure { .. }
+        )
+    })
 }
 
 /// Whether a proof timed out although it should have ended. Some guests never end, and their markers allow it.
@@ -112,7 +124,13 @@ pub(super) fn lead(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
         let boot = lead.boot.map_or_else(String::new, |boot| format!(" in boot {}", boot + 1));
         Some(Lead { words: Some(format!("{who} `{}`{boot}", lead.line.as_ref()?.text)), ..lead })
     });
-    let case = failed_cases(attempt).next().map(|case| {
+    let place = |finding: &Finding| finding.matches.first().copied().or(finding.nearest);
+    let of_finding = |finding: &Finding| {
+        Some(Lead { words: Some(unmet_demand(finding)?), ..place(finding).map(at).unwrap_or_default() })
+    };
+    // A command is a case too, and its finding says more than its name.
+    let command = failed_command(attempt).and_then(of_finding);
+    let case = failed_cases(attempt).next().filter(|_| command.is_none()).map(|case| {
         let words = match failed_cases(attempt).count() - 1 {
             0 => format!("the case {} failed", case.name),
             others => format!("the case {} failed, and {others} more", case.name),
@@ -120,16 +138,11 @@ pub(super) fn lead(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
         Lead { words: Some(words), ..at((case.log, verdict_line(case, record, shelf))) }
     });
     // The name of the case says where to look, whatever the guest printed during it or after it.
-    let said = forbidden.into_iter().chain(case).reduce(|forbidden, case| Lead {
+    let said = forbidden.into_iter().chain(command).chain(case).reduce(|forbidden, case| Lead {
         words: forbidden.words.zip(case.words).map(|(forbidden, case)| format!("{forbidden}; {case}")),
         ..forbidden
     });
-    let place = |finding: &Finding| finding.matches.first().copied().or(finding.nearest);
-    let unmet = || {
-        let (finding, words) =
-            failed_findings(attempt).find_map(|finding| Some((finding, unmet_demand(finding)?)))?;
-        Some(Lead { words: Some(words), ..place(finding).map(at).unwrap_or_default() })
-    };
+    let unmet = || failed_findings(attempt).find_map(of_finding);
     said.or_else(|| stuck(attempt).map(|words| Lead { words: Some(words), ..Lead::default() }))
         .or_else(unmet)
         .or_else(|| behind_the_status(attempt, shelf))
@@ -166,7 +179,20 @@ fn unmet_demand(finding: &Finding) -> Option<String> {
             Some(format!("the guest never printed '{pattern}'"))
         }
         Demand::Line { pattern, .. } => Some(format!("the guest never went on to print '{pattern}'")),
-        Demand::Status | Demand::Absence | Demand::Cases | Demand::Other => None,
+        Demand::Command { command, status: Some(status) } => {
+            Some(format!("`{command}` ended with status {status}"))
+        }
+        Demand::Command { command, .. } => Some(format!("`{command}` could not be run")),
+        Demand::Prompt { after: Some(command), .. } => {
+            Some(format!("the prompt never came back after `{command}`"))
+        }
+        Demand::Prompt { prompt, .. } => Some(format!("the guest never waited at the prompt '{prompt}'")),
+        Demand::Output { command, pattern } => Some(format!("`{command}` did not print '{pattern}'")),
+        Demand::Measure { name, value: Some(value) } => {
+            Some(format!("{name} is {value}, which is out of bounds"))
+        }
+        Demand::Measure { name, .. } => Some(format!("the guest gave no number for {name}")),
+        Demand::Status | Demand::Absence | Demand::Cases | Demand::Unreached | Demand::Other => None,
     }
 }
 

@@ -128,7 +128,7 @@ pub(super) fn admit<'a>(
         channel: stays.then_some(caller.channel),
         restart,
         born: Instant::now().checked_sub(age).unwrap_or_else(Instant::now),
-        steering: set.map(|set| Steering::new(task, set, recording.logs(), keyboard)),
+        steering: set.map(|set| Steering::new(task, set, recording.logs(), keyboard)).transpose()?,
         _silence: silence,
         signal: None,
         phase: Phase::Running,

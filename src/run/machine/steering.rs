@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::control::Machine;
 use super::keyboard::Keyboard;
 use crate::host::process::family;
-use crate::markers::{self, Cue, Log, Logs, MarkerSet, TIMED_OUT, Watcher};
+use crate::markers::{Cue, Log, Logs, MarkerSet, TIMED_OUT, Watcher};
 use crate::run::record::Ending;
 use crate::run::test::Task;
 use crate::support::error::Result;
@@ -54,9 +54,14 @@ pub(crate) struct Steering<'a> {
 }
 
 impl<'a> Steering<'a> {
-    pub(crate) fn new(task: &'a Task, set: &'a MarkerSet, logs: Logs, keyboard: Option<Keyboard>) -> Self {
+    pub(crate) fn new(
+        task: &'a Task,
+        set: &'a MarkerSet,
+        logs: Logs,
+        keyboard: Option<Keyboard>,
+    ) -> Result<Self> {
         let stop_after = stop_after(task, set);
-        let watcher = Watcher::new(set, &logs, &task.setup.matching);
+        let watcher = Watcher::new(set, &logs, &task.setup.matching, task.setup.policy.scaled(1.0))?;
         let mut steering = Self {
             task,
             set,
@@ -73,7 +78,7 @@ impl<'a> Steering<'a> {
             outlives_its_halt: false,
         };
         steering.next_look = steering.period();
-        steering
+        Ok(steering)
     }
 
     fn period(&self) -> f64 {
@@ -89,6 +94,8 @@ impl<'a> Steering<'a> {
                 match cue {
                     Cue::Complete => self.is_complete = true,
                     Cue::Doomed => self.end = Some((now + AFTER_FORBIDDEN, Ending::FailedEarly)),
+                    Cue::Refuted => self.end = Some((now, Ending::FailedEarly)),
+                    Cue::Late => return Ok(Some(Order::End(Ending::TimedOut))),
                     input => self.inputs.push_back(input),
                 }
             }
@@ -107,8 +114,7 @@ impl<'a> Steering<'a> {
         }
         let Some((_, ending)) = self.end.filter(|(at, _)| now >= *at) else { return Ok(None) };
         // Ending it before its first sign of life would make a stall of a boot that is none.
-        let is_silent = self.set.can_stall()
-            && markers::stalled(self.logs.path(Log::Kernel), TIMED_OUT, &self.task.setup.matching)?;
+        let is_silent = self.set.stalled(&self.logs, TIMED_OUT, &self.task.setup.matching)?;
         Ok((!is_silent || self.task.setup.policy.records).then_some(Order::End(ending)))
     }
 
@@ -119,7 +125,7 @@ impl<'a> Steering<'a> {
                 Some(Cue::Send(text)) => self.keyboard.iter_mut().for_each(|keyboard| keyboard.queue(&text)),
                 Some(Cue::Keys(chords)) => machine.press(chords),
                 Some(Cue::PowerCycle) => return true,
-                Some(Cue::Complete | Cue::Doomed) | None => break,
+                Some(Cue::Complete | Cue::Doomed | Cue::Refuted | Cue::Late) | None => break,
             }
         }
         false
