@@ -24,14 +24,14 @@ const ARM: Loops = Loops { waits: &[0xe320_f003, 0xe320_f002], steps_back: &[0xe
 const RISCV: Loops = Loops { waits: &[0x1050_0073], steps_back: &[0xffdf_f06f, 0xbff5] };
 
 /// A processor that takes no interrupt, and so is stuck if its code only waits.
-pub(crate) struct Suspect {
+pub(crate) struct DeafProcessor {
     pub(crate) index: usize,
     /// Of the four bytes before its next instruction.
     address: u64,
     loops: &'static Loops,
 }
 
-impl Suspect {
+impl DeafProcessor {
     /// The monitor's command that shows its code.
     pub(crate) fn question(&self) -> String {
         format!("x /12xb {:#x}", self.address)
@@ -54,12 +54,12 @@ impl Suspect {
 }
 
 /// The processors whose code decides whether the machine is dead. `None` if one can go on whatever its code.
-pub(crate) fn suspects(registers: &str) -> Option<Vec<Suspect>> {
+pub(crate) fn suspects(registers: &str) -> Option<Vec<DeafProcessor>> {
     let (_, processors) = registers.split_once("CPU#")?;
     let suspect = |dump: &str| {
         let (counter, loops) = deaf_arm(dump).or_else(|| deaf_riscv(dump))?;
         let index = dump.split_whitespace().next()?.parse().ok()?;
-        Some(Suspect { index, address: counter.checked_sub(4)?, loops })
+        Some(DeafProcessor { index, address: counter.checked_sub(4)?, loops })
     };
     processors.split("CPU#").filter(|dump| !is_halted_x86(dump)).map(suspect).collect()
 }

@@ -9,7 +9,7 @@ use super::tap::Tap;
 use crate::markers::logs::{ByLog, CUT_LINE, Log};
 use crate::markers::matching::form::LogForm;
 use crate::markers::matching::grep::Matching;
-use crate::markers::matching::lines::{LineCutter, LogLine};
+use crate::markers::matching::lines::{LineCutter, NumberedLine};
 use crate::support::error::Result;
 
 /// How much of one line is read.
@@ -99,7 +99,7 @@ impl CaseReader {
 }
 
 impl CaseReading {
-    fn read(&mut self, LogLine { text, number, .. }: LogLine<'_>) {
+    fn read(&mut self, NumberedLine { text, number, .. }: NumberedLine<'_>) {
         if self.report.is_full() || text == CUT_LINE.as_bytes() {
             return;
         }

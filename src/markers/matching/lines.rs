@@ -4,7 +4,7 @@ use super::form::{Filter, LogForm};
 
 /// A line, without its end.
 #[derive(Clone, Copy)]
-pub(crate) struct LogLine<'a> {
+pub(crate) struct NumberedLine<'a> {
     /// It has one byte more than the cutter's limit if it is too long.
     pub(crate) text: &'a [u8],
     /// As an editor numbers it, from 1.
@@ -28,7 +28,7 @@ impl LineCutter {
     }
 
     /// Hands on each line that this piece finishes.
-    pub(crate) fn push(&mut self, piece: &[u8], mut take: impl FnMut(LogLine<'_>)) {
+    pub(crate) fn push(&mut self, piece: &[u8], mut take: impl FnMut(NumberedLine<'_>)) {
         let mut seen = Vec::with_capacity(piece.len());
         self.filter.push(piece, &mut seen);
         let mut start = 0;
@@ -44,8 +44,8 @@ impl LineCutter {
     }
 
     /// The line that has no end yet. It may be empty.
-    pub(crate) fn unfinished(&self) -> LogLine<'_> {
-        LogLine { text: &self.unfinished, number: self.number, index: self.index }
+    pub(crate) fn unfinished(&self) -> NumberedLine<'_> {
+        NumberedLine { text: &self.unfinished, number: self.number, index: self.index }
     }
 
     fn extend(&mut self, text: &[u8]) {

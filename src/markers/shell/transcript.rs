@@ -13,7 +13,7 @@ use super::echo::{EchoFinder, EchoStart};
 use super::messages::split_message;
 use crate::markers::logs::CUT_LINE;
 use crate::markers::matching::form::LogForm;
-use crate::markers::matching::lines::{LineCutter, LogLine};
+use crate::markers::matching::lines::{LineCutter, NumberedLine};
 
 const LINE_BYTES: usize = 1 << 20;
 /// How much output is held for all the commands of a set.
@@ -187,7 +187,7 @@ impl PromptSighting {
 }
 
 impl ShellReading {
-    fn read(&mut self, line: LogLine<'_>) {
+    fn read(&mut self, line: NumberedLine<'_>) {
         let plain = LogForm::Plain.of(line.text);
         if plain == CUT_LINE.as_bytes() {
             return self.cut_power();
@@ -237,7 +237,13 @@ impl ShellReading {
         if self.known_prompt.ends_with(prompt) { &self.known_prompt } else { prompt }
     }
 
-    fn sighting_at(&self, text: &Rc<[u8]>, end: usize, prompt: &[u8], line: LogLine<'_>) -> PromptSighting {
+    fn sighting_at(
+        &self,
+        text: &Rc<[u8]>,
+        end: usize,
+        prompt: &[u8],
+        line: NumberedLine<'_>,
+    ) -> PromptSighting {
         let place = (self.lines, end);
         let known = self.sighting.clone().filter(|sighting| sighting.place == place);
         known.unwrap_or_else(|| PromptSighting {
@@ -253,7 +259,7 @@ impl ShellReading {
 
     /// The latest prompt, once this line is taken into account. Text that has no clock may be the kernel's all the
     /// same, so it does not rule out a whole prompt before it.
-    fn sighted(&self, text: &Rc<[u8]>, line: LogLine<'_>, has_ended: bool) -> Option<PromptSighting> {
+    fn sighted(&self, text: &Rc<[u8]>, line: NumberedLine<'_>, has_ended: bool) -> Option<PromptSighting> {
         let prompt = self.prompt()?;
         let last =
             text.rfind(prompt).map(|start| start + prompt.len()).filter(|end| text[*end..].trim().is_empty());
@@ -275,7 +281,7 @@ impl ShellReading {
         &mut self,
         plain: &[u8],
         joined: &Rc<[u8]>,
-        line: LogLine<'_>,
+        line: NumberedLine<'_>,
     ) -> Option<(Typing, PromptSighting)> {
         let parts = line.text.split(|byte| *byte == b'\r').map(|part| LogForm::Plain.of(part));
         let redrawn = parts.filter(|part| !part.trim().is_empty()).skip(1).last();
@@ -297,7 +303,7 @@ impl ShellReading {
         found
     }
 
-    fn take_echo(&mut self, typing: Typing, prompt: PromptSighting, line: LogLine<'_>) {
+    fn take_echo(&mut self, typing: Typing, prompt: PromptSighting, line: NumberedLine<'_>) {
         let (first, text) = (prompt.number, prompt.text().to_vec());
         if let Some(exchange) = self.exchanges.last_mut().filter(|_| self.is_open) {
             exchange.end_at(prompt, &self.known_prompt);
@@ -353,7 +359,7 @@ impl ShellReading {
         self.await_typing();
     }
 
-    fn collect(&mut self, text: &[u8], line: LogLine<'_>, interrupts: bool) {
+    fn collect(&mut self, text: &[u8], line: NumberedLine<'_>, interrupts: bool) {
         let Some(exchange) = self.exchanges.last_mut().filter(|_| self.is_open) else { return };
         match self
             .room

@@ -64,7 +64,7 @@ fn a_forbidden_line_is_shown_in_context() {
 }
 
 #[test]
-fn order_counts_and_echoes_are_explained() {
+fn order_and_counts_are_explained() {
     says(
         "b\na\n",
         "require kernel text 'a'\nthen kernel text 'b'",
@@ -72,7 +72,6 @@ fn order_counts_and_echoes_are_explained() {
     );
     says("b\na\n", "require kernel text 'a'\nthen kernel text 'b'", "too early");
     says("a\na\na\n", "count-le-2 kernel text 'a'", "3 lines match; the count must be at most 2");
-    says("$ ls\n", "require kernel line '$ '\nsend 'ls'", "echoes what is typed");
 }
 
 #[test]

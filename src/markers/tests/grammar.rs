@@ -64,7 +64,7 @@ fn each_bad_set_names_its_line_and_cause() {
         ("type 'ls'", "`type` has nothing to wait for"),
         ("power-cycle", "`power-cycle` has nothing to wait for"),
         ("cases kernel junit", "`case-pass`"),
-        ("cases either tap", "unknown log"),
+        ("cases both tap", "unknown log"),
         ("case-pas kernel '(a)'", "did you mean `case-pass`?"),
         ("case-pass kernel regex '(a)'", "leave the match kind out"),
         ("case-pass kernel '(a)[z-a]'", "grep rejects"),

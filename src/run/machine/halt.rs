@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::qemu::monitor::Monitor;
-use crate::qemu::processors::{self, Suspect};
+use crate::qemu::processors::{self, DeafProcessor};
 
 /// The machine's log has this line once no processor can go on.
 pub(crate) const HALT: &str = "halt";
@@ -19,7 +19,7 @@ pub(crate) struct HaltWatch {
     /// What the last look gave.
     registers: String,
     /// The processors whose code this look has still to read. `None` once one of them may go on.
-    suspects: Option<Vec<Suspect>>,
+    suspects: Option<Vec<DeafProcessor>>,
     is_dead: bool,
 }
 
