@@ -85,7 +85,7 @@ fn steady(output: &Output) -> String {
 #[track_caller]
 fn shows(output: &Output, name: &str, cause: &str) {
     let path = format!("{}/integration/tests/daily/screens/{name}.txt", crate::support::REPOSITORY);
-    let (expected, screen) = (std::fs::read_to_string(&path).unwrap(), steady(output));
-    assert!(screen == expected, "{}", similar::TextDiff::from_lines(&expected, &screen).unified_diff());
+    let screen = steady(output);
+    expect_test::expect_file![path].assert_eq(&screen);
     assert!(screen.lines().take(3).any(|line| line.contains(cause)), "{screen}");
 }

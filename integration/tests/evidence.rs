@@ -49,7 +49,7 @@ fn a_run_leaves_a_record_that_verifies_elsewhere() {
 
     let lines = journal(&project, "record");
     for (seq, line) in lines.iter().enumerate() {
-        assert!(line["schema"] == 1 && line["seq"] == seq && line["run_id"] == lines[0]["run_id"], "{line}");
+        assert!(line["schema"] == 2 && line["seq"] == seq && line["run_id"] == lines[0]["run_id"], "{line}");
     }
     assert!(lines[0]["event"] == "planned" && lines[lines.len() - 1]["event"] == "finished");
     let states: Vec<&Value> = lines.iter().filter(|line| line["target"] == "test-a").collect();
@@ -114,8 +114,8 @@ fn every_kind_of_tampering_turns_red() {
 #[test]
 fn a_newer_schema_and_a_missing_folder_are_bad_input() {
     let project = committed_record();
-    project.edit("record/journal.jsonl", "{\"schema\":1,", "{\"schema\":2,");
-    verify(&project, &["record"]).exits(2).says("has schema 2").says("newer bootproof");
+    project.edit("record/journal.jsonl", "{\"schema\":1,", "{\"schema\":3,");
+    verify(&project, &["record"]).exits(2).says("has schema 3").says("newer bootproof");
     verify(&project, &["nowhere"]).exits(2).says("cannot read the folder nowhere");
 }
 

@@ -1,5 +1,8 @@
 //! What a real run shows: on a terminal, in a pipe, as JUnit, JSON and annotations.
 
+mod causes;
+mod leaks;
+
 use crate::evidence::three_proofs;
 use crate::support::{BOOTPROOF, Output, Project};
 

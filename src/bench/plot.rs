@@ -18,11 +18,12 @@ const LEFT: f64 = 70.0;
 const RIGHT: f64 = 440.0;
 const TOP: f64 = 60.0;
 const BOTTOM: f64 = 320.0;
-const LEGEND_COLUMNS: usize = 4;
 const LEGEND_ROW: f64 = 20.0;
 const NAME_CHARACTERS: usize = 28;
 const INK: &str = "#333";
-const BOUND: &str = "#c00";
+/// A colour and a pattern of dashes for each bound.
+const BOUNDS: [(&str, &str); 4] =
+    [("#c00", "10 4"), ("#7b2fbe", "3 4"), ("#8a4b00", "12 3 3 3"), ("#000", "1 3")];
 /// These colours can be told apart with any common colour blindness. Further shapes use them again with dotted
 /// lines.
 const COLOURS: [&str; 6] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#555"];
@@ -37,23 +38,24 @@ impl Figures {
         if metrics.len() == 1 {
             metrics.push(Metric::Cycles);
         }
-        let width = PANEL_WIDTH * metrics.len() as f64;
-        let height = PANEL_HEIGHT + LEGEND_ROW * shapes.len().div_ceil(LEGEND_COLUMNS) as f64 + 10.0;
+        // The panels stand above each other, so that the plot can be read on a phone.
+        let legend_top = PANEL_HEIGHT * metrics.len() as f64;
+        let (width, height) = (PANEL_WIDTH, legend_top + LEGEND_ROW * shapes.len() as f64 + 10.0);
         let mut document = Document::new()
             .set("viewBox", (0.0, 0.0, width, height))
             .set("width", width)
             .set("height", height)
             .set("role", "img")
             .set("font-family", "sans-serif")
-            .set("font-size", 12)
+            .set("font-size", 14)
             .add(Title::new(printable(&format!("{title}: states and time against program size"))))
             .add(Rectangle::new().set("width", width).set("height", height).set("fill", "#fff"))
-            .add(text(title, (LEFT, 24.0), "start").set("font-size", 15).set("font-weight", "bold"));
+            .add(text(title, (LEFT, 24.0), "start").set("font-size", 16).set("font-weight", "bold"));
         for (index, &metric) in metrics.iter().enumerate() {
-            let offset = format!("translate({})", PANEL_WIDTH * index as f64);
+            let offset = format!("translate(0 {})", PANEL_HEIGHT * index as f64);
             document.append(self.panel(metric, &shapes).set("transform", offset));
         }
-        document.add(legend(&shapes)).to_string()
+        document.add(legend(&shapes, legend_top)).to_string()
     }
 
     fn panel(&self, metric: Metric, shapes: &[&str]) -> Group {
@@ -81,9 +83,12 @@ impl Figures {
         }
         for (row, (name, [from, to])) in bounds.into_iter().enumerate() {
             let (from, to) = (place(from), place(to));
-            let at = (LEFT + 8.0, TOP + 16.0 * (row + 1) as f64);
-            panel.append(line(from, to, BOUND).set("stroke-dasharray", "6 4").set("class", "bound"));
-            panel.append(text(&format!("bound: {name}"), at, "start").set("fill", BOUND));
+            let (key, (colour, dashes)) = (TOP + 18.0 * (row + 1) as f64, BOUNDS[row % BOUNDS.len()]);
+            let dashed =
+                |from, to| line(from, to, colour).set("stroke-dasharray", dashes).set("stroke-width", 1.5);
+            panel.append(dashed(from, to).set("class", "bound"));
+            panel.append(dashed((LEFT + 8.0, key - 5.0), (LEFT + 40.0, key - 5.0)));
+            panel.append(text(&format!("bound: {name}"), (LEFT + 46.0, key), "start").set("fill", colour));
         }
         panel
     }
@@ -169,11 +174,10 @@ fn curve(points: &[Point], style: usize, joined: bool) -> Group {
     curve.set("stroke-width", 1.5)
 }
 
-fn legend(shapes: &[&str]) -> Group {
+fn legend(shapes: &[&str], top: f64) -> Group {
     let mut legend = Group::new();
     for (index, shape) in shapes.iter().enumerate() {
-        let x = LEFT + 210.0 * (index % LEGEND_COLUMNS) as f64;
-        let y = PANEL_HEIGHT + LEGEND_ROW * (index / LEGEND_COLUMNS) as f64 + 8.0;
+        let (x, y) = (LEFT, top + LEGEND_ROW * index as f64 + 8.0);
         // Long names tend to differ at their ends.
         let name = match shape.char_indices().nth_back(NAME_CHARACTERS - 1) {
             Some((start, _)) if start > 0 => format!("…{}", &shape[start..]),

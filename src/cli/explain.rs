@@ -55,10 +55,11 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
             print_verdict(proof, notes);
         }
         (None, Some(skip)) => {
-            let kind = if skip.delegated { "script test" } else { "skipped" };
-            say!("{}: {kind} ({})", printable(&target), skip.reason);
+            let kind =
+                if skip.delegated { "script test".into() } else { format!("skipped ({})", skip.reason) };
+            say!("{}: {kind}", printable(&target));
             print_lines(notes);
-            field("why", [&skip.detail]);
+            field(if skip.delegated { "why no proof" } else { "why" }, [&skip.detail]);
             field("at", &notes.obstacle);
             field("remedy", [&skip.remedy]);
             field("for example", (skip.reason == Reason::NoAssertion).then_some(STARTER));

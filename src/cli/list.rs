@@ -26,11 +26,6 @@ pub(super) struct Args {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let (project, mut globs) = place.project_and_words(&args.words)?;
-    let mut found = BTreeSet::new();
-    let mut with_every_test = |plan: Plan| {
-        found.extend(plan.delegated.keys().filter(|name| !plan.registry.has_goal(name)).cloned());
-        with_every_test(plan)
-    };
     let mut registry = if project.has_only_commands() {
         with_every_test(Plan::new(&project, None, &[])?)
     } else if project.makefiles().is_err() && project.settings.registry.exists() {
@@ -57,10 +52,9 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let benchmarks = registry.benchmarks.keys().map(|name| ("benchmark", name, "cost gates".to_owned()));
     let others = |runs: bool| {
         let entries = registry.skipped.iter().filter(move |(_, entry)| entry.delegated == runs);
-        entries.map(|(name, entry)| {
-            // The reason says why the registry holds no proof, which it was never asked for these.
-            let reason = if found.contains(name) { String::new() } else { format!("{}: ", entry.reason) };
-            (if entry.delegated { "script" } else { "skipped" }, name, reason + &entry.detail)
+        entries.map(|(name, entry)| match entry.delegated {
+            true => ("script", name, entry.detail.clone()),
+            false => ("skipped", name, format!("{}: {}", entry.reason, entry.detail)),
         })
     };
     let rows: Vec<_> = proofs.chain(others(true)).chain(benchmarks).chain(others(false)).collect();

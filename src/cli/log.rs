@@ -1,34 +1,28 @@
 //! `bootproof log`
 
+mod compare;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
-use std::time::{Duration, UNIX_EPOCH};
-
-use regex::Regex;
-use similar::TextDiff;
+use std::time::UNIX_EPOCH;
 
 use super::{Folders, debug};
 use crate::outcome::explain::blamed_output;
 use crate::project::Project;
 use crate::run::graph::kernel_logs;
 use crate::run::record::{Moment, OUTPUT_LOG};
-use crate::run::stored::{PASSES, StoredOutcome, guest_logs};
+use crate::run::stored::{StoredOutcome, guest_logs};
 use crate::run::test::Graph;
 use crate::support::error::{Context, Error, Exit, Result, nearest};
-use crate::support::files;
 use crate::support::folders::end_of;
 use crate::support::folders::entries;
 use crate::support::output::{note, say};
 use crate::support::text::printable;
 
-/// After this long, a comparison settles for a difference that is not the shortest.
-const DIFF_PATIENCE: Duration = Duration::from_secs(5);
-
 /// Print what the guest printed in a target's last boot
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Show how it differs from the last pass, with timestamps and addresses set aside
+    /// Show how it differs from the last pass, without what differs from boot to boot anyway
     #[arg(long)]
     diff: bool,
     #[arg(value_name = "TARGET")]
@@ -97,7 +91,9 @@ pub(super) fn run(place: &Folders, Args { diff, target }: Args) -> Result<Exit> 
         return print(&output).map(|()| Exit::Passed);
     }
     if diff {
-        return compare(&graph.job_folder(&Graph::slug(&target)).join(PASSES[0]), &boots, &target);
+        let logs = boots.into_iter().map(|(_, log)| log).collect();
+        return compare::print(&graph.job_folder(&Graph::slug(&target)), logs, &target)
+            .map(|()| Exit::Passed);
     }
     boots.extend(output.filter(|_| is_script).map(|output| ("the test's own output".into(), output)));
     let has_headings = is_script || boots.len() > 1;
@@ -139,63 +135,5 @@ fn print(log: &Path) -> Result<()> {
     match std::io::copy(&mut file, &mut std::io::stdout()).and_then(|_| std::io::stdout().flush()) {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(cause).cannot("print", log),
         _ => Ok(()),
-    }
-}
-
-fn compare(passed: &Path, logs: &[(String, PathBuf)], target: &str) -> Result<Exit> {
-    if !passed.exists() {
-        return Err(Error::new(format!(
-            "`{target}` has not passed here yet, so there is nothing to compare with"
-        ))
-        .remedy("leave out --diff"));
-    }
-    let before = Vec::from_iter(
-        (0..).map(|index: usize| passed.join(index.to_string())).take_while(|log| log.exists()),
-    );
-    let now = Vec::from_iter(logs.iter().map(|(_, log)| log.clone()));
-    let has_headings = before.len().max(now.len()) > 1;
-    let text = |logs: Vec<PathBuf>| -> Result<String> {
-        let part = |(log, number): (&PathBuf, usize)| {
-            let heading = if has_headings { format!("==> boot {number}\n") } else { String::new() };
-            Ok(heading + &steady(&String::from_utf8_lossy(&files::read_bytes(log)?)))
-        };
-        logs.iter().zip(1..).map(part).collect()
-    };
-    let (before, now) = (text(before)?, text(now)?);
-    if before == now {
-        say!("the last boot printed the same as the last pass, but for timestamps and addresses");
-    }
-    let difference = TextDiff::configure().timeout(DIFF_PATIENCE).diff_lines(&before, &now);
-    let difference = difference.unified_diff().header("last pass", "last boot").to_string();
-    difference.lines().for_each(|line| say!("{}", printable(line)));
-    Ok(Exit::Passed)
-}
-
-/// The log without colours, and with a word in the place of each thing that differs from boot to boot.
-fn steady(log: &str) -> String {
-    static VOLATILE: LazyLock<[(Regex, &str); 2]> = LazyLock::new(|| {
-        let time = r"\[ *\d+(?:[.:]\d+)+\]|\b\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d(?:\.\d+)?|\b\d+(?:\.\d+)? ?(?:[num]?s|cycles|ticks)\b";
-        let address = r"\b0[xX][0-9a-fA-F]{4,}\b|\b[0-9a-fA-F]{8}(?:[0-9a-fA-F]{8})?\b";
-        [(time, "<time>"), (address, "<address>")]
-            .map(|(pattern, word)| (Regex::new(pattern).expect("the pattern is valid"), word))
-    });
-    let plain = anstream::adapter::strip_str(log).to_string();
-    let lines = plain.lines().map(|line| {
-        VOLATILE
-            .iter()
-            .fold(line.to_owned(), |line, (pattern, word)| pattern.replace_all(&line, *word).into())
-    });
-    lines.map(|line| line + "\n").collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn times_and_addresses_are_set_aside_and_other_numbers_are_not() {
-        let log = "[   1.250] \x1b[1mmapped\x1b[0m 0xffff8000 at 10:02:03, deadbeef in 3.5 ms, status 0x1, 12 pages\r\n";
-        assert_eq!(
-            super::steady(log),
-            "<time> mapped <address> at <time>, <address> in <time>, status 0x1, 12 pages\n"
-        );
     }
 }

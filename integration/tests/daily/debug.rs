@@ -138,7 +138,9 @@ fn it_says_why_there_is_nothing_to_debug() {
     project.bootproof(&["debug", "test-boot"]).exits(1).says("'absent' is not a valid device model name");
     let output = project.write("kernel.c", "#error unfinished\n").bootproof(&["debug", "test-boot"]).exits(1);
     output
-        .says_line("error: make ended before it started QEMU")
+        .says_line(
+            "error: the build failed: kernel.c:1:2: error: #error unfinished (make exited with status 2)",
+        )
         .says_line("  kernel.c:1:2: error: #error unfinished");
     script(&[PASSES]).bootproof(&["debug", "test-script"]).exits(2).says("`test-script` is no proof");
 }

@@ -125,3 +125,40 @@ fn many_failures_with_one_cause_are_told_once_and_skipped_targets_take_one_line(
     assert_eq!(verdicts.matches("no frame allocator").count(), 1, "{verdicts}");
     shows(&Output { stdout: summary.into(), ..output }, "one-cause", "no frame allocator");
 }
+
+#[test]
+fn a_script_shows_the_boot_that_stands_out_or_says_that_none_does() {
+    let project = script(&[PASSES, "PANIC: the inode table is corrupt\n", PASSES]);
+    project.edit("boots.sh", "{ echo \"FAIL: $text never finished\"; exit 1; }", "bad=1");
+    project.edit("boots.sh", "\ndone\n", "\ndone\necho \"$bad of 3 suites failed\"; exit 1\n");
+    shows(&failing(&project, &[]), "script-odd-boot", "1 of 3 suites failed");
+    shows(&failing(project.write("2.txt", FAILS), &[]), "script-no-odd-boot", "1 of 3 suites failed");
+    let reset = failing(project.write("2.txt", "paging is on\n!triple\n"), &[]);
+    shows(&reset, "script-reset-boot", "1 of 3 suites failed");
+}
+
+#[test]
+fn repeated_failures_are_grouped_by_cause_and_place() {
+    let project =
+        kernel(&[("1", "PANIC: at 0x1000\n"), ("2", PASSES), ("3", FAILS), ("4", "PANIC: at 0x2000\n")]);
+    let count = format!("{}/count", project.notes());
+    add_test(
+        &project,
+        "boot",
+        &format!("@echo >> {count}; cp $$(wc -l < {count}).txt boot.txt\n\t$(call prove,boot)"),
+    );
+    shows(&failing(&project, &["test-boot", "--repeat", "4"]), "repeat", "PANIC: at 0x2000");
+}
+
+#[test]
+fn one_triple_fault_is_no_reboot_loop() {
+    let project = kernel(&[]);
+    // It leaves a mark in the machine's CMOS, which a reset keeps, and faults only where it finds none.
+    let once = b"\xb0\x48\xe6\x70\xe4\x71\x3c\x5a\x74\x12\xb0\x48\xe6\x70\xb0\x5a\xe6\x71\
+                 \xfa\x2e\x0f\x01\x1e\x00\x7d\xcc\x90\x90";
+    let printer = b"\xba\xf8\x03\xb0\x41\xee\xb0\x10\xe6\xf4";
+    let machine = "$(filter-out -no-reboot,$(MACHINE)) -drive file=disk,format=raw -serial file:log";
+    project.write("disk", crate::support::sector(&[&once[..], printer].concat()));
+    add_test(&project, "boot", &format!("@timeout 120 {machine}; test $$? -eq 33\n\t@grep -q ready log"));
+    shows(&failing(&project, &[]), "one-fault", "the guest reset the machine");
+}

@@ -58,3 +58,18 @@ fn it_prints_each_boot_of_a_script_and_then_the_scripts_own_output() {
         "--- last pass\n+++ last boot\n@@ -3,4 +3,4 @@\n all done\n ==> boot 2\n booting\n-all done\n+login: \n"
     );
 }
+
+#[test]
+fn what_differs_between_two_passes_is_left_out() {
+    let project = kernel(&[]);
+    super::add_test(&project, "boot", "$(call prove,boot)");
+    for (text, status) in
+        [("seed 17\nhart 1\nall done\n", 0), ("seed 42\nall done\n", 0), ("seed 5\nhart 1\noops\n", 1)]
+    {
+        project.write("boot.txt", text).bootproof(&["run"]).exits(status);
+    }
+    assert_eq!(
+        project.bootproof(&["log", "test-boot", "--diff"]).whole(),
+        "status 0\n--- last pass\n+++ last boot\n@@ -1,2 +1,2 @@\n seed <varies>\n-all done\n+oops\n"
+    );
+}

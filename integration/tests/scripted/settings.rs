@@ -37,7 +37,11 @@ fn plain_ninja_needs_no_makefile() {
     let project = without_makefile(Host::Native, "");
     project.bootproof(&["ninja"]).passes();
     project.tool("ninja", &[]).passes();
-    project.write_disk("disk", "PANIC").tool("ninja", &["second"]).exits(1).says_line("second failed");
+    project
+        .write_disk("disk", "PANIC")
+        .tool("ninja", &["second"])
+        .exits(1)
+        .says_line("second failed: the command exited with status 1");
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use bstr::ByteSlice;
 
-use super::lines::{LogLine, NamedLog, plain};
+use super::lines::{NamedLog, QuotedLine, plain};
 use super::logs::{Shelf, named_logs};
 use super::markers::{self, Lead, failed_cases, failed_findings};
-use super::suspect::{self, Suspect};
+use super::suspect::{self, SuspectBoot};
 use super::words::{self, Cause, doubt_text};
 use crate::markers::{Demand, Finding};
 use crate::run::judge::{Attempt, Doubt, Fault, Outcome};
@@ -28,7 +28,7 @@ pub(crate) struct Diagnosis {
     /// What the judge found.
     pub(crate) summary: String,
     /// The line of a log that shows the cause best.
-    pub(crate) line: Option<LogLine>,
+    pub(crate) line: Option<QuotedLine>,
     /// The first marker that failed.
     pub(crate) marker: Option<Location>,
     /// Whole lines that no log holds: a remedy, further broken gates, which boot or attempts it is about.
@@ -150,7 +150,7 @@ impl Diagnosis {
         let mut aside = diagnosis.summary.clone();
         for doubt in &attempt.doubts {
             let text = doubt_text(doubt, record);
-            let is_the_cause = matches!((doubt, fault), (Doubt::Restart(_), Fault::Crash(_)));
+            let is_the_cause = matches!((doubt, fault), (Doubt::Alarm(_), Fault::Crash(_)));
             if !is_the_cause {
                 diagnosis.summary += &format!("; {text}");
                 aside.extend((lead.words.as_ref() != Some(&text)).then(|| format!("; {text}")));
@@ -210,9 +210,9 @@ impl Diagnosis {
     }
 
     /// Says which of a script's boots is shown, and why, or that none can be.
-    fn suspect(&mut self, record: &Record, shelf: &Shelf<'_>, said: Option<&LogLine>) -> Option<usize> {
+    fn suspect(&mut self, record: &Record, shelf: &Shelf<'_>, said: Option<&QuotedLine>) -> Option<usize> {
         let started = record.boots.iter().filter(|boot| boot.started).count();
-        let Some(Suspect { boot, reason }) = suspect::find(record, shelf, said) else {
+        let Some(SuspectBoot { boot, reason }) = suspect::find(record, shelf, said) else {
             let is_a_boots = started > 1 && self.cause == Cause::Command;
             self.advice
                 .extend(is_a_boots.then(|| format!("nothing shows which of its {started} boots failed")));
@@ -227,7 +227,7 @@ fn headline(words: Option<String>, summary: &str) -> String {
     words.map_or_else(|| summary.to_owned(), |words| format!("{words} ({summary})"))
 }
 
-fn at(line: Option<LogLine>) -> Lead {
+fn at(line: Option<QuotedLine>) -> Lead {
     Lead { line, ..Lead::default() }
 }
 
@@ -269,7 +269,16 @@ fn excerpts(attempt: &Attempt, shelf: &Shelf<'_>, guests: Option<(usize, &NamedL
     }
     let case = failed_cases(attempt).next().and_then(|case| {
         let first = case.first_line.max(case.last_line.saturating_sub(CASE_LINES - 1));
-        let lines = shelf.get(record.logs().path(case.log))?.lines(first, case.last_line);
+        let log = shelf.get(record.logs().path(case.log))?;
+        let mut lines = log.lines(first, case.last_line);
+        // Some guests explain a failure before its line, and others in comments after it.
+        if first == case.last_line {
+            lines.extend(
+                log.lines(first + 1, first + CASE_LINES)
+                    .into_iter()
+                    .take_while(|line| line.starts_with(['#', ' '])),
+            );
+        }
         Some(under(format!("the lines of the case {}:", case.name), lines))
     });
     let has_died = markers::hung(attempt) || !attempt.doubts.is_empty();

@@ -33,7 +33,7 @@ static FAILED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u)\b[Ff]ailed\b").expect("the pattern is valid"));
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct LogLine {
+pub(crate) struct QuotedLine {
     /// What reports call the log.
     pub(crate) log: String,
     pub(crate) path: PathBuf,
@@ -42,7 +42,7 @@ pub(crate) struct LogLine {
     pub(crate) text: String,
 }
 
-impl fmt::Display for LogLine {
+impl fmt::Display for QuotedLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}, line {}: {}", self.log, self.number, self.text)
     }
@@ -72,12 +72,12 @@ impl<'a> NamedLog<'a> {
         let _ = File::open(self.path).and_then(|file| BufReader::new(file).for_byte_line(visit));
     }
 
-    fn quote(&self, number: u64, line: &[u8]) -> LogLine {
+    fn quote(&self, number: u64, line: &[u8]) -> QuotedLine {
         let text = plain(line).trim_start().to_owned();
-        LogLine { log: self.name.clone(), path: self.path.to_owned(), number, text }
+        QuotedLine { log: self.name.clone(), path: self.path.to_owned(), number, text }
     }
 
-    pub(super) fn first(&self, is_wanted: impl Fn(u64, &[u8]) -> bool) -> Option<LogLine> {
+    pub(super) fn first(&self, is_wanted: impl Fn(u64, &[u8]) -> bool) -> Option<QuotedLine> {
         let mut found = None;
         self.scan(|number, line| {
             found = is_wanted(number, line).then(|| self.quote(number, line));
@@ -87,7 +87,7 @@ impl<'a> NamedLog<'a> {
     }
 
     /// A blank line is never wanted.
-    pub(super) fn last(&self, is_wanted: impl Fn(u64, &[u8]) -> bool) -> Option<LogLine> {
+    pub(super) fn last(&self, is_wanted: impl Fn(u64, &[u8]) -> bool) -> Option<QuotedLine> {
         let (mut found, mut bytes) = (None, Vec::new());
         self.scan(|number, line| {
             if !line.trim().is_empty() && is_wanted(number, line) {
@@ -99,7 +99,7 @@ impl<'a> NamedLog<'a> {
         found.map(|number| self.quote(number, &bytes))
     }
 
-    pub(super) fn line(&self, number: u64) -> Option<LogLine> {
+    pub(super) fn line(&self, number: u64) -> Option<QuotedLine> {
         self.first(|other, _| other == number)
     }
 
@@ -123,18 +123,18 @@ impl<'a> NamedLog<'a> {
     }
 
     /// The line with which a build or a script says why it failed.
-    pub(super) fn complaint(&self) -> Option<LogLine> {
+    pub(super) fn complaint(&self) -> Option<QuotedLine> {
         let first = |pattern: &Regex| self.first(|_, line| pattern.is_match(line) && !is_makes(line));
         first(&ERROR).or_else(|| first(&FAILURE)).or_else(|| first(&FAILED))
     }
 
     /// The line with which a guest says that it, or one of its tests, has failed.
-    pub(super) fn announced_failure(&self) -> Option<LogLine> {
+    pub(super) fn announced_failure(&self) -> Option<QuotedLine> {
         self.first(|_, line| FAILURE.is_match(line))
     }
 
     /// Its last line, but for make's own.
-    pub(super) fn end(&self) -> Option<LogLine> {
+    pub(super) fn end(&self) -> Option<QuotedLine> {
         self.last(|_, line| !is_makes(line))
     }
 }

@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 
-use super::lines::LogLine;
+use super::lines::QuotedLine;
 use super::logs::Shelf;
-use super::words::{HUNG, restart_text};
+use super::words::{HUNG, alarm_text};
 use crate::markers::{Case, Demand, Finding, Judgement, Log};
 use crate::run::judge::{Attempt, Doubt};
 use crate::run::record::{Ending, Record};
@@ -13,7 +13,7 @@ use crate::run::record::{Ending, Record};
 #[derive(Default)]
 pub(super) struct Lead {
     pub(super) words: Option<String>,
-    pub(super) line: Option<LogLine>,
+    pub(super) line: Option<QuotedLine>,
     /// The index of the script's boot that printed the line.
     pub(super) boot: Option<usize>,
 }
@@ -159,11 +159,11 @@ fn verdict_line(case: &Case, record: &Record, shelf: &Shelf<'_>) -> u64 {
 }
 
 fn stuck(attempt: &Attempt) -> Option<String> {
-    let restart = attempt.doubts.iter().find_map(|doubt| match doubt {
-        Doubt::Restart(restart) => Some(restart_text(*restart)),
+    let alarm = attempt.doubts.iter().find_map(|doubt| match doubt {
+        Doubt::Alarm(alarm) => Some(alarm_text(*alarm)),
         _ => None,
     });
-    restart.or(match attempt.record.ending() {
+    alarm.or(match attempt.record.ending() {
         Ending::Halted => Some("the guest halted with its interrupts off, so it was not waited for".into()),
         _ => (attempt.record.is_of_one_boot && hung(attempt)).then(|| HUNG.into()),
     })

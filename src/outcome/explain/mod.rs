@@ -11,7 +11,7 @@ mod suspect;
 mod words;
 
 pub(crate) use diagnosis::{Diagnosis, Explained};
-pub(crate) use lines::{LogLine, NamedLog};
+pub(crate) use lines::{NamedLog, QuotedLine};
 pub(crate) use logs::{blamed_output, boot_lines, named_logs};
 pub(crate) use markers::{hung, told_findings};
 pub(crate) use remarks::{doubts, duration, notes, remarks, time_spent, warnings};

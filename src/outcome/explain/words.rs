@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::host::doctor::installing;
-use crate::run::judge::{Doubt, Fault, Restart};
+use crate::run::judge::{Alarm, Doubt, Fault};
 use crate::run::record::{Ending, Interruption, Mishap, Record};
 use crate::run::test::Criteria;
 use crate::run::test::Difference;
@@ -85,7 +85,7 @@ pub(super) fn summary(fault: &Fault, criteria: &Criteria, record: &Record) -> St
         Fault::NoBoot { .. } if record.is_of_one_boot => "make passed, but QEMU was never started".into(),
         Fault::NoBoot { .. } => "it passed, but no machine was started".into(),
         Fault::Endless => "QEMU did not end, and the recipe gives it no timeout".into(),
-        Fault::Crash(restart) => restart_text(*restart),
+        Fault::Crash(alarm) => alarm_text(*alarm),
         Fault::Hang => HUNG.into(),
         Fault::Stall if record.ending() == Ending::Halted => "the guest showed no sign of life".into(),
         Fault::Stall => "it timed out before the guest showed a sign of life".into(),
@@ -153,11 +153,11 @@ fn mishap_text(mishap: &Mishap) -> String {
     }
 }
 
-pub(super) fn restart_text(restart: Restart) -> String {
-    match restart {
-        Restart::Panic => "the guest reported a panic to QEMU".into(),
-        Restart::Reset => "the guest reset the machine, by a triple fault or a reboot".into(),
-        Restart::Loop { resets } => {
+pub(super) fn alarm_text(alarm: Alarm) -> String {
+    match alarm {
+        Alarm::Panic => "the guest reported a panic to QEMU".into(),
+        Alarm::Reset => "the guest reset the machine, by a triple fault or a reboot".into(),
+        Alarm::Loop { resets } => {
             format!("the guest is in a reboot loop, as after a triple fault: it reset {resets} times")
         }
     }
@@ -165,7 +165,7 @@ pub(super) fn restart_text(restart: Restart) -> String {
 
 pub(super) fn doubt_text(doubt: &Doubt, record: &Record) -> String {
     match doubt {
-        Doubt::Restart(restart) => restart_text(*restart),
+        Doubt::Alarm(alarm) => alarm_text(*alarm),
         Doubt::LaunchDiffers => {
             let word =
                 |word: &Option<String>| word.as_ref().map_or("nothing".into(), |word| format!("`{word}`"));

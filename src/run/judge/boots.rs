@@ -2,7 +2,7 @@
 
 use signal_hook::consts::{SIGABRT, SIGKILL, SIGSEGV, SIGTERM};
 
-use super::finding::{Doubt, Fault, Restart};
+use super::finding::{Alarm, Doubt, Fault};
 use crate::markers::{Log, MarkerSet};
 use crate::run::record::{Boot, Ending, Record};
 use crate::run::test::{Criteria, Kind, MarkerRole};
@@ -31,7 +31,7 @@ fn of_proof(
 ) -> Option<Fault> {
     let boot = &record.boots[index];
     // Markers that read the machine's log have said what they expect of it.
-    doubts.extend(Restart::of(boot).filter(|_| boot.logs.path(Log::Machine).is_none()).map(Doubt::Restart));
+    doubts.extend(Alarm::of(boot).filter(|_| boot.logs.path(Log::Machine).is_none()).map(Doubt::Alarm));
     doubts.extend(boot.difference.as_ref().map(|_| Doubt::LaunchDiffers));
     let is_replaced = criteria.marker_role == MarkerRole::ReplacesChecks;
     let was_refused = !boot.started && boot.ending == Ending::Exited;
@@ -60,7 +60,7 @@ fn crash(criteria: &Criteria, boot: &Boot) -> Option<Fault> {
         return None;
     }
     let has_hung = boot.ending == Ending::TimedOut && !criteria.expects_timeout;
-    Restart::of(boot).map(Fault::Crash).or(has_hung.then_some(Fault::Hang))
+    Alarm::of(boot).map(Fault::Crash).or(has_hung.then_some(Fault::Hang))
 }
 
 /// A script that outlives QEMU reports its death as 128 plus the signal. A guest can exit so too, if its set says.

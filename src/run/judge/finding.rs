@@ -60,7 +60,7 @@ pub(crate) enum Fault {
     /// QEMU ran until our limit, and under make nothing would have ended it.
     Endless,
     /// A benchmark that nothing checks has restarted.
-    Crash(Restart),
+    Crash(Alarm),
     /// Such a benchmark has timed out.
     Hang,
     Stall,
@@ -95,7 +95,7 @@ impl Fault {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Doubt {
-    Restart(Restart),
+    Alarm(Alarm),
     /// The boot's record says where.
     LaunchDiffers,
     IgnoredBuild {
@@ -116,13 +116,13 @@ pub(crate) enum Doubt {
 /// What the monitor saw of a guest that may have crashed. Some guests reset on purpose.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Restart {
+pub(crate) enum Alarm {
     Panic,
     Reset,
     Loop { resets: usize },
 }
 
-impl Restart {
+impl Alarm {
     pub(crate) fn of(boot: &Boot) -> Option<Self> {
         let count = |wanted: &str| boot.machine.iter().filter(|event| *event == wanted).count();
         match (count("panic"), count("reset"), count("shutdown guest-reset")) {

@@ -12,5 +12,5 @@ pub(crate) mod samples;
 mod tests;
 
 pub(crate) use attempt::{Attempt, Judge};
-pub(crate) use finding::{Doubt, Fault, Restart, Verdict};
+pub(crate) use finding::{Alarm, Doubt, Fault, Verdict};
 pub(crate) use outcome::Outcome;

@@ -2,7 +2,7 @@
 
 use super::Verdict::{ExpectedFailure, Failed, Flaky, Passed, Stalled};
 use super::samples::{Logbook, READY, concluded, criteria, judged};
-use super::{Attempt, Doubt, Fault, Outcome, Restart, Verdict};
+use super::{Alarm, Attempt, Doubt, Fault, Outcome, Verdict};
 use crate::host::view::Isolation;
 use crate::markers::Log;
 use crate::run::record::{Boot, Ending, HostNeed, Interruption, Mishap, Record};
@@ -192,13 +192,13 @@ fn a_restart_is_a_doubt_unless_the_markers_read_the_machine() {
     let (logs, criteria) = (Logbook::new(), criteria(None, Explains));
     for (names, restart) in [
         (&["shutdown guest-shutdown"][..], None),
-        (&["reset", "panic"], Some(Restart::Panic)),
-        (&["shutdown guest-reset"], Some(Restart::Reset)),
-        (&["reset"; 6], Some(Restart::Reset)),
-        (&["reset"; 7], Some(Restart::Loop { resets: 7 })),
+        (&["reset", "panic"], Some(Alarm::Panic)),
+        (&["shutdown guest-reset"], Some(Alarm::Reset)),
+        (&["reset"; 6], Some(Alarm::Reset)),
+        (&["reset"; 7], Some(Alarm::Loop { resets: 7 })),
     ] {
         let record = with_boot(logs.proof("ready\n"), |boot| boot.machine = events(names));
-        assert_eq!(found(&criteria, record.clone()), (None, Vec::from_iter(restart.map(Doubt::Restart))));
+        assert_eq!(found(&criteria, record.clone()), (None, Vec::from_iter(restart.map(Doubt::Alarm))));
         assert_eq!(found(&criteria, with_boot(record, |boot| boot.logs = logs.only(Log::Machine, ""))).1, []);
     }
 }
@@ -214,7 +214,7 @@ fn a_benchmark_that_nothing_checks_must_run_to_its_end_and_hold_its_gates() {
         (bench.clone(), logs.proof("ready\n"), None),
         (bench.clone(), logs.script(&[]), None),
         (Criteria { names_qemu: true, ..bench.clone() }, logs.script(&[]), None),
-        (bench.clone(), reset.clone(), Some(Fault::Crash(Restart::Reset))),
+        (bench.clone(), reset.clone(), Some(Fault::Crash(Alarm::Reset))),
         (bench.clone(), hung.clone(), Some(Fault::Hang)),
         (bench.clone(), slow.clone(), Some(Fault::Gate)),
         (bench.clone(), failing(slow), Some(Fault::Recipe)),

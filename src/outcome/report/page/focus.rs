@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::outcome::explain::LogLine;
+use crate::outcome::explain::QuotedLine;
 use crate::support::text::visible;
 
 pub(super) const NEAREST: &str = "nearest line";
@@ -16,8 +16,8 @@ pub(super) struct FocusedLine {
     pub(super) line: u64,
 }
 
-impl From<&LogLine> for FocusedLine {
-    fn from(line: &LogLine) -> Self {
+impl From<&QuotedLine> for FocusedLine {
+    fn from(line: &QuotedLine) -> Self {
         Self { log: visible(&line.log), line: line.number }
     }
 }

@@ -18,8 +18,9 @@ use crate::support::error::{Context, Result};
 use crate::support::text::inert_json;
 
 /// The files share one scope, and each uses only those before it.
-const SCRIPT: [&str; 8] = [
+const SCRIPT: [&str; 9] = [
     include_str!("script/elements.js"),
+    include_str!("script/place.js"),
     include_str!("script/address.js"),
     include_str!("script/log.js"),
     include_str!("script/result.js"),

@@ -5,7 +5,7 @@ use std::fs;
 use crate::bench;
 use crate::markers::MarkerSet;
 use crate::run::events::{Event, Events, Stage};
-use crate::run::judge::{Attempt, Fault, Judge, Outcome, Verdict};
+use crate::run::judge::{Attempt, Judge, Outcome, Verdict};
 use crate::run::record::Record;
 use crate::run::reuse::{SAVED_FOLDER, SharedCache};
 use crate::run::stored::{PASSES, StoredOutcome, guest_logs};
@@ -26,9 +26,9 @@ pub(super) fn edge(task: &Task) -> Result<Option<Outcome>> {
     }
     outcome.conclude();
     keep_one_screenshot(outcome);
-    let has_passed = outcome.verdict.is_pass() || outcome.fault == Some(Fault::UnexpectedPass);
-    if let Some(last) = outcome.attempts.last().filter(|_| has_passed) {
-        keep_as_last_pass(task, &last.record)?;
+    let passes = Vec::from_iter(outcome.attempts.iter().filter(|attempt| attempt.verdict.is_pass()));
+    for pass in &passes[passes.len().saturating_sub(PASSES.len())..] {
+        keep_as_last_pass(task, &pass.record)?;
     }
     stored.judged_by = Some(set.map(|set| set.canonical()).unwrap_or_default());
     stored.save(task)?;

@@ -4,7 +4,7 @@
 
 const NOWHERE = { attempt: "", log: "", line: "" };
 const DEFAULTS = { show: "all", search: "", sort: "verdict", ...NOWHERE };
-const FIRST_FAILURE = run.results.filter(result => result.headline).slice(0, 1).map(result => result.target);
+const FIRST_FAILURE = run.results.filter(result => result.headline && !result.unfinished).slice(0, 1).map(result => result.target);
 
 // Each is called after a change, with whether to scroll to the place that the address points at.
 const watchers = [];
@@ -27,6 +27,7 @@ function address() {
 
 function go(changes, { replace = false, scroll = false } = {}) {
   const before = address();
+  rememberPlace();
   view = { ...view, ...changes };
   try {
     if (address() !== before) history[replace ? "replaceState" : "pushState"](null, "", address());
@@ -34,6 +35,7 @@ function go(changes, { replace = false, scroll = false } = {}) {
     // A sandboxed frame may not change its address, and the page works without.
   }
   redraw(scroll);
+  rememberPlace();
 }
 
 // The changes that open a target and point into it.
@@ -46,7 +48,14 @@ function redraw(scroll) {
   for (const watcher of watchers) watcher(scroll);
 }
 
+// A link says where to scroll. Back and a reload return to where the reader was.
+function arrive(scroll) {
+  const place = history.state;
+  redraw(scroll && !place);
+  if (place) returnTo(place);
+}
+
 addEventListener("popstate", () => {
   view = readAddress();
-  redraw(true);
+  arrive(true);
 });

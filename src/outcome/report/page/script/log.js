@@ -1,6 +1,6 @@
 // The logs of one build or attempt.
 
-function lineView(log, number, text, assertions) {
+function lineView(log, number, text, assertions, isCause) {
   const gutter = make("span", "number");
   const line = make("div", "line", gutter, text);
   line.dataset.number = gutter.dataset.number = number;
@@ -9,17 +9,18 @@ function lineView(log, number, text, assertions) {
     line.classList.add(matched.every(assertion => assertion.held) ? "passed" : "failed");
     line.title = matched.map(assertion => assertion.directive).join("\n");
   }
+  if (isCause) line.className = "line failed";
   if (log.notes[number]) line.dataset.note = log.notes[number];
   return line;
 }
 
-function logView(log, assertions, choose) {
+function logView(log, focus, assertions, choose) {
   const box = having(make("div", "log"), { tabIndex: 0, ariaLabel: log.name });
   box.dataset.name = log.name;
   let previous = 0;
   for (const [number, text] of log.lines) {
     if (number > previous + 1) box.append(make("div", "gap", `${number - previous - 1} lines left out`));
-    box.append(lineView(log, number, text, assertions));
+    box.append(lineView(log, number, text, assertions, focus?.log === log.name && focus.line === number));
     previous = number;
   }
   if (log.total > previous) box.append(make("div", "gap", `${log.total - previous} lines left out`));
@@ -30,10 +31,12 @@ function logView(log, assertions, choose) {
 }
 
 // `choose` is called with the place of a line whose number is clicked.
-function logsView(logs, assertions, choose) {
+function logsView({ logs, focus }, assertions, choose) {
+  // The log that shows the cause comes first.
+  const written = logs.filter(log => log.total > 0).sort((one, other) => (other.name === focus?.log) - (one.name === focus?.log));
   const empty = logs.filter(log => log.total === 0).map(log => log.name);
   return [
-    logs.filter(log => log.total > 0).map(log => logView(log, assertions, choose)),
+    written.map(log => logView(log, focus, assertions, choose)),
     empty.length > 0 && make("p", "soft", `Empty: ${empty.join(", ")}`),
   ];
 }

@@ -1,14 +1,15 @@
 // Puts the sections together, in place of the plain failures that the page shows without a script.
 
 function benchmarks() {
-  const figures = run.results.filter(result => result.plots.length > 0).map(result => {
+  const figures = run.results.filter(result => result.kind === "benchmark").map(result => {
     const broken = result.headline ? [result.headline, ...result.advice] : [];
     return make("div", "body benchmark",
       make("h3", "", badge(label(result)), " ", result.target),
       broken.map(text => make("p", "broken", text)),
+      result.plots.length === 0 && make("p", "soft", "It left no figures to plot."),
       result.plots.map(plot => imageView(plot, "plot", `Plot of ${result.target}`)));
   });
-  return figures.length > 0 && section("Benchmarks", [], figures);
+  return figures.length > 0 && section("Benchmarks", [], make("div", "benchmarks", figures));
 }
 
 function weaknesses() {
@@ -17,6 +18,6 @@ function weaknesses() {
 }
 
 document.querySelector("main").replaceWith(make("main", "", timeline(), benchmarks(), verdicts(), weaknesses()));
-// The address says where to scroll, and the browser's own memory of it would come later and win.
+// The browser's own memory of the place would come later than ours, and win.
 history.scrollRestoration = "manual";
-redraw(location.hash !== "");
+arrive(location.hash !== "");

@@ -4,6 +4,7 @@ const ENDINGS = {
   "timed-out": "timed out",
   "stopped-early": "stopped early, once everything required had appeared",
   "failed-early": "ended by a forbidden line",
+  "halted": "halted with its interrupts off",
   "log-cap": "ended at the log's size cap",
 };
 const SIGNS = { passed: "✓", failed: "✗", skipped: "–" };
@@ -13,7 +14,8 @@ const INDIRECT = {
 };
 
 const indirectness = result => Object.keys(INDIRECT).find(remark => result.remarks.includes(remark));
-const label = result => result.verdict === "passed" && indirectness(result) || result.verdict;
+const label = result =>
+  result.unfinished ? "unfinished" : result.verdict === "passed" && indirectness(result) || result.verdict;
 
 // An assertion or a case. It is a button where it leads to a line.
 function checkView({ verdict, name, remark, explanation = [], log, line }, choose) {
@@ -42,16 +44,15 @@ function attemptView(attempt, said, choose) {
     remark: [assertion.location, assertion.comment].filter(Boolean).join(" · "),
   }));
   const cases = attempt.cases.map(found => ({ ...found, remark: found.verdict === "skipped" && "skipped" }));
-  const ending = attempt.status === null
-    ? "never started"
-    : `${ENDINGS[attempt.ending] ?? attempt.ending}, status ${attempt.status}`;
+  // A boot that was ended has a timeout's status, whatever the reason.
+  const ending = attempt.status === null ? "never started" : ENDINGS[attempt.ending] ?? `exited with status ${attempt.status}`;
   return [
     make("p", "soft", `${ending}, after ${seconds(attempt.milliseconds)}`),
     block(attempt.failure.filter(line => !said.includes(line))),
     block(attempt.measures.map(([name, value]) => `${name} = ${value}`)),
     checksView("assertions", assertions, choose),
     checksView("cases", cases, choose),
-    logsView(attempt.logs, attempt.assertions, choose),
+    logsView(attempt, attempt.assertions, choose),
   ];
 }
 
@@ -77,15 +78,15 @@ function resultView(result) {
   function show(place) {
     const index = result.attempts[place.attempt - 1] ? place.attempt - 1 : result.deciding;
     const attempt = result.attempts[index];
-    const focus = (attempt ?? result.build)?.focus;
+    const focus = result.build?.focus ?? attempt?.focus;
     const choose = (chosen, how = { scroll: true }) =>
       go(pointingAt(result.target, { ...chosen, attempt: options.length > 1 ? index + 1 : "" }), how);
     if (index !== shown) {
       shown = index;
       tabs.press(index + 1);
-      output.replaceChildren(make("div", "", attempt
-        ? attemptView(attempt, [result.headline, ...result.advice], choose)
-        : logsView(result.build?.logs ?? [], [], choose)));
+      output.replaceChildren(make("div", "",
+        result.build && logsView(result.build, [], choose),
+        attempt && attemptView(attempt, [result.headline, ...result.advice], choose)));
       if (focus) showEnds(focus);
     }
     const line = findLine(output, place) ?? findLine(output, focus);
@@ -100,7 +101,7 @@ function resultView(result) {
     }
   }
 
-  return having(make("div", "body",
+  return having(make("div", result.verdict === "expected-failure" ? "body excused" : "body",
     indirectness(result) && make("p", "soft", INDIRECT[indirectness(result)]),
     block(result.advice),
     notesView(result.notes),

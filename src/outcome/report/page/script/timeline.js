@@ -1,13 +1,15 @@
 // The run's edges as bars on their job slots.
 
 const STATES = { "failed": "failed", "not-run": "did not run", "reused": "reused" };
+const stageName = stage => stage === "delegated" ? "script" : stage;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 
 function barView(bar, span, results) {
   const state = STATES[bar.state] ? `, ${STATES[bar.state]}` : "";
-  const title = `${bar.stage} ${bar.label}: ${seconds(bar.milliseconds)}${state}`;
+  const title = `${stageName(bar.stage)} ${bar.label}: ${seconds(bar.milliseconds)}${state}`;
   const element = having(make("button", `bar ${bar.stage} ${bar.state}`), { title, ariaLabel: title, tabIndex: -1 });
-  element.style.left = `${100 * bar.start / span}%`;
+  // A short bar is drawn wider than its time, and at the end must still fit.
+  element.style.left = `min(${100 * bar.start / span}%, 100% - var(--least))`;
   element.style.width = `${100 * bar.milliseconds / span}%`;
   // A build that several targets share has no row, so it leads to the first target that it failed.
   const result = results.get(bar.label) ?? (bar.state === "failed" && run.results.find(other => other.build?.focus));
@@ -74,7 +76,7 @@ function timeline() {
 
   const stages = new Set(bars.filter(bar => !STATES[bar.state]).map(bar => bar.stage));
   const states = Object.keys(STATES).filter(state => bars.some(bar => bar.state === state));
-  const keys = [...stages, ...states].map(name => make("span", `key ${name}`, STATES[name] ?? name));
+  const keys = [...stages, ...states].map(name => make("span", `key ${name}`, STATES[name] ?? stageName(name)));
   const controls = [keys, make("label", "zoom soft", "Zoom", zoom)];
   return section("Timeline", controls, make("div", "timeline", scroller, axis));
 }

@@ -2,7 +2,8 @@
 
 const FILTERS = {
   "all": () => true,
-  "failed": result => result.headline,
+  "failed": result => result.headline && !result.unfinished,
+  "unfinished": result => result.unfinished,
   "passed": result => ["passed", "flaky"].includes(result.verdict),
   "stalled": result => result.verdict === "stalled",
   "flaky": result => result.verdict === "flaky",
@@ -12,7 +13,8 @@ const FILTERS = {
   "stopped early": result => result.remarks.includes("stopped early"),
   "skipped": result => result.verdict === "skipped",
 };
-const urgency = result => result.headline ? 0 : { flaky: 1, skipped: 3 }[result.verdict] ?? 2;
+const urgency = result =>
+  result.unfinished ? 2 : result.headline ? 0 : { flaky: 1, skipped: 4 }[result.verdict] ?? 3;
 const byName = (one, other) => one.target < other.target ? -1 : 1;
 const ORDERS = {
   verdict: (one, other) => urgency(one) - urgency(other) || byName(one, other),
@@ -41,6 +43,7 @@ function row(result) {
     make("span", "why", why),
     result.milliseconds > 0 && make("span", "time", seconds(result.milliseconds)));
   const element = make("details", "result", summary);
+  element.dataset.target = result.target;
   summaries.set(result.target, summary);
   let body;
   summary.onclick = event => {
