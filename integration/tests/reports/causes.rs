@@ -22,8 +22,12 @@ done
 
 const MAKEFILE: &str = "\
 BOOT = qemu-system-sh -display none -serial stdio
-test-markers test-case test-stall test-qemu-error test-killed test-log-cap test-unexpected-pass:
+test-markers test-case test-stall test-killed test-unexpected-pass:
 \t@$(BOOT) -kernel $@.sh
+test-qemu-error:
+\t@qemu-system-x86_64 -accel tcg -display none -serial stdio -device absent
+test-log-cap:
+\t@./flood.sh
 test-harness:
 \t@timeout 120 $(BOOT) -kernel good.sh > log; ./judge.sh assert log /dev/null $$?
 test-command:
@@ -56,6 +60,7 @@ fn project() -> Project {
         .write_script("bin/qemu-system-sh", SHELL_QEMU)
         .write_script("judge.sh", "#!/bin/sh\necho 'FAIL: no heartbeat'\nexit 1\n")
         .write_script("skip.sh", "#!/bin/sh\nqemu-system-sh --version > /dev/null\necho 'skipping: no KVM'\n")
+        .write_script("flood.sh", "#!/bin/sh\nqemu-system-sh -kernel good.sh > log\nseq 5000\n")
         .write_script("suite.sh", suite);
     for (name, script) in [
         ("good", "echo ready"),
@@ -63,7 +68,6 @@ fn project() -> Project {
         ("test-case", "echo ready; echo 1..3; echo ok 1 a; echo not ok 2 b; echo ok 3 c"),
         ("test-stall", "exec sleep 120"),
         ("test-killed", "echo booting; kill -SEGV $$"),
-        ("test-log-cap", "yes again | head -n 2000"),
         ("test-unexpected-pass", "echo ready"),
         ("bench-crash", "echo measuring; exec sleep 120"),
         ("bench-gate", "echo AXIOM VERIFIER COST prog_id=1 insns=10 states=999 cycles=10 wcet=10"),
@@ -71,7 +75,7 @@ fn project() -> Project {
         project.write(&format!("{name}.sh"), script);
     }
     let ready = "exit-status 0\nrequire kernel text 'ready'\n";
-    for name in ["qemu-error", "killed", "log-cap", "unexpected-pass", "launch", "image-build"] {
+    for name in ["qemu-error", "killed", "unexpected-pass", "launch", "image-build"] {
         project.write(&format!("proofs/test-{name}.markers"), ready);
     }
     for (name, more) in
@@ -169,7 +173,40 @@ fn every_report_gives_one_headline_and_one_line_for_each_cause() {
         .write("test-case.sh", "echo booting; exec sleep 120")
         .write("proofs/test-case.markers", "exit-status 0\n");
     failures.extend(agreed_failures(&project, &["run", "-j2", "--fail-fast", "test-case", "test-markers"]));
-    expect![[""]].assert_eq(&failures.concat());
+    expect![[r#"
+        markers test-case: the case b failed (`cases kernel tap` failed)
+            kernel log, line 4: not ok 2 b
+        command test-command: the test said `FAIL: a suite` (make exited with status 2)
+            output, line 51: FAIL: a suite
+        harness test-harness: the test said `FAIL: no heartbeat` (./judge.sh or its recipe failed: make exited with status 2)
+            output, line 1: FAIL: no heartbeat
+        image-build test-image-build: the build failed: k.c:3:5: error: oops (make exited with status 2)
+            build log, line 41: k.c:3:5: error: oops
+        killed test-killed: QEMU was killed by SIGSEGV
+            kernel log, line 1: booting
+        launch test-launch: cannot find the program `qemu-system-absent`
+            no line
+        log-cap test-log-cap: output.log grew past the cap of 5000 bytes (`max_log_bytes`)
+            kernel log, line 834: ag
+        markers test-markers: the guest printed `PANIC: no memory` (2 of 3 assertions failed)
+            kernel log, line 2: PANIC: no memory
+        no-boot test-no-boot: it passed, but no machine was started
+            output, line 1: skipping: no KVM
+        markers test-qemu-error: the guest never printed 'ready' (2 of 2 assertions failed)
+            no line
+        stall test-stall: it timed out before the guest showed a sign of life
+            no line
+        unexpected-pass test-unexpected-pass: it passed, but is expected to fail: a bug
+            no line
+        crash bench-crash: the guest hung until its timeout
+            kernel log, line 1: measuring
+        gate bench-gate: states: unlabelled n=10 prog_id=1 has 999 states, over (0 + 1) * 10 = 10
+            no line
+        unfinished test-case: the run stopped at the first failure, before it was judged
+            no line
+        markers test-markers: the guest printed `PANIC: no memory` (2 of 3 assertions failed)
+            kernel log, line 2: PANIC: no memory
+    "#]].assert_eq(&failures.concat());
 
     let manual = std::fs::read_to_string(format!("{REPOSITORY}/docs/failures.md")).unwrap();
     let table = manual.split_once("| Cause |").unwrap().1.split("\n\n").next().unwrap();

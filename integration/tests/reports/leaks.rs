@@ -92,11 +92,14 @@ fn no_secret_on_a_command_line_is_published() {
     let as_variable = published(&project, &[&format!("DISK_KEY={SECRET}"), "MEMORY=64"], 1);
     project.environment.insert("DISK_KEY".into(), SECRET.into());
     let from_environment = published(&project, &[], 1);
-    for json in [as_variable, from_environment] {
+    let launches = |json: serde_json::Value| {
         let launch =
             |result: &serde_json::Value| format!("{} {}\n", result["verdict"], result["boots"][0]["argv"]);
-        expect![[""]].assert_eq(&String::from_iter(json["results"].as_array().unwrap().iter().map(launch)));
-    }
+        String::from_iter(json["results"].as_array().unwrap().iter().map(launch))
+    };
+    let shown = launches(as_variable);
+    assert_eq!(launches(from_environment), shown);
+    expect![[""]].assert_eq(&shown);
 }
 
 #[test]

@@ -12,8 +12,20 @@ fn project(makefile: &str) -> Project {
 #[test]
 fn script_tests_are_listed_as_tests_and_counted_as_passed() {
     let project = project("test-memory test-disk:\n\t./boot.sh\n");
-    project.bootproof(&["list"]).is(expect![[""]]);
-    project.bootproof(&["explain", "test-disk"]).is(expect![[""]]);
+    project.bootproof(&["list"]).is(expect![[r#"
+        status 0
+        script     test-disk    QEMU is started inside ./boot.sh
+        script     test-memory  QEMU is started inside ./boot.sh
+        0 proofs, 2 script tests, 0 skipped
+    "#]]);
+    project.bootproof(&["explain", "test-disk"]).is(expect![[r#"
+        status 0
+        test-disk: script test
+          rule          Makefile:1
+          why no proof  QEMU is started inside ./boot.sh
+          remedy        start QEMU once, as a plain command in this target's own recipe
+          judged by     its own exit status
+    "#]]);
     let output = project.bootproof(&["run", "--json", "--evidence", "record"]).passes();
     assert_eq!(output.stderr.lines().last(), Some("2 passed, 0 failed, 0 skipped, 2 script tests"));
     assert_eq!([&output.json()["counts"]["passed"], &output.json()["counts"]["delegated"]], [2, 2]);

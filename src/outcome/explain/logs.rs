@@ -20,7 +20,7 @@ pub(crate) fn named_logs(Attempt { record, fault, .. }: &Attempt) -> Vec<NamedLo
         let refusal = streams(boot).filter(|(_, log)| !boot.started && has_text(log));
         logs.extend(refusal.map(|(name, path)| (format!("boot {number} {name}"), path)));
     }
-    logs.extend(output.filter(|_| fault.is_some()));
+    logs.extend(output.filter(|_| blames_output(fault.as_ref())));
     let mut named: Vec<NamedLog<'_>> = Vec::new();
     for (name, path) in logs {
         if named.iter().all(|known| known.path != path) {
@@ -33,6 +33,11 @@ pub(crate) fn named_logs(Attempt { record, fault, .. }: &Attempt) -> Vec<NamedLo
 fn streams(boot: &Boot) -> impl Iterator<Item = (&'static str, &Path)> {
     let both = [("stderr", &boot.stderr), ("stdout", &boot.stdout)];
     both.into_iter().filter_map(|(name, path)| Some((name, path.as_deref()?)))
+}
+
+/// Where the guest's logs explain a proof, what make printed only repeats them.
+fn blames_output(fault: Option<&Fault>) -> bool {
+    !matches!(fault, None | Some(Fault::Markers | Fault::Stall))
 }
 
 fn has_text(log: &Path) -> bool {
@@ -56,9 +61,8 @@ impl<'a> Shelf<'a> {
 
 /// What make printed, where that shows a proof's failure better than its guest's logs do.
 pub(crate) fn blamed_output(outcome: &Outcome) -> Option<&Path> {
-    let is_blamed = |attempt: &&Attempt| {
-        attempt.record.is_of_one_boot && !matches!(attempt.fault, None | Some(Fault::Markers | Fault::Stall))
-    };
+    let is_blamed =
+        |attempt: &&Attempt| attempt.record.is_of_one_boot && blames_output(attempt.fault.as_ref());
     outcome.build_log.as_deref().or_else(|| outcome.deciding().filter(is_blamed)?.record.output.as_deref())
 }
 
