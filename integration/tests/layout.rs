@@ -22,7 +22,7 @@ const MOST_FILES: usize = 20;
 const MOST_FILES_OF_A_TYPE: usize = 5;
 
 /// The modules that still have circles inside.
-const TANGLED: [&str; 7] = ["derive::plan", "host", "markers", "outcome", "project", "qemu", "run"];
+const TANGLED: [&str; 6] = ["derive::plan", "host", "markers", "project", "qemu", "run"];
 
 /// Each Rust file under `src/` that is no test: its path there, and its text.
 fn product_files() -> Vec<(String, String)> {

@@ -13,7 +13,7 @@ use crate::outcome::report::Outputs;
 use crate::project::Project;
 use crate::registry;
 use crate::run::graph::Wanted;
-use crate::run::judge::{Attempt, Outcome, Verdict};
+use crate::run::judge::{Alarm, Attempt, Outcome, Verdict};
 use crate::run::record::Ending;
 use crate::run::test::Policy;
 use crate::support::error::{Context, Error, Exit, Result};
@@ -167,12 +167,10 @@ fn samples(outcome: &Outcome) -> Result<Vec<RecordedBoot>, String> {
         Ok::<_, String>(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
     };
     let sample = |attempt: &Attempt| {
-        let events = || attempt.record.boots.iter().flat_map(|boot| &boot.machine);
-        if events().any(|event| event.contains("panic")) {
-            return Err("the guest reports a panic to QEMU".into());
-        }
-        if events().any(|event| event.contains("reset")) {
-            return Err("the guest reboots, as it does after a triple fault".into());
+        match attempt.record.boots.iter().find_map(Alarm::of) {
+            Some(Alarm::Panic) => return Err("the guest reports a panic to QEMU".into()),
+            Some(_) => return Err("the guest reboots, as it does after a triple fault".into()),
+            None => {}
         }
         Ok(RecordedBoot {
             serial: read(attempt.record.logs().path(Log::Kernel))?,

@@ -132,6 +132,25 @@ fn a_target_that_nothing_checks_gets_the_keyboard_and_the_kernel_behind_its_imag
 }
 
 #[test]
+fn the_keyboard_reaches_the_guest_after_a_scenarios_steps() {
+    // It prints `>`, and then answers each byte with the next one in the alphabet.
+    let guest =
+        b"\xfa\xb0\x3e\xba\xf8\x03\xee\xba\xfd\x03\xec\xa8\x01\x74\xfb\xba\xf8\x03\xec\xfe\xc0\xeb\xec";
+    let project = kernel(&[]);
+    project.write("disk.img", crate::support::sector(guest));
+    project
+        .write("proofs/test-boot.markers", "require kernel text '>'\nsend 'HAL'\nthen kernel text 'IBM'\n");
+    add_test(&project, "boot", &format!("{IDLE_MACHINE} -drive file=disk.img,format=raw -serial stdio"));
+    let mut session = Session::start(&project);
+    session.gdb(&["detach"]).passes();
+    for (answer, keys) in [("IBM", &b"VMS"[..]), ("WNT", b"\x03")] {
+        eventually(60, || session.shows(answer).then_some(()));
+        session.terminal.stdin.as_mut().unwrap().write_all(keys).unwrap();
+    }
+    session.ends_cleanly();
+}
+
+#[test]
 fn it_says_why_there_is_nothing_to_debug() {
     let project = project(PASSES, "120", "-device absent 2>/dev/null");
     project.bootproof(&["debug", "test-boat"]).exits(2).says("`test-boot`");

@@ -33,8 +33,8 @@ pub(crate) struct Diagnosis {
     pub(crate) marker: Option<Location>,
     /// Whole lines that no log holds: a remedy, further broken gates, which boot or attempts it is about.
     pub(crate) advice: Vec<String>,
-    /// Each failed marker, with its explanation.
-    pub(crate) markers: Vec<String>,
+    /// The lines on each failed marker.
+    pub(crate) markers: Vec<Vec<String>>,
     /// The end of the output of whatever failed.
     pub(crate) output: Vec<String>,
     /// Under a heading.
@@ -109,7 +109,11 @@ fn tally(attempts: &[Option<Diagnosis>]) -> Vec<String> {
 impl Diagnosis {
     /// Everything but the headline and the excerpts.
     pub(crate) fn detail(&self) -> Vec<String> {
-        [&self.output, &self.markers, &self.advice, &self.stderr].into_iter().flatten().cloned().collect()
+        [&self.output, &self.markers.concat(), &self.advice, &self.stderr]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .collect()
     }
 
     /// All that follows the headline, for a report that has room.

@@ -78,14 +78,18 @@ pub(crate) fn told_findings(attempt: &Attempt) -> Vec<Finding> {
     findings(attempt).cloned().map(tell).collect()
 }
 
-/// Each failed marker, with its explanation.
-pub(super) fn describe(attempt: &Attempt) -> Vec<String> {
-    let mut assertions = told_findings(attempt);
-    assertions.retain(|finding| is_telling(attempt, finding));
+/// The lines on each failed marker, and then the warnings.
+pub(super) fn describe(attempt: &Attempt) -> Vec<Vec<String>> {
+    let mut failed = told_findings(attempt);
+    failed.retain(|finding| !finding.held && is_telling(attempt, finding));
     // A panic is the cause, and the lines that are missing after it are the effect.
-    assertions.sort_by_key(|finding| finding.demand != Demand::Absence);
-    let warnings = attempt.judgement.iter().flat_map(|judgement| judgement.warnings.clone()).collect();
-    Judgement { assertions, warnings, ..Judgement::default() }.describe()
+    failed.sort_by_key(|finding| finding.demand != Demand::Absence);
+    let alone =
+        failed.into_iter().map(|finding| Judgement { assertions: vec![finding], ..Judgement::default() });
+    let warnings = attempt.judgement.iter().flat_map(|judgement| &judgement.warnings);
+    let warnings =
+        warnings.map(|warning| Judgement { warnings: vec![warning.clone()], ..Judgement::default() });
+    alone.chain(warnings).map(|part| part.describe()).collect()
 }
 
 pub(super) fn summary(attempt: &Attempt) -> String {

@@ -48,10 +48,13 @@ fn detail(diagnosis: &Diagnosis, is_verbose: bool) -> Vec<String> {
     let mut shown = diagnosis.clone();
     if !is_verbose {
         shown.output.drain(..shown.output.len().saturating_sub(OUTPUT_LINES));
-        let next_marker =
-            (MARKER_LINES..shown.markers.len()).find(|&index| !shown.markers[index].starts_with(' '));
-        if let Some(end) = next_marker {
-            shown.markers.splice(end.., ["--verbose lists the rest".into()]);
+        let mut lines = 0;
+        let is_too_late = |marker: &Vec<String>| {
+            lines += marker.len();
+            lines - marker.len() >= MARKER_LINES
+        };
+        if let Some(end) = shown.markers.iter().position(is_too_late) {
+            shown.markers.splice(end.., [vec!["--verbose lists the rest".into()]]);
         }
     }
     [shown.detail(), shown.excerpts].concat()

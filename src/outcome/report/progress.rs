@@ -10,6 +10,7 @@ use crate::markers::CaseVerdict;
 use crate::outcome::explain::{Explained, notes, remarks, time_spent};
 use crate::run::events::{Event, Planned};
 use crate::run::judge::Outcome;
+use crate::run::test::Kind;
 use crate::support::text::{counted, printable};
 
 const BAR: &str = "{spinner} {elapsed:>3} [{bar:24}] {pos}/{len} {prefix}{wide_msg}";
@@ -54,8 +55,10 @@ impl Progress {
     fn begin(&self, plan: &Planned) {
         let count = plan.targets.len();
         let shard = plan.shard.map(|shard| format!(" as shard {shard}")).unwrap_or_default();
+        let are_timed = plan.targets.values().all(|kind| *kind == Kind::Benchmark);
+        let at_once = if are_timed { 1 } else { plan.jobs };
         let plural = if count == 1 { "" } else { "s" };
-        self.stream.print(&format!("running {count} target{plural}{shard}, {} at a time", plan.jobs));
+        self.stream.print(&format!("running {count} target{plural}{shard}, {at_once} at a time"));
         self.bar.set_length(count as u64);
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(TICK);

@@ -187,10 +187,15 @@ fn input(
         return Ok((None, stdin));
     }
     let port = format!("{}/port-{number}", scene.room.display());
-    match Keyboard::on_file_port(arguments, usage, kernel_log, &caller.launching.directory, &port)? {
-        Some(keyboard) => Ok((Some(keyboard), stdin)),
-        None => Ok((Some(Keyboard::on_stdio(usage, kernel_log, stdin)?), None)),
+    let (mut keyboard, stdin) =
+        match Keyboard::on_file_port(arguments, usage, kernel_log, &caller.launching.directory, &port)? {
+            Some(keyboard) => (keyboard, stdin),
+            None => (Keyboard::on_stdio(usage, kernel_log, stdin)?, None),
+        };
+    if scene.is_debugged() {
+        keyboard.share_with_the_user();
     }
+    Ok((Some(keyboard), stdin))
 }
 
 fn replay<'a>(

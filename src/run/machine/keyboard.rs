@@ -1,11 +1,13 @@
 //! Types on the kernel's serial port.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{CWD, Mode, OFlags, fcntl_setfl, mkfifoat};
+use rustix::termios::{InputModes, LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
 use crate::qemu::{Sink, Usage, edits};
 use crate::registry::LogSource;
@@ -16,6 +18,8 @@ pub(crate) struct Keyboard {
     pipe: File,
     /// What the pipe has had no room for yet.
     pending: Vec<u8>,
+    /// It also types what comes on our own standard input.
+    is_shared: bool,
 }
 
 impl Keyboard {
@@ -58,7 +62,27 @@ impl Keyboard {
 
     fn new(pipe: File) -> Result<Self> {
         fcntl_setfl(&pipe, OFlags::NONBLOCK).context(|| "cannot set up a pipe".into())?;
-        Ok(Self { pipe, pending: Vec::new() })
+        Ok(Self { pipe, pending: Vec::new(), is_shared: false })
+    }
+
+    /// For `debug`, which restores the terminal. Each key goes to the guest as it is pressed, and the guest echoes it.
+    pub(crate) fn share_with_the_user(&mut self) {
+        self.is_shared = true;
+        // Standard input need not be a terminal.
+        let _ = tcgetattr(io::stdin()).and_then(|mut modes| {
+            modes.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
+            modes.input_modes -= InputModes::ICRNL;
+            tcsetattr(io::stdin(), OptionalActions::Now, &modes)
+        });
+    }
+
+    fn take_the_users_keys(&mut self) {
+        let (stdin, mut keys) = (io::stdin(), [0; 1024]);
+        if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
+            && let Ok(count) = rustix::io::read(&stdin, &mut keys)
+        {
+            self.pending.extend(&keys[..count]);
+        }
     }
 
     pub(crate) fn queue(&mut self, text: &str) {
@@ -67,6 +91,9 @@ impl Keyboard {
 
     /// Types what the pipe has room for, and says whether that was all. QEMU reads no faster than the guest does.
     pub(crate) fn flush(&mut self) -> bool {
+        if self.is_shared && self.pending.is_empty() {
+            self.take_the_users_keys();
+        }
         // A QEMU that reads no more is about to end, or to time out.
         if !self.pending.is_empty()
             && let Ok(written) = self.pipe.write(&self.pending)

@@ -47,7 +47,7 @@ pub(super) struct ShownResult {
     /// With its builds.
     milliseconds: u128,
     remarks: Vec<String>,
-    /// Why it failed, on one line. A pass has none.
+    /// `None` unless it fails the run.
     pub(super) headline: Option<String>,
     pub(super) advice: Vec<String>,
     /// The run ended before it was judged.

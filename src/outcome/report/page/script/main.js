@@ -2,10 +2,9 @@
 
 function benchmarks() {
   const figures = run.results.filter(result => result.kind === "benchmark").map(result => {
-    const broken = result.headline ? [result.headline, ...result.advice] : [];
     return make("div", "body benchmark",
       make("h3", "", badge(label(result)), " ", result.target),
-      broken.map(text => make("p", "broken", text)),
+      brokenView(result),
       result.plots.length === 0 && make("p", "soft", "It left no figures to plot."),
       result.plots.map(plot => imageView(plot, "plot", `Plot of ${result.target}`)));
   });

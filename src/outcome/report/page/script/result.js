@@ -56,11 +56,11 @@ function attemptView(attempt, said, choose) {
   ];
 }
 
-// A benchmark's notes are its tables, in which the row of a broken gate must stand out.
-function notesView(notes) {
-  const row = text => /^\S+ {2,}BROKEN\b/.test(text) ? make("mark", "broken", `${text}\n`) : `${text}\n`;
-  return notes.length > 0 && make("pre", "table", notes.map(row));
-}
+// A benchmark's notes are its tables, whose lines must not wrap.
+const notesView = notes => notes.length > 0 && make("pre", "table", notes.join("\n"));
+
+// A benchmark's broken gates must stand out above its tables.
+const brokenView = ({ headline, advice }) => headline && [headline, ...advice].map(text => make("p", "broken", text));
 
 function imageView({ file, url }, className, alt) {
   return url
@@ -103,7 +103,7 @@ function resultView(result) {
 
   return having(make("div", result.verdict === "expected-failure" ? "body excused" : "body",
     indirectness(result) && make("p", "soft", INDIRECT[indirectness(result)]),
-    block(result.advice),
+    result.kind === "benchmark" ? brokenView(result) : block(result.advice),
     notesView(result.notes),
     result.harness && make("p", "soft", `judged by ${result.harness}`),
     options.length > 1 && tabs,
