@@ -187,13 +187,13 @@ fn every_report_gives_one_headline_and_one_line_for_each_cause() {
         launch test-launch: cannot find the program `qemu-system-absent`
             no line
         log-cap test-log-cap: output.log grew past the cap of 5000 bytes (`max_log_bytes`)
-            kernel log, line 834: ag
+            output, line 1222: 12
         markers test-markers: the guest printed `PANIC: no memory` (2 of 3 assertions failed)
             kernel log, line 2: PANIC: no memory
         no-boot test-no-boot: it passed, but no machine was started
             output, line 1: skipping: no KVM
-        markers test-qemu-error: the guest never printed 'ready' (2 of 2 assertions failed)
-            no line
+        qemu-error test-qemu-error: QEMU did not start the machine: qemu-system-x86_64: -device absent: 'absent' is not a valid device model name
+            stderr, line 1: qemu-system-x86_64: -device absent: 'absent' is not a valid device model name
         stall test-stall: it timed out before the guest showed a sign of life
             no line
         unexpected-pass test-unexpected-pass: it passed, but is expected to fail: a bug

@@ -99,7 +99,13 @@ fn no_secret_on_a_command_line_is_published() {
     };
     let shown = launches(as_variable);
     assert_eq!(launches(from_environment), shown);
-    expect![[""]].assert_eq(&shown);
+    expect![[r#"
+        "passed" ["qemu-system-sh","-display","none","-serial","stdio","-kernel","kernel","-spice","port=1,password=***"]
+        "failed" ["qemu-system-sh","-display","none","-serial","stdio","-kernel","absent","-object","{\"qom-type\":\"secret\",\"id\":\"s0\",\"data\":\"***\"}"]
+        "passed" ["qemu-system-sh","-serial","stdio","-kernel","kernel","-iscsi","password=***"]
+        "passed" ["qemu-system-sh","-display","none","-serial","stdio","-kernel","kernel","-object","secret,id=s0,data=***"]
+        "passed" ["qemu-system-sh","-serial","stdio","-kernel","kernel"]
+    "#]].assert_eq(&shown);
 }
 
 #[test]

@@ -71,11 +71,14 @@ fn start(task: &Task, brief: &AttemptPlan) -> Result<(Pid, Arc<AtomicBool>)> {
 fn show(keeper: Pid, is_told: &AtomicBool, mut logs: Growing) -> Result<bool> {
     loop {
         let ended = system::waitpid(Some(keeper), WaitOptions::NOHANG);
-        let has_ended = ended.context(|| "cannot wait for the boot".into())?.is_some();
+        let ended = ended.context(|| "cannot wait for the boot".into())?;
+        // Ctrl-C may end the keeper before our own handler has run.
+        let was_told = is_told.load(Ordering::SeqCst)
+            || ended.is_some_and(|(_, status)| status.terminating_signal() == Some(SIGINT));
         // A reader that has gone away is no reason to end the boot.
         let _ = io::stdout().write_all(&logs.news(false).concat()).and_then(|()| io::stdout().flush());
-        if has_ended || is_told.load(Ordering::SeqCst) {
-            return Ok(is_told.load(Ordering::SeqCst));
+        if ended.is_some() || was_told {
+            return Ok(was_told);
         }
         std::thread::sleep(TICK);
     }
