@@ -38,6 +38,3 @@ mod template;
 pub use cli::main;
 pub use registry::Registry;
 pub use support::error::{Error, Result};
-
-/// The stack of the thread that does the work.
-const STACK_BYTES: usize = 64 << 20;

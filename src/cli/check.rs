@@ -36,7 +36,7 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     }
     // Make's side needs nothing from our evaluator, so the two work side by side.
     let (fresh, compared) = std::thread::scope(|scope| {
-        let builder = std::thread::Builder::new().stack_size(crate::STACK_BYTES);
+        let builder = std::thread::Builder::new().stack_size(crate::support::stack::STACK_BYTES);
         let makes_side = builder.spawn_scoped(scope, || {
             let (stored, database) =
                 (Registry::load(&project.settings.registry)?, PrintedDatabase::ask(&project)?);

@@ -1,14 +1,14 @@
 //! `bootproof debug`
 
 use super::Folders;
-use super::run::derive_for_run;
+use super::prepare::{build_and_derive, derive_for_run};
 use crate::derive::plan::Plan;
 use crate::outcome::explain::Diagnosis;
 use crate::registry;
 use crate::run::graph::{self, edges};
 use crate::run::judge::Judge;
 use crate::run::record::Record;
-use crate::run::test::{Graph, Policy, Task, locks};
+use crate::run::test::{Graph, Policy, Task};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::text::printable;
 
@@ -25,7 +25,7 @@ pub(super) struct Args {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let (mut project, target) = place.project_and_target(&args.arguments)?;
-    let plan = Plan::new(&project, derive_for_run(&project)?, &[])?;
+    let plan = Plan::new(&project, build_and_derive(&project).map(|(_, derivation)| derivation)?, &[])?;
     // A target that only starts the guest can be debugged too, once something stands for its markers.
     let is_unchecked = plan.registry.skipped.contains_key(&target);
     let trial = is_unchecked
@@ -46,9 +46,8 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
         });
     }
     let graph = Graph::of(&project, GRAPH);
-    locks::refuse_nesting(&graph)?;
     graph.create()?;
-    let setup = graph::setup(&project, 1, Policy::default(), false)?;
+    let setup = graph::setup(&project, &plan, 1, Policy::default(), false)?;
     graph::install_alone(&project, &plan, &graph, &setup, &target)?;
     let task = Task::load(&graph, &Graph::slug(&target))?;
     // Once the machine has started, what became of it is the user's doing.

@@ -6,8 +6,10 @@ use std::path::Path;
 use super::Folders;
 use crate::derive;
 use crate::derive::plan::Plan;
-use crate::host::doctor::{FoundProgram, Needs, installing, open_kvm};
+use crate::host::kvm::open_kvm;
+use crate::host::packages::installing;
 use crate::host::view;
+use crate::project::doctor::{FoundProgram, Needs};
 use crate::project::{Overrides, Project};
 use crate::registry::Registry;
 use crate::support::error::{Error, Exit, Result};
@@ -75,7 +77,7 @@ fn views(project: &Project) -> bool {
     const ALLOWING: &str = "on Ubuntu 24.04: `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; in Docker: \
         `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`; \
         elsewhere, raise `user.max_user_namespaces` above 0";
-    match view::require_start(&project.folder).and_then(|()| view::refusal()) {
+    match view::require_start(&project.folder).and_then(|()| view::offer(&project.folder).map(Result::err)) {
         Err(error) => return report("views", Err(error)),
         Ok(None) => {
             say!("ok      views: with namespaces, so each test has its own files, /tmp, ports and processes")

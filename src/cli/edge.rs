@@ -18,7 +18,7 @@ pub(super) struct Args {
     directory: Option<PathBuf>,
     #[arg(long)]
     work_dir: Option<PathBuf>,
-    pub(super) step: EdgeCommand,
+    step: EdgeCommand,
     graph: String,
     #[arg(default_value = "")]
     job: String,

@@ -15,6 +15,7 @@ mod list;
 mod log;
 mod mutate;
 mod ninja;
+mod prepare;
 mod record;
 mod refresh;
 mod run;
@@ -30,6 +31,7 @@ use self::shared::warnings::print_warnings;
 use crate::run::machine::stand_in;
 use crate::support::error::{Context, Exit, Result};
 use crate::support::output::note;
+use crate::support::stack::on_a_large_stack;
 
 /// Runs the QEMU boot tests of a Makefile in parallel, and never reports a false pass.
 #[derive(Parser)]
@@ -107,15 +109,6 @@ fn with_folders_first(mut words: impl Iterator<Item = OsString>) -> Vec<OsString
     [front, rest].concat()
 }
 
-/// Expansion and shell parsing recurse. Their depth limits are sized for this stack.
-fn on_a_large_stack(work: impl FnOnce() -> Result<Exit> + Send + 'static) -> Result<Exit> {
-    let worker = std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(work);
-    worker
-        .context(|| "cannot start a thread".into())?
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-}
-
 /// Runs the `bootproof` command with this process's arguments.
 pub fn main() -> ExitCode {
     let mut words = std::env::args_os().skip(1).peekable();
@@ -126,10 +119,8 @@ pub fn main() -> ExitCode {
             // A shell gives this status to a program that it cannot start.
             return ExitCode::from(127);
         }
-        Some(first) if first == edge::NAME => match edge::Args::parse_from(words) {
-            args if args.step.needs_the_only_thread() => edge::run(args),
-            args => on_a_large_stack(|| edge::run(args)),
-        },
+        // An edge forks, so it keeps to one thread.
+        Some(first) if first == edge::NAME => edge::run(edge::Args::parse_from(words)),
         _ => on_a_large_stack(|| dispatch(Cli::parse_from(with_folders_first(std::env::args_os())))),
     };
     let exit = result.unwrap_or_else(|error| {

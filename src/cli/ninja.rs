@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::Folders;
+use super::{Folders, prepare};
 use crate::derive::plan::Plan;
-use crate::host::doctor;
+use crate::project::doctor;
 use crate::run::graph;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::output::say;
@@ -31,7 +31,11 @@ enum Need {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let project = place.project(&args.variables)?;
-    let plan = Plan::new(&project, super::run::derive_for_run(&project)?, &[])?;
+    let derivation = match args.for_ninja {
+        Some(Need::Jobs) => prepare::build_and_derive(&project)?.1,
+        Some(Need::Manifest) | None => prepare::derive_for_run(&project)?,
+    };
+    let plan = Plan::new(&project, derivation, &[])?;
     let changed = graph::write_standalone(&project, &plan, &args.output)?;
     match args.for_ninja {
         None => say!("wrote {}: {}", args.output.display(), plan.registry.census()),

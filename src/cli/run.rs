@@ -4,22 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
 
 use super::Folders;
-use crate::derive;
 use crate::derive::Derivation;
 use crate::derive::plan::Plan;
 use crate::drift;
-use crate::host::doctor;
 use crate::host::process::die_of;
-use crate::host::view::Scratch;
 use crate::outcome::report::{Outputs, Reporter};
 use crate::project::Project;
+use crate::project::doctor;
 use crate::run::events::{Event, Planned};
 use crate::run::graph::{self, Filters, Follower, Ninja, Selection, Wanted};
 use crate::run::judge::Outcome;
 use crate::run::record::{Interruption, Mishap};
-use crate::run::reuse::{Digests, SharedCache};
+use crate::run::reuse::{Digests, Store};
 use crate::run::test::{Criteria, Kind};
-use crate::run::test::{Graph, Policy, locks, make};
+use crate::run::test::{Graph, Policy, locks};
 use crate::support::clock::now;
 use crate::support::error::{Exit, Result};
 use crate::support::files;
@@ -63,25 +61,6 @@ pub(super) fn run(place: &Folders, mut args: Args) -> Result<Exit> {
     execute(&project, Wanted::Proofs, &globs, &args.options).map(|(exit, _)| exit)
 }
 
-/// Derives from what make would read: generated makefiles are brought up to date first.
-/// `None` for a project whose only tests are the commands of its settings.
-pub(super) fn derive_for_run(project: &Project) -> Result<Option<Derivation>> {
-    if project.has_only_commands() {
-        return Ok(None);
-    }
-    project.makefiles().map_err(|error| {
- error.remedy("name the folder with -C DIR, or the file with -f FILE. Where the tests are a script, put `[targets.NAME]` and `command = \"./SCRIPT\"` in bootproof.toml")
- })?;
-    let derivation = derive::current(project)?;
-    match &derivation.generated_makefiles()[..] {
-        [] => Ok(Some(derivation)),
-        generated => {
-            derive::plan::check_generated_makefiles(project, &derivation)?;
-            make::remake_makefiles(project, generated).and_then(|()| derive::current(project)).map(Some)
-        }
-    }
-}
-
 /// The files that the outcomes name last until the next run in the project.
 pub(super) fn execute(
     project: &Project,
@@ -90,8 +69,7 @@ pub(super) fn execute(
     options: &Options,
 ) -> Result<(Exit, Vec<Outcome>)> {
     let graph = Graph::of(project, "run");
-    locks::refuse_nesting(&graph)?;
-    let derivation = derive_for_run(project)?;
+    let (tree_lock, derivation) = super::prepare::build_and_derive(project)?;
     super::print_warnings(&derivation.as_ref().map(Derivation::idle_marker_files).unwrap_or_default());
     let mut locations = derivation.as_ref().map(Derivation::locations).unwrap_or_default();
     // A goal that runs only when it is named is named by its failure too.
@@ -102,7 +80,7 @@ pub(super) fn execute(
 
     // The markers that `record` tries out are in no registry.
     if project.trial_markers.is_none()
-        && let Some(notice) = drift::staleness_notice(project)?
+        && let Some(notice) = drift::staleness_notice(project, &plan.registry)?
     {
         note!("{notice}");
     }
@@ -110,10 +88,10 @@ pub(super) fn execute(
     doctor::enforce_pins(project, &plan.registry)?;
     let ninja = Ninja::find()?;
     graph.create()?;
-    let _lock = locks::lock_run(&graph)?;
+    let _lock = locks::work_folder(&graph)?;
     let jobs =
         options.jobs.map_or_else(|| graph::default_jobs(project, &plan, &selection.targets), NonZero::get);
-    let setup = graph::setup(project, jobs, options.policy.clone(), true)?;
+    let setup = graph::setup(project, &plan, jobs, options.policy.clone(), true)?;
     graph::write_private(project, &plan, &graph, &setup, &selection)?;
 
     let sources = options.filters.shard.map(|_| digests_of_sources(&plan, &graph)).unwrap_or_default();
@@ -142,10 +120,10 @@ pub(super) fn execute(
     let (outcomes, signal) = watch(&ninja, &graph, jobs, options, unjudged, &mut reporter)?;
     remember_failures(&graph, &outcomes)?;
     let exit = reporter.finish()?;
-    Scratch::of(&project.folder)?.tidy();
-    if let Some(cache) = &setup.policy.cache {
-        SharedCache::open(cache)?.trim(project.settings.max_cache_bytes);
+    for folder in [graph.work_folder()].iter().chain(&setup.policy.cache) {
+        Store::open(folder)?.trim(project.settings.max_cache_bytes);
     }
+    drop(tree_lock);
     // A shell that runs us in a loop must see that we were interrupted.
     signal.into_iter().for_each(die_of);
     Ok((exit, outcomes))

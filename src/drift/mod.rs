@@ -19,15 +19,17 @@ use crate::registry::Registry;
 use crate::support::error::Result;
 
 /// Gives a sentence for the user if a committed registry exists and is stale or unreadable.
-pub(crate) fn staleness_notice(project: &Project) -> Result<Option<String>> {
+pub(crate) fn staleness_notice(project: &Project, current: &Registry) -> Result<Option<String>> {
     let path = &project.settings.registry;
     if !path.exists() {
         return Ok(None);
     }
     let fault = match Registry::load(path) {
+        // The run's variables and environment may be why the two differ, and only then is the Makefile read again.
         Ok(stored)
-            if derive::committed(project)
-                .is_ok_and(|fresh| differences(&stored, &fresh.registry).is_empty()) =>
+            if differences(&stored, current).is_empty()
+                || derive::committed(project)
+                    .is_ok_and(|fresh| differences(&stored, &fresh.registry).is_empty()) =>
         {
             return Ok(None);
         }

@@ -42,6 +42,15 @@ pub(crate) fn passed_on() -> String {
     Flags::inherited().text()
 }
 
+/// The same with these variables too.
+pub(crate) fn with(variables: &Overrides) -> String {
+    let escaped =
+        |value: &str| value.replace('\\', r"\\").replace(' ', r"\ ").replace('\t', "\\\t").replace('$', "$$");
+    let mut flags = Flags::inherited();
+    flags.assignments.extend(variables.iter().map(|(name, value)| format!("{name}={}", escaped(value))));
+    flags.text()
+}
+
 /// What is worth keeping. The words are still escaped.
 #[derive(Default)]
 struct Flags {

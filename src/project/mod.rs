@@ -1,5 +1,6 @@
 //! The project that a command works on: its folder, Makefile, overrides and settings.
 
+pub(crate) mod doctor;
 pub(crate) mod makeflags;
 pub(crate) mod settings;
 mod targets;
@@ -10,7 +11,7 @@ use crate::project::settings::Settings;
 use crate::support::error::{Context, Error, Result};
 pub(crate) use crate::template::Overrides;
 
-pub(crate) const WORK_FOLDER: &str = ".bootproof";
+pub(crate) use crate::host::view::WORK_FOLDER;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Project {

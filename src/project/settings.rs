@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
-use super::targets::{TargetKey, TargetSettings};
+use super::targets::{NonBlank, TargetKey, TargetSettings};
 use crate::support::error::Result;
 use crate::support::files;
 
@@ -34,9 +34,11 @@ pub(crate) struct Settings {
     /// By program name, such as `qemu-system-x86_64` or `make`.
     pub(crate) pins: BTreeMap<String, Pin>,
     pub(crate) bench: crate::bench::BenchSettings,
+    /// A shell command that runs once, in the project itself, before anything else.
+    pub(crate) build: Option<NonBlank>,
     /// The `-j` of the builds that tests share.
     pub(crate) build_jobs: NonZero<usize>,
-    /// The most that `--cache` may hold.
+    /// The most that saved boots may take, under `.bootproof/` and again in `--cache`.
     pub(crate) max_cache_bytes: u64,
     pub(super) targets: BTreeMap<TargetKey, TargetSettings>,
 }
@@ -62,6 +64,7 @@ impl Default for Settings {
             max_log_bytes: 256 << 20,
             keep_runs: 10,
             pins: BTreeMap::new(),
+            build: None,
             build_jobs: NonZero::<usize>::MIN,
             max_cache_bytes: 2 << 30,
             targets: BTreeMap::new(),

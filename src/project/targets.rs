@@ -23,6 +23,22 @@ pub(crate) struct TargetSettings {
     pub(crate) matrix: Option<Matrix>,
     /// Why it is known to fail.
     pub(crate) expect_failure: Option<NonBlank>,
+    /// The tests that this goal lists do not depend on each other.
+    pub(crate) split: Option<bool>,
+    /// The files of a test's that go into the evidence too.
+    pub(crate) keep: Option<Vec<FileGlob>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct FileGlob(pub(crate) String);
+
+impl TryFrom<String> for FileGlob {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        Glob::new(&text).map(|_| Self(text.trim_start_matches("./").to_owned()))
+    }
 }
 
 /// The most tests that one matrix may stand for.
@@ -171,6 +187,8 @@ impl Settings {
             skip: table.skip.or(vaguer.skip),
             matrix: table.matrix.or(vaguer.matrix),
             expect_failure: table.expect_failure.or(vaguer.expect_failure),
+            split: table.split.or(vaguer.split),
+            keep: table.keep.or(vaguer.keep),
         })
     }
 

@@ -37,6 +37,13 @@ impl Stamp {
     }
 }
 
+impl std::fmt::Display for Stamp {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { inode, size, modified, changed } = self;
+        write!(out, "{inode} {size} {}.{} {}.{}", modified.0, modified.1, changed.0, changed.1)
+    }
+}
+
 pub(crate) fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     files::replace(path, &serde_json::to_vec(value).cannot("write", path)?)
 }

@@ -5,4 +5,5 @@ pub(crate) mod error;
 pub(crate) mod files;
 pub(crate) mod folders;
 pub(crate) mod output;
+pub(crate) mod stack;
 pub(crate) mod text;

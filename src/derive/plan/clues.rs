@@ -1,12 +1,11 @@
 //! What the text of a recipe, and of the scripts that it names, suggests about running it.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-use globset::GlobBuilder;
 use regex::Regex;
 
 use super::sub_makefiles;
@@ -71,7 +70,8 @@ pub(super) struct Clues {
     pub(super) calls_make: bool,
     /// It starts a script of the project's, or a test runner.
     pub(super) runs_a_script: bool,
-    pub(super) kills: bool,
+    pub(super) kills_by_name: bool,
+    pub(super) names_tmp: bool,
     /// It names a fixed place, port or process that other tests may name too.
     pub(super) touches_the_host: bool,
     /// It has `ssh` start QEMU.
@@ -79,6 +79,12 @@ pub(super) struct Clues {
 }
 
 impl Clues {
+    /// `check-tools` passes without a boot, and must not fail for that.
+    pub(super) fn only_looks_for_qemu(&self, goal: &str) -> bool {
+        let is_a_lint = goal != "check" && goal.split(['-', '_', '/']).any(|word| word == "check");
+        is_a_lint && !self.has_boot_options && !self.calls_make
+    }
+
     pub(super) fn add(&mut self, other: &Self) {
         self.emulators.extend(other.emulators.iter().cloned());
         if let Some(folders) = &other.search_folders {
@@ -90,7 +96,8 @@ impl Clues {
         self.shared_places.extend(other.shared_places.iter().cloned());
         self.calls_make |= other.calls_make;
         self.runs_a_script |= other.runs_a_script;
-        self.kills |= other.kills;
+        self.kills_by_name |= other.kills_by_name;
+        self.names_tmp |= other.names_tmp;
         self.touches_the_host |= other.touches_the_host;
         self.boots_elsewhere |= other.boots_elsewhere;
     }
@@ -122,13 +129,6 @@ pub(super) fn written(text: &str) -> impl Iterator<Item = &str> {
     files.filter(|file| !file.starts_with("/dev/"))
 }
 
-/// The files that the text writes without keeping what they held.
-pub(super) fn overwritten(text: &str) -> impl Iterator<Item = &str> {
-    let is_appended =
-        |file: &str| text.contains(&format!(">> {file}")) || text.contains(&format!(">>{file}"));
-    written(text).filter(move |file| !is_appended(file))
-}
-
 /// What the text writes itself or lets a guest write, as far as it spells the names out.
 pub(super) fn outputs(text: &str) -> impl Iterator<Item = String> {
     let joined = text.replace("\\\n", " ");
@@ -155,24 +155,6 @@ fn writable_disks(command: &[String]) -> Vec<String> {
 /// Each word of the text, as the name of a file.
 pub(super) fn mentioned(text: &str) -> impl Iterator<Item = &str> {
     words(text).map(|word| word.rsplit(':').next().unwrap_or(word).trim_start_matches("./"))
-}
-
-/// The arguments of the `$(shell)` and `$(wildcard)` calls in a recipe.
-pub(super) fn probed(text: &str) -> impl Iterator<Item = &str> {
-    static PROBE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\((?:shell|wildcard) ([^)]*)"));
-    let arguments = PROBE.captures_iter(text).filter_map(|found| found.get(1));
-    arguments.flat_map(|argument| mentioned(argument.as_str()))
-}
-
-/// The `files` that a word stands for, as a name or as the shell's pattern.
-pub(super) fn matching<'a, T>(word: &str, files: &'a BTreeMap<String, T>) -> Vec<(&'a String, &'a T)> {
-    // A bare `*` is far more often a product, or a branch of `case`.
-    if !word.contains('*') || !word.contains(char::is_alphabetic) {
-        return Vec::from_iter(files.get_key_value(word));
-    }
-    let Ok(glob) = GlobBuilder::new(word).literal_separator(true).build() else { return Vec::new() };
-    let glob = glob.compile_matcher();
-    files.iter().filter(|(file, _)| glob.is_match(file)).collect()
 }
 
 /// Reads each script once.
@@ -337,7 +319,9 @@ fn in_text(text: &str) -> Clues {
         clues.has_boot_options |=
             is_a_runner || (word.starts_with('-') && BOOT_OPTIONS.contains(&word.trim_start_matches('-')));
         clues.reaches_out |= OUTWARD_PROGRAMS.contains(&name.trim_end_matches(".py"));
-        clues.kills |= matches!(name, "kill" | "pkill" | "killall");
+        clues.kills_by_name |= matches!(name, "pkill" | "killall" | "pgrep" | "pidof");
+        clues.names_tmp |= word.contains("/tmp");
+        clues.touches_the_host |= name == "kill";
         let is_fixed_place = |place| word.contains(place) && !word.contains("XXX");
         clues.touches_the_host |=
             ["/tmp/", "/dev/shm/", "~/", "HOME", "localhost", "127.0.0.1"].into_iter().any(is_fixed_place);
@@ -345,7 +329,7 @@ fn in_text(text: &str) -> Clues {
     }
     let is_make = |word: &str| matches!(word.rsplit('/').next(), Some("make" | "gmake" | "$MAKE"));
     clues.calls_make = words(text).any(is_make) && words(&without_messages(text)).any(is_make);
-    clues.touches_the_host |= clues.kills;
+    clues.touches_the_host |= clues.kills_by_name;
     if clues.touches_the_host {
         let named =
             mentioned(text).filter(|word| SHARED_FOLDERS.iter().any(|folder| word.starts_with(folder)));
@@ -390,6 +374,6 @@ mod tests {
         }
         let clues = ScriptReader::new(project.path()).clues("V=1 ./ci/run all");
         assert_eq!(Vec::from_iter(&clues.emulators), ["qemu-system-riscv64"]);
-        assert!(clues.runs_a_script && !clues.kills);
+        assert!(clues.runs_a_script && !clues.kills_by_name);
     }
 }

@@ -36,8 +36,11 @@ pub(super) fn tests(
     named: &[String],
 ) -> (SkippedTable, SkippedTable) {
     let (mut delegated, mut skipped) = (SkippedTable::new(), SkippedTable::new());
+    let is_named_like_a_test =
+        |name: &str| project.settings.tests.matches(name) || CONVENTIONAL_GOALS.contains(&name);
     for (name, entry) in &derivation.registry.skipped {
-        let entry = reconsidered(walker, name, entry.clone(), named.contains(name));
+        let entry =
+            reconsidered(walker, name, entry.clone(), named.contains(name), is_named_like_a_test(name));
         let table = if entry.delegated { &mut delegated } else { &mut skipped };
         table.insert(name.clone(), entry);
     }
@@ -46,21 +49,36 @@ pub(super) fn tests(
     for name in derivation.makefile.targets() {
         let is_adopted = derivation.adopted.contains_key(name);
         let has_table = project.settings.named_targets().any(|named| named == name);
-        let is_named_like_a_test = project.settings.tests.matches(name) || CONVENTIONAL_GOALS.contains(&name);
-        if !(is_adopted || has_table || is_named_like_a_test)
+        if !(is_adopted || has_table || is_named_like_a_test(name))
             || !is_unlisted_goal(derivation, name)
             || is_a_command(name)
         {
             continue;
         }
         let walk = walker.walk(name);
-        let by_settings = (has_table && !reaches_out(&walk)).then_some("the settings name it");
+        let is_a_goal =
+            named.iter().any(|word| word == name) && walk.goal().is_some_and(|goal| goal.does_something());
+        let by_settings =
+            has_table.then_some("the settings name it").or(is_a_goal.then_some("a goal that was named"));
         let detail = if is_adopted {
             Some("it has a marker file")
         } else {
             why_it_is_a_test(walker, &walk).or(by_settings)
         };
-        let Some(detail) = detail else { continue };
+        let Some(detail) = detail else {
+            // Its name calls it a test, so it is not left out in silence.
+            if walk.goal().is_some_and(|goal| goal.does_something() && !is_a_file(goal)) {
+                let detail =
+                    "nothing shows that it boots, and it looks like a lint or a step towards a test".into();
+                let remedy =
+                    format!("name it to run it, or give it a `[targets.{name:?}]` in bootproof.toml");
+                skipped.insert(
+                    name.to_owned(),
+                    Skipped { reason: Reason::Unsupported, detail, remedy, delegated: false },
+                );
+            }
+            continue;
+        };
         delegated.insert(name.to_owned(), unlisted(Reason::Unsupported, detail.into()));
         // The members of a list would run without the values of its matrix.
         let has_matrix = has_table && project.settings.target(name, name).matrix.is_some();
@@ -75,27 +93,26 @@ pub(super) fn tests(
 }
 
 /// Decides whether a target that the registry skips is run by make.
-fn reconsidered(walker: &mut Walker<'_>, name: &str, mut entry: Skipped, is_named: bool) -> Skipped {
+fn reconsidered(
+    walker: &mut Walker<'_>,
+    name: &str,
+    mut entry: Skipped,
+    is_named: bool,
+    is_named_like_a_test: bool,
+) -> Skipped {
     let is_unchecked = entry.reason == Reason::NoAssertion;
-    let is_interactive = is_unchecked && has_word(name, &INTERACTIVE_WORDS);
+    let is_interactive = is_unchecked && !is_named_like_a_test && has_word(name, &INTERACTIVE_WORDS);
     if is_named {
         let will_end = !is_unchecked || (entry.detail == NOTHING_CHECKS && !is_interactive);
         entry.delegated |= will_end && !name.contains('%');
     } else if entry.delegated && !walker.derivation.adopted.contains_key(name) {
-        let walk = walker.walk(name);
-        let is_of_its_own = walker.derivation.notes(name).is_some_and(|notes| notes.launch.is_some());
-        let objection = match () {
-            () if reaches_out(&walk) => Some("it installs, flashes, publishes or cleans"),
-            () if !is_of_its_own && only_looks_for_qemu(name, &all_clues(walker, &walk)) => {
-                Some("it only looks for QEMU")
-            }
-            () => None,
-        };
-        if let Some(objection) = objection {
-            entry.detail = objection.into();
+        // The name of a test, or of one of its steps, says nothing against it.
+        let is_outward = !is_named_like_a_test && reaches_out(&walker.walk(name));
+        if is_outward {
+            entry.detail = "it installs, flashes, publishes or cleans".into();
             entry.remedy = format!("name it to run it: `bootproof run {name}`");
         }
-        entry.delegated = !is_interactive && objection.is_none();
+        entry.delegated = !is_interactive && !is_outward;
     }
     entry
 }
@@ -149,48 +166,44 @@ fn is_lint(name: &str) -> bool {
     has_word(name, &["check"]) && !CONVENTIONAL_GOALS.contains(&name)
 }
 
-/// `check-tools` passes without a boot, and so would fail every plain run.
-fn only_looks_for_qemu(name: &str, clues: &Clues) -> bool {
-    is_lint(name) && !clues.emulators.is_empty() && !clues.has_boot_options && !clues.calls_make
-}
-
-/// For a goal that is named like a test.
-fn why_it_is_a_test(walker: &mut Walker<'_>, walk: &Walk) -> Option<&'static str> {
-    let goal = walk.goal()?;
-    let is_conventional = CONVENTIONAL_GOALS.contains(&goal.name.as_str());
+fn is_a_file(goal: &BuildStep) -> bool {
     let text = goal.text();
     // `test` is also a command of the shell's.
-    let names_itself = match is_conventional {
+    let names_itself = match CONVENTIONAL_GOALS.contains(&goal.name.as_str()) {
         true => super::clues::written(&text).any(|file| file == goal.name),
         false => super::clues::words(&text).any(|word| word == goal.name),
     };
-    let is_a_file = !goal.phony && (goal.name.contains(['.', '/']) || names_itself);
-    if reaches_out(walk)
-        || (is_a_file && !goal.is_unread)
-        || has_word(&goal.name, &["debug", "gdb", "interactive"])
-    {
-        return None;
-    }
-    let (all, own) = (all_clues(walker, walk), walker.clues(goal));
-    let is_lint = is_lint(&goal.name);
+    !goal.phony && !goal.is_unread && (goal.name.contains(['.', '/']) || names_itself)
+}
+
+/// For a goal that is named like a test. One that leads to QEMU always is.
+fn why_it_is_a_test(walker: &mut Walker<'_>, walk: &Walk) -> Option<&'static str> {
+    let goal = walk.goal()?;
+    let (all, own, text) = (all_clues(walker, walk), walker.clues(goal), goal.text());
     let prepares = goal.name.split(['-', '_']).next().is_some_and(|word| PREPARING_WORDS.contains(&word));
     let registry = &walker.derivation.registry;
     let calls_a_boot = own.calls_make
         && super::clues::words(&super::clues::without_messages(&text))
             .any(|word| registry.targets().any(|target| target == word));
+    let is_conventional = CONVENTIONAL_GOALS.contains(&goal.name.as_str());
     match () {
         () if goal.is_unread => Some("its rule could not be read"),
-        () if only_looks_for_qemu(&goal.name, &all) => None,
+        () if !own.emulators.is_empty() && own.has_boot_options => Some(NAMES_QEMU),
+        () if is_a_file(goal) => None,
         () if !all.emulators.is_empty() => Some(NAMES_QEMU),
         () if calls_a_boot => Some("it has make boot, and checks more"),
-        // Nothing shows that it boots, so the doubt goes against running it.
-        () if all.reaches_out || prepares => None,
+        // Nothing shows that it boots, so the doubt goes against a goal that may change more than the tree.
+        () if all.reaches_out
+            || prepares
+            || reaches_out(walk)
+            || has_word(&goal.name, &["debug", "gdb", "interactive"]) =>
+        {
+            None
+        }
         () if is_conventional && walk.steps().any(|step| step.does_something()) => {
             Some("it is the project's own test goal")
         }
-        () if (own.runs_a_script && (own.calls_make || !is_lint)) || (own.calls_make && !is_lint) => {
-            Some("it runs a script, which may boot")
-        }
-        () => None,
+        () if is_lint(&goal.name) && !(own.runs_a_script && own.calls_make) => None,
+        () => goal.does_something().then_some("it runs a program, which may boot"),
     }
 }

@@ -10,18 +10,10 @@ use super::clues::{self, Clues, ScriptReader};
 use super::sharing::SharedStep;
 use super::steps::{BuildStep, Walk, Walker};
 use crate::derive::variants::Variant;
+use crate::host::view::is_the_systems;
 use crate::project::{Overrides, Project};
 use crate::qemu;
 use crate::support::folders::{entries, resolved};
-
-/// A folder inside one of these can be kept private, but all of one is too much to copy.
-const TEMPORARY_FOLDERS: [&str; 2] = ["/tmp", "/var/tmp"];
-/// What lies in these changes only when a package does.
-const INSTALLED_FOLDERS: [&str; 5] = ["/bin", "/lib", "/opt", "/sbin", "/usr"];
-/// These are no place for a build.
-const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
-/// Programs, tests and Python's functions that tell a file's size or date without opening it.
-const MEASURES: [&str; 9] = ["stat", "du", "-size", "-newer", "-nt", "-ot", "getsize", "getmtime", "st_size"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Habits {
@@ -37,7 +29,7 @@ pub(crate) struct Habits {
     pub(crate) emulators: BTreeSet<String>,
     /// It changes `PATH`, so a stand-in there may be passed over.
     pub(crate) sets_path: bool,
-    /// It may start its QEMU where no stand-in can be.
+    /// It has `ssh` start a QEMU.
     pub(crate) boots_elsewhere: bool,
     /// It may end its QEMU itself.
     pub(crate) kills: bool,
@@ -47,12 +39,19 @@ pub(crate) struct Habits {
     pub(crate) touches_the_host: bool,
     /// With them too: it uses a fixed place that no view keeps private.
     pub(crate) uses_a_shared_place: bool,
-    /// It has make build files that its view could keep for the next run.
+    /// It may kill another test's QEMU too.
+    pub(crate) kills_by_name: bool,
+    pub(crate) names_tmp: bool,
+    /// A makefile spells out the project's path, so it most likely cannot run in a copy.
+    pub(crate) is_tied_to_its_path: bool,
+    /// It means to boot, so a pass without a machine is a failure.
+    pub(crate) names_qemu: bool,
+    /// It is named like a lint, and shows no sign of a boot.
+    pub(crate) only_looks_for_qemu: bool,
+    /// The files that its own make builds in its view.
+    pub(crate) products: Vec<String>,
+    /// It has such files, or calls another make.
     pub(crate) builds_in_view: bool,
-    /// What those builds may read that is not watched: the paths outside the project that they name.
-    pub(crate) outside_inputs: BTreeSet<PathBuf>,
-    /// Those builds ask for the size or the date of a file, which the watch does not show.
-    pub(crate) measures_files: bool,
     /// The folders outside the project in which it builds something.
     pub(crate) outside: Vec<PathBuf>,
     /// Each file that some other test builds with another recipe, and a digest of its own.
@@ -66,17 +65,12 @@ impl Habits {
         let mut reader = ScriptReader::new(&project.folder);
         let mut habits = Self::from_clues(&project.folder, test, &reader.clues(command));
         habits.note_mention_of_qemu(command);
-        if reader.clues(command).calls_make {
-            habits.note_builds(&project.folder, &reader.with_scripts(command));
-        }
         habits
     }
 
     /// A command such as `pintos --qemu` means to boot, though no script of it that we can find names the program.
     fn note_mention_of_qemu(&mut self, text: &str) {
-        if self.emulators.is_empty() && text.to_lowercase().contains("qemu") {
-            self.emulators.insert("QEMU".into());
-        }
+        self.names_qemu |= text.to_lowercase().contains("qemu");
     }
 
     fn from_clues(project: &Path, test: &Variant, clues: &Clues) -> Self {
@@ -91,9 +85,13 @@ impl Habits {
         Self {
             goal: test.goal.clone(),
             variables: test.variables.clone(),
+            names_qemu: !emulators.is_empty(),
             emulators,
+            kills_by_name: clues.kills_by_name,
+            names_tmp: clues.names_tmp,
+            builds_in_view: clues.calls_make,
             sets_path: clues.search_folders.is_some(),
-            boots_elsewhere: clues.boots_elsewhere || folders().any(|folder| folder.contains('$')),
+            boots_elsewhere: clues.boots_elsewhere,
             touches_the_host: clues.touches_the_host,
             uses_a_shared_place: clues
                 .shared_places
@@ -133,47 +131,12 @@ impl Habits {
         };
         habits.touches_the_host |= walker.is_tied_to_its_path;
         habits.note_outputs(walker, walk, &Vec::from_iter(own_steps().map(|step| &**step)));
-        let forcing = walk.forcing_targets(walker.project);
-        let is_forced = |step: &BuildStep| step.prerequisites.iter().any(|name| forcing.contains(&**name));
-        let can_be_kept = |step: &Rc<BuildStep>| step.is_a_product() && step.name != name && !is_forced(step);
-        if habits.outside.is_empty()
-            && (own_steps().any(can_be_kept) || (clues.calls_make && walk.called.is_empty()))
-        {
-            let builds =
-                own_steps().filter(|step| step.name != name || walk.called.is_empty() && clues.calls_make);
-            let text = Vec::from_iter(builds.map(|step| step.text())).join("\n");
-            habits.note_builds(walker.project, &walker.reader.with_scripts(&text));
-        }
+        let products = own_steps().filter(|step| step.is_a_product() && step.name != name);
+        habits.products = products.map(|step| step.name.clone()).collect();
+        habits.builds_in_view |= !habits.products.is_empty();
+        habits.is_tied_to_its_path = walker.is_tied_to_its_path;
+        habits.only_looks_for_qemu = clues.only_looks_for_qemu(name);
         habits
-    }
-
-    /// `text` holds the recipes and scripts that build in the test's view.
-    fn note_builds(&mut self, project: &Path, text: &str) {
-        let written = HashSet::<&str>::from_iter(clues::written(text));
-        // The paths of `-I` and `-L` options count too.
-        let named = clues::mentioned(text).filter(|word| !written.contains(word));
-        let named = named.map(|word| word.get(2..).filter(|_| word.starts_with('-')).unwrap_or(word));
-        let paths = named.filter(|word| word.starts_with('/') || word.starts_with("../"));
-        let is_unwatched = |path: &PathBuf| {
-            !path.starts_with(project)
-                && !project.starts_with(path)
-                && !is_the_systems(path)
-                && !INSTALLED_FOLDERS.iter().any(|folder| path.starts_with(folder))
-        };
-        self.outside_inputs = paths.map(|word| resolved(&project.join(word))).filter(is_unwatched).collect();
-        let asks_git = clues::words(text).any(|word| word == "git");
-        let git = project.ancestors().map(|folder| folder.join(".git")).find(|git| asks_git && git.exists());
-        let heads =
-            git.iter().flat_map(|git| ["HEAD", "index", "packed-refs", "refs"].map(|name| git.join(name)));
-        self.outside_inputs.extend(heads);
-        self.measures_files = clues::words(text)
-            .any(|word| MEASURES.iter().any(|measure| word.rsplit('.').next() == Some(measure)));
-        // What a build leaves in `/tmp` would be missing when the build is skipped.
-        self.builds_in_view = !written.iter().any(|file| file.starts_with("/tmp/"));
-        // A worktree's history lies elsewhere, and a probe for a product would find the restored one too soon.
-        let products = written.iter().map(|file| (file.to_string(), ())).collect();
-        self.builds_in_view &= git.is_none_or(|git| git.is_dir())
-            && clues::probed(text).all(|word| clues::matching(word, &products).is_empty());
     }
 
     /// Provides for what the `steps` that the test runs itself write outside the project.
@@ -214,10 +177,4 @@ fn sources(walk: &Walk) -> BTreeSet<String> {
     let targets: HashSet<&String> = walk.steps().map(|step| &step.name).collect();
     let prerequisites = walk.steps().flat_map(|step| &step.prerequisites);
     prerequisites.filter(|name| !targets.contains(name)).cloned().collect()
-}
-
-fn is_the_systems(folder: &Path) -> bool {
-    let holds = |place: &&str| Path::new(place).starts_with(folder);
-    TEMPORARY_FOLDERS.iter().chain(&KERNEL_FOLDERS).any(holds)
-        || KERNEL_FOLDERS.iter().any(|place| folder.starts_with(place))
 }

@@ -1,22 +1,21 @@
-//! Goals that list tests, such as `test: test-a test-b`. One is split only where that cannot change its verdict.
+//! Goals that list tests, such as `test: test-a test-b`. One runs whole unless the settings split it.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::rc::Rc;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::clues::{self, pattern};
+use super::clues::pattern;
 use super::sharing::is_harmless;
 use super::steps::{BuildStep, Walk, Walker};
-use crate::derive::Derivation;
 use crate::make::Scope;
 
 pub(super) struct TestList {
     /// The tests that it reaches, in make's order.
     pub(super) members: Vec<String>,
-    /// Why it must run whole, as a clause.
+    /// What it does besides listing tests, as a clause.
     obstacle: Option<String>,
+    may_split: bool,
 }
 
 /// The goals that a recipe has make build, if it does nothing else but print.
@@ -64,13 +63,13 @@ impl TestList {
         goal: &str,
     ) -> (Self, Vec<(String, usize)>) {
         let derivation = walker.derivation;
-        let mut list = Self { members: Vec::new(), obstacle: None };
+        let mut list = Self { members: Vec::new(), obstacle: None, may_split: false };
         let (mut pending, mut seen, mut others) = (vec![goal.to_owned()], BTreeSet::new(), Vec::new());
         while let Some(name) = pending.pop() {
             if !seen.insert(name.clone()) {
                 continue;
             }
-            if walks.get(&*name).is_some_and(|walk| is_member(walker, &name, walk)) {
+            if name != goal && walks.get(&*name).is_some_and(|walk| is_member(walker, &name, walk)) {
                 list.members.push(name);
                 continue;
             }
@@ -87,13 +86,14 @@ impl TestList {
         (list, others)
     }
 
-    /// `walks` holds every test, by its goal.
+    /// `walks` holds every test, by its goal. `may_split` says that the settings call its members independent.
     pub(super) fn read(
-        derivation: &Derivation,
         walker: &mut Walker<'_>,
         walks: &BTreeMap<&str, &Walk>,
         goal: &str,
+        may_split: bool,
     ) -> Self {
+        let derivation = walker.derivation;
         let (mut list, others) = Self::gather(walker, walks, goal);
         let members = Vec::from_iter(list.members.iter().map(|name| (name, walks[&**name])));
         // What every member builds for itself anyway, and alike, may be listed in front of them.
@@ -107,18 +107,23 @@ impl TestList {
             None if derivation.makefile.reads_goals() && differs_as_goal(walker, goal, &members) => {
                 Some("the Makefile reads which goal was named".into())
             }
-            None => built_differently(walker, &members).or_else(|| entanglement(walker, &members)),
+            None => None,
         };
+        list.may_split = may_split;
         list
     }
 
     pub(super) fn is_split(&self) -> bool {
-        self.obstacle.is_none() && !self.members.is_empty()
+        self.may_split && self.obstacle.is_none() && !self.members.is_empty()
     }
 
     pub(super) fn notice(&self, goal: &str) -> Option<String> {
         match &self.obstacle {
             _ if self.members.is_empty() => None,
+            None if !self.may_split => Some(format!(
+                "`{goal}` runs whole, as make runs it. If its tests do not depend on each other, `split = true` under \
+                 `[targets.{goal:?}]` in bootproof.toml runs them side by side"
+            )),
             None => {
                 Some(format!("`{goal}` selects the {} targets under it that start QEMU", self.members.len()))
             }
@@ -151,72 +156,4 @@ fn differs_as_goal(walker: &mut Walker<'_>, goal: &str, members: &[(&String, &Wa
             alone().filter(|other| other.name == step.name).cloned().chain(walker.global_step(&step.name));
         others.any(|other| !other.is_built_like(step))
     })
-}
-
-fn built_differently(walker: &Walker<'_>, members: &[(&String, &Walk)]) -> Option<String> {
-    let mut built: HashMap<&str, &Rc<BuildStep>> = HashMap::new();
-    for (name, walk) in members {
-        // A member that calls make has a forced file built again, whoever has built it before.
-        let calls_make = walker.derivation.calls.contains_key(*name);
-        let forcing = walk.forcing_targets(walker.project);
-        let is_built_again =
-            |step: &BuildStep| calls_make && step.prerequisites.iter().any(|name| forcing.contains(&**name));
-        for step in walk.steps().filter(|step| step.does_something() && !is_built_again(step)) {
-            let first = built.entry(&step.name).or_insert(step);
-            if !Rc::ptr_eq(first, step) && !first.is_built_like(step) {
-                return Some(format!("its tests build `{}` differently, and make builds it once", step.name));
-            }
-        }
-    }
-    None
-}
-
-/// The files that a step's recipe and scripts name.
-struct Footprint {
-    /// It may read these as it finds them.
-    used: BTreeSet<String>,
-    /// It writes these, whatever they held.
-    renewed: BTreeSet<String>,
-    written: BTreeSet<String>,
-}
-
-impl Footprint {
-    fn of(walker: &mut Walker<'_>, step: &BuildStep) -> Self {
-        let text = walker.reader.with_scripts(&step.text());
-        let product = step.is_a_product().then(|| step.name.clone());
-        let plain = |file: &str| file.trim_start_matches("./").to_owned();
-        let renewed = BTreeSet::from_iter(clues::overwritten(&text).map(plain).chain(product.clone()));
-        let used = clues::mentioned(&text).filter(|word| !renewed.contains(*word)).map(plain).collect();
-        let written = clues::outputs(&text).map(|file| plain(&file)).chain(product).collect();
-        Self { used, renewed, written }
-    }
-}
-
-/// How one member, run before another in one tree, could change what that one meets.
-fn entanglement(walker: &mut Walker<'_>, members: &[(&String, &Walk)]) -> Option<String> {
-    let mut footprints: HashMap<*const BuildStep, Footprint> = HashMap::new();
-    // For each file that earlier members have written: the step that did so last, and its member.
-    let mut left_behind: BTreeMap<String, (&str, &String)> = BTreeMap::new();
-    let mut made: HashSet<&str> = HashSet::new();
-    for (member, walk) in members {
-        let own: HashSet<&str> = walk.steps().map(|step| &*step.name).collect();
-        let mut writes = Vec::new();
-        // What a recipe has make build comes before the rest of that recipe.
-        let (goal, prerequisites) = walk.own.split_last()?;
-        let steps = prerequisites.iter().chain(&walk.called).chain([goal]).map(|visit| &visit.step);
-        for step in steps.filter(|step| step.does_something()) {
-            let footprint = footprints.entry(Rc::as_ptr(step)).or_insert_with(|| Footprint::of(walker, step));
-            // make runs a recipe once, so a step that an earlier member needed renews nothing.
-            if made.insert(&step.name) {
-                footprint.renewed.iter().for_each(|file| _ = left_behind.remove(file));
-                writes.extend(footprint.written.iter().map(|file| (file.clone(), (&*step.name, *member))));
-            }
-            let mut met = footprint.used.iter().flat_map(|word| clues::matching(word, &left_behind));
-            if let Some((file, (_, earlier))) = met.find(|(_, (writer, _))| !own.contains(writer)) {
-                return Some(format!("`{member}` uses {file}, which `{earlier}` writes"));
-            }
-        }
-        left_behind.extend(writes);
-    }
-    None
 }

@@ -125,7 +125,7 @@ impl Plan {
         }
         let mut walks =
             BTreeMap::from_iter(tests.iter().map(|test| (test.name.clone(), walker.walk_test(test))));
-        for goal in self.split_lists(&mut walker, &tests, &walks) {
+        for goal in self.split_lists(project, &mut walker, &tests, &walks) {
             let entry = unlisted(Reason::Unsupported, "a goal that was named".into());
             for test in self.delegate(project, &derivation, &goal, &entry) {
                 walks.insert(test.name.clone(), walker.walk_test(&test));
@@ -180,9 +180,10 @@ impl Plan {
         tests
     }
 
-    /// Puts the members of each named list in its place among the globs. Returns the goals that must run whole.
+    /// Puts the members of each list that has `split` in its place among the globs. Returns the goals that must run whole.
     fn split_lists(
         &mut self,
+        project: &Project,
         walker: &mut Walker<'_>,
         tests: &[Variant],
         walks: &BTreeMap<String, Walk>,
@@ -196,11 +197,13 @@ impl Plan {
             }
         }
         for word in std::mem::take(&mut self.globs) {
-            if !discover::is_unlisted_goal(derivation, &word) || by_goal.contains_key(&*word) {
+            let may_split = project.settings.target(&word, &word).split == Some(true);
+            if !discover::is_unlisted_goal(derivation, &word) || (by_goal.contains_key(&*word) && !may_split)
+            {
                 self.globs.push(word);
                 continue;
             }
-            let list = lists::TestList::read(derivation, walker, &by_goal, &word);
+            let list = lists::TestList::read(walker, &by_goal, &word, may_split);
             self.notices.extend(list.notice(&word));
             if list.is_split() {
                 self.globs.extend(list.members);
@@ -209,7 +212,7 @@ impl Plan {
             // Marker files are read only for a test that runs by itself.
             self.globs.extend(list.members.into_iter().filter(|name| derivation.adopted.contains_key(name)));
             self.globs.push(word.clone());
-            whole.push(word);
+            whole.extend(Some(word).filter(|word| !by_goal.contains_key(&**word)));
         }
         whole
     }
@@ -227,9 +230,22 @@ impl Plan {
         named.filter(|name| !written.contains(name) && !name.starts_with('/')).map(str::to_owned).collect()
     }
 
-    /// What the image edges build for these tests, in order, and for each test the phony targets among that.
-    pub(crate) fn segments(&self, tests: &BTreeSet<&String>) -> Vec<Segment> {
-        sharing::segments(tests.iter().filter_map(|name| Some((*name, &self.tests.get(*name)?.shared[..]))))
+    /// The steps that these tests share, in order, and for each test the numbers of its own segments.
+    pub(crate) fn segments(&self, names: &BTreeSet<&String>) -> (Vec<Segment>, BTreeMap<String, Vec<usize>>) {
+        let tests = Vec::from_iter(names.iter().filter_map(|name| Some((*name, self.tests.get(*name)?))));
+        let is_plain = tests.iter().all(|(_, test)| test.habits.variables.is_empty());
+        let is_tied_to_its_path = tests.iter().any(|(_, test)| test.habits.is_tied_to_its_path);
+        let (mut segments, mut numbers) = (Vec::new(), BTreeMap::<String, Vec<usize>>::new());
+        for (segment, users) in sharing::segments(tests.iter().map(|(name, test)| (*name, &test.shared[..])))
+        {
+            users.iter().for_each(|name| numbers.entry((*name).clone()).or_default().push(segments.len()));
+            segments.push(Segment {
+                is_for_all: is_plain && users.len() == names.len(),
+                is_tied_to_its_path,
+                ..segment
+            });
+        }
+        (segments, numbers)
     }
 }
 

@@ -1,7 +1,8 @@
-//! Works out what can be built once, in the project itself, before any test starts.
+//! Works out which steps are worth trying to build once for several tests, and for the project itself.
 //!
 //! A test shares the first steps of its build, in make's order, up to the first that any test would build
-//! differently or that may do more than build. Whatever follows is made in the test's own view.
+//! differently or that looks as if it did more than build. Whatever follows is made in the test's own view. The text
+//! of a recipe can only stop a step from being shared: the run observes whether one that gets this far may be.
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -25,19 +26,52 @@ pub(super) struct SharedStep {
     /// Asking make whether it is up to date runs nothing, and can be answered with yes.
     can_be_asked: bool,
     /// The test's goal, where the Makefile may read which was named.
-    posing_as: Option<Rc<BuildStep>>,
+    goal_seen: Option<Rc<BuildStep>>,
 }
 
 /// Steps that follow each other, and that the same tests need. One make builds them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Segment {
-    pub(crate) goals: Vec<String>,
-    /// Those of its steps that make would run again whenever it is asked.
-    pub(crate) phony: Vec<String>,
+    pub(crate) steps: Vec<SegmentStep>,
+    /// Asking make whether it is up to date can be answered with yes.
     pub(crate) can_be_asked: bool,
-    pub(crate) tests: BTreeSet<String>,
+    /// Every test of the run needs it, and gives make the same variables.
+    pub(crate) is_for_all: bool,
+    /// Names its tests on the timeline.
+    pub(crate) label: String,
     /// The goal that the Makefile must see, where it reads which was named.
-    pub(crate) posing_as: Option<String>,
+    pub(crate) goal_seen: Option<String>,
+    /// A makefile spells out the project's path, so a name with that path is the same in a copy.
+    pub(crate) is_tied_to_its_path: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct SegmentStep {
+    pub(crate) name: String,
+    /// The nearest step with a recipe that asks for it.
+    parent: Option<String>,
+    is_named: bool,
+}
+
+impl Segment {
+    /// The steps that are no intermediate files.
+    pub(crate) fn named(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter(|step| step.is_named).map(|step| step.name.as_str())
+    }
+
+    /// What make is asked for, in order to build all of the steps.
+    pub(crate) fn goals(&self) -> impl Iterator<Item = &str> {
+        let names: HashSet<&String> = self.steps.iter().map(|step| &step.name).collect();
+        let is_top =
+            move |step: &&SegmentStep| step.parent.as_ref().is_none_or(|parent| !names.contains(parent));
+        self.steps.iter().filter(is_top).filter(|step| step.is_named).map(|step| step.name.as_str())
+    }
+
+    /// There are none of a single step.
+    pub(crate) fn halves(&self) -> Vec<Self> {
+        let halves = self.steps.chunks(self.steps.len().div_ceil(2).max(1)).filter(|_| self.steps.len() > 1);
+        halves.map(|steps| Self { steps: steps.to_vec(), ..self.clone() }).collect()
+    }
 }
 
 /// A line that changes nothing but folders, however often it runs.
@@ -78,23 +112,10 @@ fn private_targets(walker: &mut Walker<'_>, walks: &BTreeMap<String, Walk>) -> H
     let mut seen = HashSet::new();
     let steps =
         Vec::from_iter(walks.values().flat_map(Walk::steps).filter(|step| seen.insert(Rc::as_ptr(step))));
-    let products = steps.iter().filter(|step| step.is_a_product());
-    let products: BTreeMap<String, ()> = products.map(|step| (step.name.clone(), ())).collect();
     for step in steps {
         if !walker.global_step(&step.name).is_some_and(|global| global.is_built_like(step)) {
             private.insert(step.name.clone());
         }
-        // make may run a probe before it builds anything, so a probe must not meet an earlier make's work.
-        let text = step.text();
-        let probed = clues::probed(&text).flat_map(|word| clues::matching(word, &products));
-        private.extend(probed.map(|(file, ())| file.clone()));
-    }
-    for walk in walks.values() {
-        // A test that uses a file without asking for it must find it as it was.
-        let needed: HashSet<&str> = walk.steps().map(|step| &*step.name).collect();
-        let text = walk.goal().map(|goal| goal.text()).unwrap_or_default();
-        let unasked = clues::mentioned(&text).filter(|word| !needed.contains(word));
-        private.extend(unasked.filter(|word| products.contains_key(*word)).map(str::to_owned));
     }
     private
 }
@@ -134,7 +155,7 @@ fn prefix(
             parent: ancestors.find(|ancestor| ancestor.does_something()).cloned(),
             is_named: is_named(visit),
             can_be_asked: can_be_asked(walker, &visit.step, &never_current),
-            posing_as: walk.goal().filter(|_| makefile.reads_goals()).cloned(),
+            goal_seen: walk.goal().filter(|_| makefile.reads_goals()).cloned(),
         }
     });
     shared.collect()
@@ -186,8 +207,11 @@ struct Placed<'a> {
     tests: BTreeSet<&'a String>,
 }
 
-/// Merges the tests' prefixes into one order, and cuts that wherever the tests that need it change.
-pub(super) fn segments<'a>(prefixes: impl Iterator<Item = (&'a String, &'a [SharedStep])>) -> Vec<Segment> {
+/// Merges the tests' prefixes into one order, and cuts that wherever the tests that need it change. Gives each
+/// segment with its tests.
+pub(super) fn segments<'a>(
+    prefixes: impl Iterator<Item = (&'a String, &'a [SharedStep])>,
+) -> Vec<(Segment, BTreeSet<&'a String>)> {
     let mut placed: HashMap<&str, Placed<'a>> = HashMap::new();
     for (number, (test, prefix)) in prefixes.enumerate() {
         let mut next = vec![usize::MAX];
@@ -209,7 +233,7 @@ pub(super) fn segments<'a>(prefixes: impl Iterator<Item = (&'a String, &'a [Shar
     let mut order = Vec::from_iter(placed.into_values());
     order.sort_by(|one, other| one.rank.cmp(&other.rank));
     let runs = order.chunk_by(|one, other| one.tests == other.tests);
-    runs.map(segment).filter(|segment| !segment.goals.is_empty()).collect()
+    runs.map(|run| (segment(run), run[0].tests.clone())).collect()
 }
 
 /// Where other tests have fixed a different order, a test builds the rest of its prefix by itself.
@@ -226,20 +250,20 @@ fn in_order<'a>(prefix: &'a [SharedStep], placed: &HashMap<&str, Placed<'_>>) ->
 }
 
 fn segment(run: &[Placed<'_>]) -> Segment {
-    let steps = || run.iter().map(|placed| placed.shared);
-    let names: HashSet<&str> = steps().map(|shared| &*shared.step.name).collect();
-    let is_top =
-        |shared: &&SharedStep| shared.parent.as_ref().is_none_or(|parent| !names.contains(&*parent.name));
-    let runs_again =
-        |shared: &&SharedStep| shared.step.phony && !shared.step.lines.iter().all(|line| is_harmless(line));
-    let name = |shared: &SharedStep| shared.step.name.clone();
-    let tests: BTreeSet<String> = run[0].tests.iter().copied().cloned().collect();
+    let step = |Placed { shared, .. }: &Placed<'_>| SegmentStep {
+        name: shared.step.name.clone(),
+        parent: shared.parent.as_ref().map(|parent| parent.name.clone()),
+        is_named: shared.is_named,
+    };
     Segment {
-        goals: steps().filter(is_top).filter(|shared| shared.is_named).map(name).collect(),
-        phony: steps().filter(runs_again).map(name).collect(),
-        can_be_asked: steps().all(|shared| shared.can_be_asked),
-        posing_as: run[0].shared.posing_as.as_ref().map(|goal| goal.name.clone()),
-        tests,
+        steps: run.iter().map(step).collect(),
+        can_be_asked: run.iter().all(|placed| placed.shared.can_be_asked),
+        goal_seen: run[0].shared.goal_seen.as_ref().map(|goal| goal.name.clone()),
+        label: match (run[0].tests.first(), run[0].tests.len()) {
+            (Some(only), 1) => (*only).clone(),
+            (_, count) => format!("{count} images"),
+        },
+        ..Segment::default()
     }
 }
 
@@ -257,7 +281,7 @@ mod tests {
                 parent: None,
                 is_named: true,
                 can_be_asked: true,
-                posing_as: None,
+                goal_seen: None,
             }
         };
         let tests: Vec<(String, Vec<SharedStep>)> = prefixes
@@ -268,7 +292,13 @@ mod tests {
         let segments = segments(tests.iter().map(|(name, prefix)| (name, &prefix[..])));
         segments
             .into_iter()
-            .map(|s| format!("{} for {}", s.goals.concat(), String::from_iter(s.tests)))
+            .map(|(s, tests)| {
+                format!(
+                    "{} for {}",
+                    String::from_iter(s.goals()),
+                    String::from_iter(tests.into_iter().cloned())
+                )
+            })
             .collect()
     }
 

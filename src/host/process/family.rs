@@ -57,18 +57,34 @@ pub(crate) fn age(process: &Path) -> Option<Duration> {
     Duration::try_from(clock_gettime(ClockId::Boottime)).ok()?.checked_sub(born)
 }
 
-/// Has the `timeout` that started this process act as if its time were up. Says whether there was one.
-pub(crate) fn expire_timeout(process: &Path) -> bool {
-    // GNU timeout takes SIGALRM for its own timer.
+/// Whether this `timeout` takes SIGALRM for its own timer. GNU's does, and that of uutils or busybox does not.
+pub(crate) fn takes_alarms(timeout: &Path) -> bool {
+    let version = duct::cmd!(timeout, "--version").stdin_null().stderr_null().unchecked().read();
+    version.is_ok_and(|version| version.starts_with("timeout (GNU coreutils)"))
+}
+
+/// The `timeout` that started this process, if SIGALRM has that act as if its time were up. `known` are the programs
+/// that take it so: GNU's, or a stand-in for another.
+pub(crate) fn obedient_timeout(process: &Path, known: &[PathBuf]) -> Option<PathBuf> {
     let takes_alarms = |process: &PathBuf| {
-        fs::read(process.join("comm")).is_ok_and(|name| name == b"timeout\n")
+        is_a_timeout(process)
+            && fs::read_link(process.join("exe")).is_ok_and(|program| known.contains(&program))
             && field(process, 34).is_some_and(|caught| caught >> (libc::SIGALRM - 1) & 1 == 1)
     };
     // Only a process of the same test shares the session, so a `timeout` around the whole run is spared.
     let session = field(process, 6);
-    let timeout = lineage(process).take_while(|other| field(other, 6) == session).find(takes_alarms);
-    signal(timeout.as_slice(), Signal::ALARM);
-    timeout.is_some()
+    lineage(process).take_while(|other| field(other, 6) == session).find(takes_alarms)
+}
+
+/// Whether the process has ended, and only waits for its parent to learn that.
+fn has_ended(process: &Path) -> bool {
+    fs::read_link(process.join("exe")).is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
+}
+
+/// The words of its command.
+pub(crate) fn command_line(process: &Path) -> Vec<String> {
+    let words = fs::read(process.join("cmdline")).unwrap_or_default();
+    String::from_utf8_lossy(&words).split_terminator('\0').map(str::to_owned).collect()
 }
 
 /// Of this process. Parents come before their children.
@@ -90,6 +106,32 @@ pub(crate) fn with_descendants(ancestor: &Path) -> Vec<PathBuf> {
         next += 1;
     }
     found
+}
+
+pub(crate) fn children(process: &Path) -> Vec<PathBuf> {
+    all().filter(|other| parent(other).as_deref() == Some(process)).collect()
+}
+
+/// Whether a descendant of this process, other than those that started `process`, has run since before that one.
+pub(crate) fn has_older_companion(process: &Path) -> bool {
+    let line = Vec::from_iter(lineage(process).take_while(|other| *other != this_process()));
+    // The clock of `/proc` is coarse, so the number decides between two that were born in one step of it.
+    let birth = |process: &Path| {
+        (field(process, 22), process.file_name().and_then(|n| n.to_str()?.parse::<u32>().ok()))
+    };
+    // The other programs of a pipeline may start before QEMU does, though after the shell has turned to it.
+    let is_in_a_pipe = |other: &Path| {
+        let input = fs::read_link(other.join("fd/0")).unwrap_or_default();
+        input.as_os_str().as_encoded_bytes().starts_with(b"pipe:")
+            && parent(other).is_some_and(|p| line.contains(&p))
+    };
+    let first = line.iter().take_while(|own| *own == process || is_a_timeout(own)).last();
+    let mut others = descendants().into_iter().filter(|other| !line.contains(other) && !has_ended(other));
+    others.any(|other| birth(&other) < birth(first.map_or(process, |first| first)) && !is_in_a_pipe(&other))
+}
+
+fn is_a_timeout(process: &Path) -> bool {
+    fs::read(process.join("comm")).is_ok_and(|name| name == b"timeout\n")
 }
 
 pub(crate) fn signal(processes: &[PathBuf], signal: Signal) {

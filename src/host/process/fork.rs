@@ -9,10 +9,21 @@ use super::signals::Signals;
 use crate::support::error::{Context, Result};
 use crate::support::output::note;
 
-/// The fork has one thread, and exits with 0 if `work` succeeds. It must supervise nothing itself, and no other thread
-/// may be at work during this call.
+/// A thread that has been joined may take the kernel a moment longer to remove.
+fn require_one_thread() -> io::Result<()> {
+    for _ in 0..2000 {
+        if std::fs::read_dir("/proc/self/task")?.count() == 1 {
+            return Ok(());
+        }
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    Err(io::Error::other("a second thread is running"))
+}
+
+/// The fork exits with 0 if `work` succeeds. It must supervise nothing itself.
 pub(crate) fn fork(work: impl FnOnce() -> Result<()>) -> Result<Pid> {
-    // SAFETY: no other thread is at work, so the fork finds no lock taken.
+    require_one_thread().context(|| "cannot fork".into())?;
+    // SAFETY: there is no other thread, so the fork finds no lock taken.
     match unsafe { libc::fork() } {
         0 => {
             Signals::uninstall();

@@ -21,7 +21,7 @@ use rustix::process::{self as system, Pid, Signal, WaitOptions};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::SIGHUP;
 use signals::Signals;
-pub(crate) use signals::TICK;
+pub(crate) use signals::{TICK, sleep_until_readable, wake_on_children};
 
 use crate::support::clock::now;
 use crate::support::error::{Context, Error, Result};
@@ -181,6 +181,18 @@ pub(crate) fn die_of(signal: c_int) {
     let _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
+/// Ends this process as a child of its has ended.
+pub(crate) fn end_like(status: ExitStatus) -> ! {
+    status.signal().into_iter().for_each(die_of);
+    std::process::exit(shell_status(status).into())
+}
+
+/// Starts a child that is killed when this process ends.
+pub(crate) fn spawn_dependent(command: &mut Command) -> io::Result<Child> {
+    // SAFETY: the closure makes only a system call, which is safe between fork and exec.
+    unsafe { command.pre_exec(|| Ok(system::set_parent_process_death_signal(Some(Signal::KILL))?)) }.spawn()
+}
+
 /// The path that edges call bootproof by.
 pub(crate) fn this_program() -> Result<String> {
     let path = std::env::current_exe().map_err(|cause| {
@@ -213,6 +225,7 @@ fn guard(tag: &str) -> Result<Child> {
         .env_clear()
         .env("PROGRAM", this_program()?)
         .env("TAG", tag)
+        .envs(std::env::var_os("TMPDIR").map(|folder| ("TMPDIR", folder)))
         .process_group(0);
     let guardian = guardian.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     guardian.cannot("start", Path::new("/bin/sh"))

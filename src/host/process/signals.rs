@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::io::Read;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -91,6 +92,29 @@ impl Signals {
             }
         }
     }
+}
+
+/// For a process that reaps by itself: a socket that is readable once a child or a followed process has changed.
+pub(crate) fn wake_on_children() -> Result<UnixStream> {
+    let install = || -> std::io::Result<UnixStream> {
+        let (wake, writer) = UnixStream::pair()?;
+        wake.set_nonblocking(true)?;
+        signal_hook::low_level::pipe::register(SIGCHLD, writer)?;
+        system::set_child_subreaper(Some(system::getpid()))?;
+        Ok(wake)
+    };
+    install().context(|| "cannot handle signals".into())
+}
+
+/// Sleeps for a tick at most, and says for each of `others` whether it is readable.
+pub(crate) fn sleep_until_readable(mut wake: &UnixStream, others: &[BorrowedFd<'_>]) -> Vec<bool> {
+    let all = others.iter().copied().chain([wake.as_fd()]);
+    let mut watched = Vec::from_iter(all.map(|socket| PollFd::from_borrowed_fd(socket, PollFlags::IN)));
+    // An interrupted poll and an empty socket both only mean that it is time to look again.
+    let _ = poll(&mut watched, Timespec::try_from(TICK).ok().as_ref());
+    let readable = watched[..others.len()].iter().map(|socket| !socket.revents().is_empty()).collect();
+    let _ = wake.read(&mut [0; 256]);
+    readable
 }
 
 fn endings() -> impl Iterator<Item = c_int> {

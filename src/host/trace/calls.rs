@@ -1,4 +1,4 @@
-//! The system calls that name a file: selecting them in a process, and reading them from outside.
+//! The system calls that name a file or reach for a network: selecting them in a process, and reading them from outside.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, c_int, c_long};
@@ -11,7 +11,16 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::{ProcessId, request};
+use super::request::{ProcessId, request};
+
+/// What a process is about to do.
+pub(crate) enum Call {
+    File(FileCall),
+    /// It opens a socket on a network, or connects to a local one that may answer.
+    Network,
+    /// It could not be read, as that of a 32-bit program cannot.
+    Unreadable,
+}
 
 pub(crate) struct FileCall {
     /// Absolute.
@@ -96,6 +105,9 @@ const OLDER_CALLS: &[(c_long, &[FileArgument], Effect)] = &[(38, &[AT, (Some(2),
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 const OLDER_CALLS: &[(c_long, &[FileArgument], Effect)] = &[];
 
+/// What the filter tells the tracer about a call of another architecture.
+const FOREIGN: u32 = 1;
+
 /// From now on, this process and all that it starts stop for their tracer at each such call.
 pub(crate) fn report_file_calls() -> Result<(), seccompiler::Error> {
     let mut rules: BTreeMap<_, _> =
@@ -103,23 +115,48 @@ pub(crate) fn report_file_calls() -> Result<(), seccompiler::Error> {
     // The C library spells `fstat` so, and that names no file.
     let names_a_file = SeccompCmpOp::MaskedEq(libc::AT_EMPTY_PATH as u64);
     let condition = SeccompCondition::new(3, SeccompCmpArgLen::Dword, names_a_file, 0)?;
-    rules.insert(libc::SYS_getdents64, Vec::new());
+    rules.extend([libc::SYS_getdents64, libc::SYS_socket, libc::SYS_connect].map(|call| (call, Vec::new())));
     rules.insert(libc::SYS_newfstatat, vec![SeccompRule::new(vec![condition])?]);
     let architecture = std::env::consts::ARCH.try_into()?;
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, SeccompAction::Trace(0), architecture)?;
-    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
+    let mut program = BpfProgram::try_from(filter)?;
+    // The filter would kill a program of another architecture. Its calls are reported instead.
+    let is_return = |code: u16| u32::from(code) == libc::BPF_RET | libc::BPF_K;
+    for step in
+        program.iter_mut().filter(|step| is_return(step.code) && step.k == libc::SECCOMP_RET_KILL_PROCESS)
+    {
+        step.k = libc::SECCOMP_RET_TRACE | FOREIGN;
+    }
+    seccompiler::apply_filter(&program)
 }
 
-/// The files of the call at which the process has stopped.
-pub(super) fn pending(process: ProcessId) -> Option<Vec<FileCall>> {
+/// The call at which the process has stopped, once for each file that it names.
+pub(super) fn pending(process: ProcessId) -> Option<Vec<Call>> {
     const GET_SYSCALL_INFO: c_long = 0x420e;
     // In `struct ptrace_syscall_info`, the call's number is the fourth word and its arguments follow.
     let mut info = [0_u64; 11];
     request(GET_SYSCALL_INFO, process, size_of_val(&info), info.as_mut_ptr() as usize).ok()?;
     let (number, arguments) = (info[3] as c_long, &info[4..10]);
+    if info[10] as u32 == FOREIGN {
+        return None;
+    }
+    if number == libc::SYS_socket {
+        let is_local = [libc::AF_UNIX, libc::AF_NETLINK].contains(&(arguments[0] as c_int));
+        return Some(Vec::from_iter((!is_local).then_some(Call::Network)));
+    }
+    if number == libc::SYS_connect {
+        // The C library tries nscd's socket, which is seldom there. A local socket's path follows its family.
+        let path = text_at(process, arguments[1] + size_of::<libc::sa_family_t>() as u64)?;
+        let is_absent = path.is_absolute() && !path.exists();
+        return Some(vec![if is_absent {
+            Call::File(FileCall { path, purpose: Use::Look })
+        } else {
+            Call::Network
+        }]);
+    }
     if number == libc::SYS_getdents64 {
         let path = fs::read_link(format!("/proc/{process}/fd/{}", arguments[0] as c_int)).ok()?;
-        return Some(vec![FileCall { path, purpose: Use::List }]);
+        return Some(vec![Call::File(FileCall { path, purpose: Use::List })]);
     }
     let (_, operands, effect) = CALLS.iter().chain(OLDER_CALLS).find(|call| call.0 == number)?;
     let mut calls = Vec::new();
@@ -135,7 +172,7 @@ pub(super) fn pending(process: ProcessId) -> Option<Vec<FileCall>> {
             Effect::Always(purpose) => *purpose,
             Effect::ByFlags => purpose_of(arguments[path + 1] as c_int),
         };
-        calls.push(FileCall { path: start.join(name).components().collect(), purpose });
+        calls.push(Call::File(FileCall { path: start.join(name).components().collect(), purpose }));
     }
     Some(calls)
 }

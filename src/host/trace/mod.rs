@@ -3,16 +3,17 @@
 //! Every call must come from one thread, which also reaps this process's children.
 
 mod calls;
+mod request;
 
-use std::ffi::{c_int, c_long};
+use std::ffi::c_int;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-pub(crate) use calls::{FileCall, Use, report_file_calls};
+pub(crate) use calls::{Call, FileCall, Use, report_file_calls};
+pub(crate) use request::ProcessId;
+use request::request;
 use serde::{Deserialize, Serialize};
-
-pub(crate) type ProcessId = libc::pid_t;
 
 /// How much of a process is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,17 +34,19 @@ pub(crate) fn follow(process: ProcessId, depth: Depth, stops_at_exit: bool) -> i
     let options = match depth {
         Depth::Process => 0,
         Depth::Forks => forks,
-        Depth::Files => forks | libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_TRACESECCOMP,
+        Depth::Files => {
+            forks | libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_TRACESECCOMP | libc::PTRACE_O_TRACEEXEC
+        }
     };
     request(libc::PTRACE_SEIZE as _, process, 0, (options | always) as usize).map(drop)
 }
 
-fn request(request: c_long, process: ProcessId, address: usize, data: usize) -> io::Result<c_long> {
-    // SAFETY: callers pass a pointer only with a request that fills it, and then it points to enough room.
-    match unsafe { libc::ptrace(request as _, process, address, data) } {
-        -1 => Err(io::Error::last_os_error()),
-        answer => Ok(answer),
-    }
+/// Ends a followed process before it makes the call at which it has stopped.
+pub(crate) fn kill(process: ProcessId) {
+    let process = rustix::process::Pid::from_raw(process);
+    process
+        .into_iter()
+        .for_each(|process| _ = rustix::process::kill_process(process, rustix::process::Signal::KILL));
 }
 
 /// Something that a child or a followed process has done. It waits until the handler returns.
@@ -55,8 +58,10 @@ pub(crate) enum ProcessEvent {
     Signalled(c_int),
     /// It has started this process or thread, which is followed too.
     Started(ProcessId),
-    /// It is about to make this call. `None` if the call could not be read.
-    Calls(Option<FileCall>),
+    /// It is about to make this call.
+    Calls(Call),
+    /// It has become another program.
+    Executed,
 }
 
 /// Hands on every change that has happened. Says whether any child or followed process is left.
@@ -95,12 +100,11 @@ fn resume(process: ProcessId, status: c_int, handle: &mut impl FnMut(ProcessId, 
             handle(process, ProcessEvent::Signalled(signal));
             deliver = signal;
         }
-        libc::PTRACE_EVENT_SECCOMP => match calls::pending(process) {
-            Some(calls) => {
-                calls.into_iter().for_each(|call| handle(process, ProcessEvent::Calls(Some(call))))
-            }
-            None => handle(process, ProcessEvent::Calls(None)),
-        },
+        libc::PTRACE_EVENT_SECCOMP => {
+            let calls = calls::pending(process).unwrap_or_else(|| vec![Call::Unreadable]);
+            calls.into_iter().for_each(|call| handle(process, ProcessEvent::Calls(call)));
+        }
+        libc::PTRACE_EVENT_EXEC => handle(process, ProcessEvent::Executed),
         libc::PTRACE_EVENT_EXIT => handle(process, ProcessEvent::Exiting),
         // A process that was told to stop stays stopped, as it would without us.
         libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => how = libc::PTRACE_LISTEN,

@@ -3,7 +3,8 @@
 //! The copy lies at the project's whole path under a root of its own, and each folder on the way down has links to
 //! its real neighbours. So `../sdk` means what it means in the project.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata, Permissions};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
@@ -11,10 +12,13 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, Timespec, Timestamps};
 
-use super::relocate::relocated;
-use crate::project::WORK_FOLDER;
+use super::layer::{Change, Layer};
+use super::scratch::{Scratch, Slot};
+use super::tree::{Tree, WORK_FOLDER};
 use crate::support::error::{Context, Result};
-use crate::support::folders::{Stamp, create_folder, create_link, duplicate, entries, remove};
+use crate::support::folders::{
+    Stamp, copy_with_date, create_folder, create_link, duplicate, entries, remove,
+};
 
 /// A reading of the clock that the file system dates changes by.
 pub(super) type Tick = (i64, i64);
@@ -29,37 +33,110 @@ fn changed(metadata: &Metadata) -> Tick {
     Stamp::new(metadata).changed
 }
 
-struct Copier<'a> {
-    project: &'a Path,
-    /// Folders outside the project that are copied too, and not linked.
-    outside: &'a [PathBuf],
-    root: PathBuf,
-    /// The project's paths, if the test will see the copy where it lies and not at those.
-    spellings: &'a [PathBuf],
-    /// When the last refresh began and ended. A file that has changed since is copied again, whatever its date.
-    last: [Tick; 2],
+/// A copy that is ours until it is dropped. It lies in the room meanwhile, so no two tests ever have one path, and a
+/// path that a build has written down never leads to another test's files.
+pub(super) struct ProjectCopy {
+    slot: Slot,
+    folder: PathBuf,
+    /// The real places that it has copies of.
+    copied: Vec<PathBuf>,
+    is_mounted: bool,
 }
 
-/// Returns where the copy of the project lies.
-pub(super) fn refresh(
-    slot: &Path,
-    project: &Path,
-    outside: &[PathBuf],
-    spellings: &[PathBuf],
-) -> Result<PathBuf> {
-    let root = slot.join("root");
-    create_folder(&root)?;
-    // A file that one kind of copy has left does not serve the other.
-    let is_moved = !spellings.is_empty();
-    let marks = if is_moved { ["moved", "settled"] } else { ["began", "ended"] }.map(|name| slot.join(name));
-    let last = marks.each_ref().map(|mark| Stamp::of(mark).map_or((0, 0), |stamp| stamp.changed));
-    // A refresh that is cut short leaves no end, so the next one trusts nothing.
-    remove(&marks[1])?;
-    tick(&marks[0])?;
-    let copier = Copier { project, outside, root, spellings, last };
-    copier.surround(Path::new("/"))?;
-    tick(&marks[1])?;
-    Ok(copier.place(project))
+impl ProjectCopy {
+    /// `is_mounted` says that the test will see it at the project's own path.
+    pub(super) fn take(scratch: &Scratch, tree: &Tree, room: &Path, is_mounted: bool) -> Result<Self> {
+        let copied = tree.copied().take(if is_mounted { 1 } else { usize::MAX }).cloned().collect();
+        let copy = Self { slot: scratch.slot()?, folder: room.join("copy"), copied, is_mounted };
+        // A slot is new, or its last test was killed, or `sudo` has left it beyond repair.
+        let _ = fs::rename(&copy.slot.folder, &copy.folder);
+        let afresh = |_| {
+            fs::rename(&copy.folder, room.join("spoilt")).cannot("move", &copy.folder)?;
+            copy.refresh(tree)
+        };
+        let refreshed = copy.refresh(tree).or_else(afresh);
+        refreshed
+            .map_err(|error| error.remedy("set TMPDIR to a folder with room for a copy of the project"))?;
+        Ok(copy)
+    }
+
+    fn refresh(&self, tree: &Tree) -> Result<()> {
+        create_folder(&self.folder.join("root"))?;
+        let marks = ["began", "ended"].map(|name| self.folder.join(name));
+        let last = marks.each_ref().map(|mark| Stamp::of(mark).map_or((0, 0), |stamp| stamp.changed));
+        // A refresh that is cut short leaves no end, so the next one trusts nothing.
+        remove(&marks[1])?;
+        tick(&marks[0])?;
+        Copier { tree, copy: self, last, linked: RefCell::default() }.surround(Path::new("/"))?;
+        tick(&marks[1]).map(drop)
+    }
+
+    pub(super) fn place(&self, real: &Path) -> PathBuf {
+        self.folder.join("root").iter().chain(real.strip_prefix("/").unwrap_or(real)).collect()
+    }
+
+    /// Where a test's writes can land.
+    pub(super) fn roots(&self) -> Option<PathBuf> {
+        Some(self.place(if self.is_mounted { &self.copied[0] } else { Path::new("/") }))
+    }
+
+    /// Enters the difference between two snapshots, and keeps its files in `folder`. `None` if that cannot be done.
+    pub(super) fn add_to(
+        &self,
+        layer: &mut Layer,
+        before: &BTreeMap<PathBuf, Option<Stamp>>,
+        after: &BTreeMap<PathBuf, Option<Stamp>>,
+        folder: &Path,
+    ) -> Option<()> {
+        let root = self.place(Path::new("/"));
+        let real = |path: &Path| Some(Path::new("/").join(path.strip_prefix(&root).ok()?));
+        for path in before.keys().filter(|path| !after.contains_key(*path)) {
+            layer.changes.push(Change { path: real(path)?, content: None });
+        }
+        create_folder(folder).ok()?;
+        let own_path = memchr::memmem::Finder::new(self.folder.as_os_str().as_encoded_bytes());
+        for (path, stamp) in after.iter().filter(|(path, stamp)| before.get(*path) != Some(stamp)) {
+            let content = folder.join(layer.changes.len().to_string());
+            if stamp.is_some() { copy_with_date(path, &content) } else { create_folder(&content) }.ok()?;
+            layer.names_its_copy = layer.names_its_copy || (!self.is_mounted && holds(&content, &own_path));
+            layer.changes.push(Change { path: real(path)?, content: Some(content) });
+        }
+        Some(())
+    }
+}
+
+impl Drop for ProjectCopy {
+    /// Leaves it for the next test, which then copies only what differs.
+    fn drop(&mut self) {
+        let _ = fs::rename(&self.folder, &self.slot.folder);
+    }
+}
+
+/// Whether the file, or the link's target, has this text.
+fn holds(path: &Path, text: &memchr::memmem::Finder<'_>) -> bool {
+    use std::os::unix::fs::FileExt;
+    if let Ok(target) = fs::read_link(path) {
+        return text.find(target.as_os_str().as_encoded_bytes()).is_some();
+    }
+    let (Ok(file), mut piece) = (File::open(path), vec![0; 1 << 20]) else { return true };
+    // The pieces overlap, so that the text cannot hide between two.
+    for offset in (0..).step_by(piece.len() - text.needle().len()) {
+        match file.read_at(&mut piece, offset) {
+            Ok(length) if text.find(&piece[..length]).is_some() => return true,
+            Ok(1..) => {}
+            _ => break,
+        }
+    }
+    false
+}
+
+struct Copier<'a> {
+    tree: &'a Tree,
+    copy: &'a ProjectCopy,
+    /// When the last refresh began and ended. A file that has changed since is copied again, whatever its date.
+    last: [Tick; 2],
+    /// The copy of each file that has several names, by its device and inode.
+    linked: RefCell<HashMap<(u64, u64), PathBuf>>,
 }
 
 fn listing(folder: &Path) -> BTreeMap<OsString, Metadata> {
@@ -67,29 +144,25 @@ fn listing(folder: &Path) -> BTreeMap<OsString, Metadata> {
 }
 
 impl Copier<'_> {
-    fn place(&self, real: &Path) -> PathBuf {
-        self.root.join(real.strip_prefix("/").unwrap_or(real))
-    }
-
-    /// Fills the counterpart of a folder on the way to the project or to an outside folder.
+    /// Fills the counterpart of a folder on the way to what is copied.
     fn surround(&self, real: &Path) -> Result<()> {
-        let copy = self.place(real);
-        if copy.is_symlink() {
+        let (copy, wanted) = (self.copy.place(real), &self.copy.copied);
+        if wanted.iter().any(|place| place == real)
+            && let Ok(original) = fs::metadata(real)
+        {
+            return self.entry(real, &copy, &original, copy.symlink_metadata().ok());
+        }
+        if !copy.symlink_metadata().is_ok_and(|copy| copy.is_dir()) {
             remove(&copy)?;
         }
         create_folder(&copy)?;
-        let wanted = || self.outside.iter().map(PathBuf::as_path).chain([self.project]);
-        let is_on_the_way = |path: &Path| wanted().any(|folder| folder.starts_with(path));
-        if real == self.project || (wanted().any(|folder| folder == real) && !self.project.starts_with(real))
-        {
-            return self.folder(real, &copy, &fs::metadata(real).cannot("read", real)?);
-        }
+        let is_on_the_way = |path: &Path| wanted.iter().any(|place| place.starts_with(path));
         let is_link = |entry: &fs::DirEntry| entry.file_type().is_ok_and(|kind| kind.is_symlink());
         let mut stale: BTreeMap<_, _> =
             entries(&copy).map(|entry| (entry.file_name(), is_link(&entry))).collect();
         // A folder that may be entered but not listed still has the entry that leads to the project.
         let next =
-            self.project.strip_prefix(real).ok().and_then(|rest| rest.iter().next()).map(OsString::from);
+            self.tree.project.strip_prefix(real).ok().and_then(|rest| rest.iter().next()).map(OsString::from);
         let others = entries(real).map(|entry| entry.file_name()).filter(|name| Some(name) != next.as_ref());
         for name in others.chain(next.clone()) {
             let (source, link) = (real.join(&name), copy.join(&name));
@@ -109,7 +182,7 @@ impl Copier<'_> {
         }
         let mut present = listing(copy);
         for (name, metadata) in listing(real) {
-            if name != WORK_FOLDER || real != self.project {
+            if name != WORK_FOLDER || real != self.tree.project {
                 self.entry(&real.join(&name), &copy.join(&name), &metadata, present.remove(&name))?;
             }
         }
@@ -123,13 +196,23 @@ impl Copier<'_> {
 
     fn entry(&self, real: &Path, copy: &Path, original: &Metadata, present: Option<Metadata>) -> Result<()> {
         // Git never changes an object, and they are often most of a checkout.
-        let is_object_store = original.is_dir() && real.ends_with(".git/objects");
+        let is_object_store = original.is_dir() && real.ends_with(".git/objects") && !self.copy.is_mounted;
         if original.is_dir() && !is_object_store {
             if !present.is_some_and(|present| present.is_dir()) {
                 remove(copy)?;
                 create_folder(copy)?;
             }
             return self.folder(real, copy, original);
+        }
+        if original.is_file() && original.nlink() > 1 {
+            let mut linked = self.linked.borrow_mut();
+            let first = linked.entry((original.dev(), original.ino())).or_insert_with(|| copy.to_owned());
+            if first != copy {
+                let is_linked =
+                    fs::metadata(&first).ok().zip(present).is_some_and(|(a, b)| a.ino() == b.ino());
+                let link = || remove(copy).and_then(|()| fs::hard_link(first, copy).cannot("create", copy));
+                return if is_linked { Ok(()) } else { link() };
+            }
         }
         let is_current = |present: Metadata| {
             let is_untouched = changed(original) < self.last[0] && changed(&present) <= self.last[1];
@@ -139,7 +222,8 @@ impl Copier<'_> {
         if present.is_some_and(is_current) {
             return Ok(());
         }
-        let target = match is_object_store {
+        let is_live = original.file_type().is_socket() && super::namespaces::is_live(real);
+        let target = match is_object_store || (is_live && !self.copy.is_mounted) {
             true => Some(real.to_owned()),
             false => original.is_symlink().then(|| self.link_target(real)).transpose()?,
         };
@@ -152,30 +236,22 @@ impl Copier<'_> {
             None if original.file_type().is_fifo() => {
                 rustix::fs::mkfifoat(CWD, copy, Mode::RUSR).cannot("create", copy)?;
             }
-            None if original.is_file() && File::open(real).is_ok() => self.file(real, copy)?,
+            None if original.is_file() && File::open(real).is_ok() => duplicate(real, copy)?,
             // make can tell that such a file is there, and no more.
             None => drop(File::create(copy).cannot("create", copy)?),
         }
         date_like(copy, original)
     }
 
-    fn file(&self, real: &Path, copy: &Path) -> Result<()> {
-        let moved =
-            (!self.spellings.is_empty()).then(|| relocated(real, self.spellings, &self.place(self.project)));
-        match moved.transpose().cannot("read", real)?.flatten() {
-            Some(text) => fs::write(copy, text).cannot("write", copy),
-            None => duplicate(real, copy),
-        }
-    }
-
     /// An absolute link to something that is copied must lead to the copy, or a write would reach the original.
     fn link_target(&self, link: &Path) -> Result<PathBuf> {
         let target = fs::read_link(link).cannot("read", link)?;
-        let inside = self.spellings.iter().find_map(|project| target.strip_prefix(project).ok());
-        let target = inside.map_or(target.clone(), |rest| self.project.iter().chain(rest).collect());
-        let is_copied = |folder: &Path| target.starts_with(folder) || folder.starts_with(&target);
-        let leads_to_copy = target.starts_with(self.project) || self.outside.iter().any(|f| is_copied(f));
-        Ok(if target.is_absolute() && leads_to_copy { self.place(&target) } else { target })
+        let Some(real) = fs::canonicalize(link).ok().or(target.is_absolute().then(|| target.clone())) else {
+            return Ok(target);
+        };
+        let is_copied = self.copy.copied.iter().any(|place| real.starts_with(place));
+        let stays_inside = target.is_relative() && real.starts_with(&self.tree.project);
+        Ok(if is_copied && !stays_inside && !self.copy.is_mounted { self.copy.place(&real) } else { target })
     }
 }
 

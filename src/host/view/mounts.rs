@@ -52,25 +52,29 @@ impl MountPoints {
         Self(table.lines().filter_map(point).collect())
     }
 
+    pub(super) fn has(&self, path: &Path) -> bool {
+        self.0.iter().any(|point| point == path)
+    }
+
     /// An overlay would hide what is mounted inside its folder.
     pub(super) fn any_inside(&self, folder: &Path) -> bool {
         self.0.iter().any(|point| point != folder && point.starts_with(folder))
     }
 }
 
-/// Shows `lower` at `place`, and sends every write to `layer/upper`.
-pub(super) fn overlay(lower: &Path, place: &Path, layer: &Path, unprivileged: bool) -> io::Result<()> {
+/// Shows the `lower` folders at `place`, the first on top, and sends every write to `layer/upper`.
+pub(super) fn overlay(lower: &[PathBuf], place: &Path, layer: &Path, unprivileged: bool) -> io::Result<()> {
     let (upper, work) = (layer.join("upper"), layer.join("work"));
     fs::create_dir_all(&upper)?;
     fs::create_dir(&work)?;
     // The top folder takes its mode and its date from the upper layer.
-    let original = fs::metadata(lower)?;
+    let original = fs::metadata(&lower[0])?;
     File::open(&upper)?.set_modified(original.modified()?)?;
     fs::set_permissions(&upper, original.permissions())?;
     // Without `volatile`, leaving a view would flush the whole file system.
     let options = format!(
         "lowerdir={},upperdir={},workdir={},volatile",
-        lower.display(),
+        Vec::from_iter(lower.iter().map(|folder| folder.to_string_lossy())).join(":"),
         upper.display(),
         work.display()
     );
@@ -88,10 +92,9 @@ pub(super) fn overlay(lower: &Path, place: &Path, layer: &Path, unprivileged: bo
 
 /// Where no overlay can be had: new files at the top of `place` are private, and so are its small plain files.
 /// What else it held stays shared.
-pub(super) fn shallow_copy(lower: &Path, place: &Path, layer: &Path) -> Result<()> {
+pub(super) fn shallow_copy(lower: &Path, place: &Path, top: &Path) -> Result<()> {
     const SMALL: u64 = 1 << 20;
-    let top = layer.join("top");
-    fs::create_dir_all(&top).cannot("create", &top)?;
+    fs::create_dir_all(top).cannot("create", top)?;
     for entry in entries(lower) {
         let (source, copy) = (entry.path(), top.join(entry.file_name()));
         // An entry may be another user's, or may be gone already. The test could not have used it either.
@@ -107,5 +110,5 @@ pub(super) fn shallow_copy(lower: &Path, place: &Path, layer: &Path) -> Result<(
             _ => File::create(&copy).and_then(|_| Ok(mount_bind(&source, &copy)?)),
         });
     }
-    cover(place, &top)
+    cover(place, top)
 }

@@ -3,6 +3,8 @@
 use std::fs;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixDatagram;
+use std::path::{Path, PathBuf};
 
 use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_change};
 use rustix::net::{AddressFamily, SocketType, socket};
@@ -75,30 +77,64 @@ fn raise_loopback() -> io::Result<()> {
             _ => Err(io::Error::last_os_error()),
         }
     };
-    set(b"lo", libc::SIOCSIFFLAGS, &|interface| interface.ifr_ifru.ifru_flags = libc::IFF_UP as _)?;
+    set(b"lo", libc::SIOCSIFFLAGS, &|interface| {
+        interface.ifr_ifru.ifru_flags = (libc::IFF_UP | libc::IFF_MULTICAST) as _
+    })?;
+    let address = |[a, b, c, d]: [u8; 4]| libc::sockaddr {
+        sa_family: libc::AF_INET as _,
+        sa_data: [0, 0, a, b, c, d, 0, 0, 0, 0, 0, 0, 0, 0].map(|byte| byte as libc::c_char),
+    };
     // Name lookups with `AI_ADDRCONFIG` fail where 127.0.0.1 is the only address.
-    let mut sa_data = [0; 14];
-    sa_data[2..6].copy_from_slice(&[127, 0, 0, 2]);
-    let address = libc::sockaddr { sa_family: libc::AF_INET as _, sa_data };
-    set(b"lo:1", libc::SIOCSIFADDR, &|interface| interface.ifr_ifru.ifru_addr = address)
+    set(b"lo:1", libc::SIOCSIFADDR, &|interface| interface.ifr_ifru.ifru_addr = address([127, 0, 0, 2]))?;
+    // Guests that share a multicast group need a route to it.
+    // SAFETY: all zeros is a valid `rtentry`, and the request only reads it and the name that it points to.
+    let added = unsafe {
+        let mut route: libc::rtentry = std::mem::zeroed();
+        (route.rt_dst, route.rt_genmask) = (address([224, 0, 0, 0]), address([240, 0, 0, 0]));
+        (route.rt_flags, route.rt_dev) = (libc::RTF_UP, c"lo".as_ptr().cast_mut());
+        libc::ioctl(socket.as_raw_fd(), libc::SIOCADDRT as libc::Ioctl, &route)
+    };
+    if added == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
+/// The paths of this network namespace's sockets.
+pub(super) fn named_sockets() -> Vec<PathBuf> {
+    let table = fs::read("/proc/net/unix").unwrap_or_default();
+    let path = |line: &str| fs::canonicalize(&line[line.find(" /")? + 1..]).ok();
+    String::from_utf8_lossy(&table).lines().filter_map(path).collect()
+}
+
+/// Whether a process has this socket. It does not notice the question.
+pub(super) fn is_live(socket_file: &Path) -> bool {
+    // A stream socket refuses a datagram for its type, and a dead one for being dead.
+    let connected = UnixDatagram::unbound().and_then(|socket| socket.connect(socket_file));
+    !connected.is_err_and(|cause| cause.kind() == io::ErrorKind::ConnectionRefused)
+}
+
+/// Whether one of the kernel's counters for this network namespace is above zero.
+fn has_counted(is_wanted: impl Fn(&str) -> bool) -> bool {
+    let [version_4, version_6] =
+        ["/proc/net/snmp", "/proc/net/snmp6"].map(|file| fs::read_to_string(file).unwrap_or_default());
+    // The first file has a line of names above each line of numbers, and the second has both on one line.
+    let lines = Vec::from_iter(version_4.lines());
+    let tables = lines.chunks_exact(2).flat_map(|pair| pair[0].split(' ').zip(pair[1].split(' ')));
+    let mut counters = tables.chain(version_6.lines().filter_map(|line| line.split_once(' ')));
+    counters.any(|(name, count)| count.trim() != "0" && is_wanted(name))
 }
 
 /// Whether anything in this network namespace has tried to reach a host that it has no route to. A lookup through
 /// a resolver on the loopback address shows as a datagram that no one took.
 pub(super) fn reached_outside() -> bool {
-    let read = |file| fs::read_to_string(file).unwrap_or_default();
-    let (version_4, version_6) = (read("/proc/net/snmp"), read("/proc/net/snmp6"));
-    // The first file has a line of names above each line of numbers, and the second has both on one line.
-    let lines = Vec::from_iter(version_4.lines());
-    let tables = lines.chunks_exact(2).flat_map(|pair| pair[0].split(' ').zip(pair[1].split(' ')));
-    let mut counters = tables.chain(version_6.lines().filter_map(|line| line.split_once(' ')));
     let is_local_resolver = |line: &str| line.starts_with("nameserver") && line.contains(" 127.");
-    counters.any(|(name, count)| {
-        count.trim() != "0"
-            && match name {
-                "OutNoRoutes" | "Ip6OutNoRoutes" => true,
-                "NoPorts" => read("/etc/resolv.conf").lines().any(is_local_resolver),
-                _ => false,
-            }
+    has_counted(|name| match name {
+        "OutNoRoutes" | "Ip6OutNoRoutes" => true,
+        "NoPorts" => {
+            fs::read_to_string("/etc/resolv.conf").is_ok_and(|text| text.lines().any(is_local_resolver))
+        }
+        _ => false,
     })
+}
+
+pub(super) fn called_a_closed_port() -> bool {
+    has_counted(|name| matches!(name, "AttemptFails" | "NoPorts" | "Udp6NoPorts"))
 }

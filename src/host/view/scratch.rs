@@ -7,16 +7,13 @@ use std::path::{Path, PathBuf};
 
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
-use crate::support::folders::{create_folder, create_link, entries, remove};
-
-/// A link to the project that a scratch folder serves.
-const OWNER: &str = "project";
+use crate::support::folders::{create_folder, entries, remove};
 
 /// A stand-in names its interpreter by a path under here, and the kernel reads only so much of that line.
 const LONGEST_BASE: usize = 100;
 
-/// One project's folder on this host.
-pub(crate) struct Scratch(PathBuf);
+/// One project's folder on this host. No one clears it while such a value lives in any process.
+pub(crate) struct Scratch(PathBuf, #[expect(dead_code, reason = "it holds the lock")] File);
 
 /// A folder for a copy of the project, which is ours while the lock lives. It is kept for the next test.
 pub(super) struct Slot {
@@ -35,10 +32,19 @@ impl Scratch {
         let usable = bases.flat_map(fs::canonicalize).filter(suits).find_map(|base| user_folder(&base).ok());
         let root = usable.map_or_else(|| user_folder(Path::new("/tmp")), Ok)?;
         let folder = root.join(format!("view-{}", &files::sha256(project.as_os_str().as_bytes())[..12]));
-        create_folder(&folder)?;
-        // Another edge may have made the link already.
-        let _ = create_link(project, &folder.join(OWNER));
-        Ok(Self(folder))
+        loop {
+            create_folder(&folder)?;
+            let Ok(held) = File::open(&folder) else { continue };
+            held.lock_shared().cannot("lock", &folder)?;
+            // Another run may have cleared it while we waited.
+            if held.metadata().cannot("read", &folder)?.nlink() > 0 && folder.exists() {
+                return Ok(Self(folder, held));
+            }
+        }
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.0
     }
 
     /// The folder that holds the scratch folders of all of this user's projects.
@@ -56,23 +62,30 @@ impl Scratch {
         self.0.join(format!("room-{}", &files::sha256(name)[..12]))
     }
 
-    pub(super) fn slot(&self, number: usize) -> Result<Option<Slot>> {
-        let path = self.0.join(format!("copy-{number}.lock"));
-        let lock = File::create(&path).cannot("create", &path)?;
-        Ok(lock.try_lock().ok().map(|()| Slot { folder: path.with_extension(""), _lock: lock }))
+    /// The first that is free.
+    pub(super) fn slot(&self) -> Result<Slot> {
+        let mut number = 0;
+        loop {
+            let path = self.0.join(format!("copy-{number}.lock"));
+            let lock = File::create(&path).cannot("create", &path)?;
+            if lock.try_lock().is_ok() {
+                return Ok(Slot { folder: path.with_extension(""), _lock: lock });
+            }
+            number += 1;
+        }
     }
 
-    /// Drops the copies that no test is using, and what is left of projects that are gone.
-    pub(crate) fn tidy(&self) {
-        let has_lock = |number: &usize| self.0.join(format!("copy-{number}.lock")).exists();
-        for slot in (0..).take_while(has_lock).filter_map(|number| self.slot(number).ok()?) {
-            // What cannot be removed now, such as a file that `sudo` made, only costs space.
-            let _ = remove(&slot.folder);
-        }
-        for folder in entries(self.root()).map(|entry| entry.path()) {
-            let owner = folder.join(OWNER);
-            if owner.is_symlink() && !owner.exists() {
-                let _ = remove(&folder);
+    /// Removes the folder of every project that no process is using, this one's too.
+    pub(crate) fn tidy(self) {
+        let root = self.root().to_owned();
+        drop(self);
+        for folder in entries(&root).filter(|entry| entry.file_name().as_bytes().starts_with(b"view-")) {
+            if let Ok(held) = File::open(folder.path())
+                && held.try_lock().is_ok()
+                && held.metadata().is_ok_and(|folder| folder.nlink() > 0)
+            {
+                // What cannot be removed, such as a file that `sudo` made, only costs space.
+                let _ = remove(&folder.path());
             }
         }
     }

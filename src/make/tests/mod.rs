@@ -93,7 +93,9 @@ fn recipe_of(makefile: &Makefile, target: &str) -> Result<Recipe> {
 /// Runs a test on a stack as large as the program's.
 fn with_full_stack<T: Send>(test: impl FnOnce() -> T + Send) -> T {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn_scoped(scope, test);
+        let thread = std::thread::Builder::new()
+            .stack_size(crate::support::stack::STACK_BYTES)
+            .spawn_scoped(scope, test);
         thread.unwrap().join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -14,5 +14,5 @@ pub(crate) use diagnosis::{Diagnosis, Explained};
 pub(crate) use lines::{NamedLog, QuotedLine};
 pub(crate) use logs::{blamed_output, boot_lines, named_logs};
 pub(crate) use markers::{hung, told_findings};
-pub(crate) use remarks::{doubts, duration, notes, remarks, time_spent, warnings};
+pub(crate) use remarks::{doubts, duration, misses, notes, remarks, time_spent, warnings};
 pub(crate) use words::Cause;

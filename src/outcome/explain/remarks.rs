@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::words::doubt_text;
 use crate::run::judge::{Attempt, Outcome, Verdict};
+use crate::run::record::{HostNeed, Miss};
 use crate::run::test::Kind;
 
 pub(crate) fn duration(attempt: &Attempt) -> Duration {
@@ -29,12 +30,45 @@ pub(crate) fn remarks(outcome: &Outcome) -> Vec<String> {
 }
 
 /// Whole lines on how it ran.
+fn elsewhere(need: &HostNeed) -> String {
+    let reason = match need {
+        HostNeed::HardLinks => {
+            return "ran in a mounted copy, because it writes to a file with a second name".into();
+        }
+        HostNeed::RealPath { path } => {
+            return format!("ran alone in the real tree, because it uses {} by that path", path.display());
+        }
+        HostNeed::Network => "it reaches for the outside network".into(),
+        HostNeed::TapDevice => "it uses a tap device or a bridge".into(),
+        HostNeed::Privileges { program } | HostNeed::Containers { program } => format!("it calls {program}"),
+        HostNeed::Unknown => "it failed three times in its view, and passed three times outside".into(),
+    };
+    format!("ran alone on the host, because {reason}")
+}
+
+/// Why each of the test's boots was not reused, where one could have been.
+pub(crate) fn misses(outcome: &Outcome) -> impl Iterator<Item = String> {
+    let boots = outcome.attempts.iter().take(1).flat_map(|attempt| &attempt.record.boots);
+    boots.filter_map(|boot| match (&boot.miss, &boot.unsaved) {
+        (Some(Miss::NothingSaved) | None, Some(reason)) => Some(reason.clone()),
+        (Some(Miss::NothingSaved), None) => Some("no pass of it is saved".into()),
+        (Some(Miss::HasFailed), _) => Some("this boot has failed".into()),
+        (Some(Miss::Command), _) => {
+            Some("its command, its timeout, what is typed or QEMU itself has changed".into())
+        }
+        (Some(Miss::Environment), _) => Some("the environment has changed, and a wrapper starts QEMU".into()),
+        (Some(Miss::Input { name }), _) => Some(format!("{name} has changed")),
+        (None, None) => None,
+    })
+}
+
 pub(crate) fn notes(outcome: &Outcome) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(Attempt { record, fault, doubts, .. }) = outcome.attempts.last() {
-        notes.extend(
-            record.needs_host.iter().map(|need| format!("ran alone on the host, because {}", need.reason)),
-        );
+        notes.extend(record.needs_host.iter().map(elsewhere));
+        notes.extend(record.stayed_in_view.then(|| {
+            "not tried outside its view, since it needs the project's own path; `alone = true` runs it there".into()
+        }));
         notes.extend(
             record.boot().and_then(|boot| boot.unsaved.as_ref()).map(|why| format!("never reused: {why}")),
         );

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::host::doctor::installing;
+use crate::host::packages::installing;
 use crate::run::judge::{Alarm, Doubt, Fault};
 use crate::run::record::{Ending, Interruption, Mishap, Record};
 use crate::run::test::Criteria;

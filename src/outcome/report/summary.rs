@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::failures;
 use super::finished::FinishedRun;
 use super::style::{BRIEF, DIM, label, line};
-use crate::outcome::explain::warnings;
+use crate::outcome::explain::{misses, warnings};
 use crate::run::judge::Verdict;
 use crate::run::test::MarkerRole;
 use crate::support::text::counted;
@@ -54,7 +54,11 @@ fn unproved(run: &FinishedRun, lines: &mut Vec<String>) {
     let skipped = Vec::from_iter(
         plan.skipped.iter().map(|(target, skip)| format!("{target} ({}): {}", skip.reason, skip.detail)),
     );
+    lines.extend(slow_builds(run));
     if run.is_verbose {
+        let unreused =
+            run.outcomes().flat_map(|o| misses(o).map(move |miss| format!("{}: {miss}", o.target)));
+        list(run, "not reused:", unreused.collect(), lines);
         list(run, "checks that cannot fail:", weaknesses, lines);
         return list(run, "skipped (`bootproof explain TARGET` says what to do):", skipped, lines);
     }
@@ -66,6 +70,21 @@ fn unproved(run: &FinishedRun, lines: &mut Vec<String>) {
         };
         lines.extend(items.first().map(|first| format!("{heading}: {}{rest}", line(first))));
     }
+}
+
+/// What a test builds in its view is built again in the next run.
+fn slow_builds(run: &FinishedRun) -> Option<String> {
+    const LONG: u64 = 10_000;
+    let firsts = run.outcomes().filter_map(|outcome| outcome.attempts.first());
+    let times = Vec::from_iter(firsts.map(|attempt| attempt.record.build_time).filter(|time| *time >= 1000));
+    let total: u64 = times.iter().sum();
+    (total >= LONG).then(|| {
+        format!(
+            "help: tests spent {} s building in their views, and the next run will build that again. Compile with \
+             ccache, or build it beforehand with `build = \"COMMAND\"` in bootproof.toml",
+            total / 1000
+        )
+    })
 }
 
 /// Targets that lose the same checks share a line. A recipe that calls the marker harness loses nothing.

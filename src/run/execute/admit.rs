@@ -24,8 +24,8 @@ use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, Sta
 use crate::run::machine::steering::Steering;
 use crate::run::record::{Boot, Ending, OUTPUT_LOG};
 use crate::run::reuse::PathAliases;
-use crate::run::reuse::{self, BootStore, Reuse, ReuseDecision};
-use crate::run::test::MarkerRole;
+use crate::run::reuse::{self, BootStore, ReuseDecision};
+use crate::run::test::{Kind, MarkerRole};
 use crate::support::error::{Context, Result};
 
 /// A stand-in that waits for its answer.
@@ -51,12 +51,12 @@ impl WaitingStandIn {
     }
 }
 
-/// `number` counts the test's launches from 1.
+/// `number` counts the test's launches from 1. `is_traced` says that all of its processes are followed already.
 pub(super) fn admit<'a>(
     scene: &Scene<'a>,
     store: &'a BootStore,
     mut caller: WaitingStandIn,
-    number: usize,
+    (number, is_traced): (usize, bool),
 ) -> Result<LiveLaunch<'a>> {
     let (task, directory) = (scene.task, caller.launching.directory.clone());
     let (mut observed, names) = observe(scene, &caller);
@@ -67,13 +67,19 @@ pub(super) fn admit<'a>(
         observed.inputs = reuse::named_inputs(store, &directory, &wiring.usage, &names);
     }
     let mut saving = None;
-    if store.reuse != Reuse::Off && number == 1 {
-        match reuse::consider(store, scene, &caller.launching, &wiring, as_one, &observed.inputs, names) {
+    if task.job.kind == Kind::Proof && number == 1 {
+        match reuse::consider(
+            store,
+            scene,
+            (&caller.launching, number),
+            (&wiring, as_one),
+            &mut observed,
+            names,
+        ) {
             ReuseDecision::Replay(earlier, streams) => {
-                return replay(store, caller, observed, *earlier, &streams);
+                return replay(scene, store, caller, observed, *earlier, &streams);
             }
-            ReuseDecision::Save(prepared) => saving = Some(*prepared),
-            ReuseDecision::Neither(obstacles) => observed.unsaved = Some(obstacles),
+            ReuseDecision::Start(prepared) => saving = prepared.map(|prepared| *prepared),
         }
     }
 
@@ -99,7 +105,8 @@ pub(super) fn admit<'a>(
         _ if wiring.usage.detaches => Depth::Forks,
         _ => Depth::Process,
     };
-    let follow = || trace::follow(caller.id, depth, scene.other_logs().contains(&Log::Screen)).is_ok();
+    let follow =
+        || is_traced || trace::follow(caller.id, depth, scene.other_logs().contains(&Log::Screen)).is_ok();
     start.stays = scene.cuts_power() || !follow();
     start.depth = (!start.stays).then_some(depth);
     if let Some(port) = scene.gdb_port {
@@ -199,16 +206,19 @@ fn input(
 }
 
 fn replay<'a>(
+    scene: &Scene<'_>,
     store: &'a BootStore,
     mut caller: WaitingStandIn,
     now: Boot,
     then: Boot,
     streams: &[OwnedFd],
 ) -> Result<LiveLaunch<'a>> {
-    let direction =
-        Direction::Replay { wait_status: then.wait_status, awaits_timeout: then.ending != Ending::Exited };
+    let timeout =
+        scene.stand_ins.obedient_timeout(&caller.launching.process).filter(|_| then.ending != Ending::Exited);
+    let direction = Direction::Replay { wait_status: then.wait_status, timeout };
     caller.channel.send(&direction, &Vec::from_iter(streams.iter().map(AsFd::as_fd)))?;
-    let Boot { argv, program, difference, output_before, .. } = now;
-    let observed = Boot { argv, program, difference, output_before, reused: true, ..then };
+    let Boot { argv, program, difference, output_before, saved_as, .. } = now;
+    let observed =
+        Boot { argv, program, difference, output_before, saved_as, miss: None, reused: true, ..then };
     Ok(LiveLaunch { store, observed, running: None, watched: None })
 }

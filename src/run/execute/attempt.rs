@@ -1,99 +1,216 @@
-//! Makes one attempt: takes the locks, has a keeper run the test in a view, and fetches the keeper's report.
+//! Makes a test's attempts. Each is one fair try: a run that the view spoilt is made again elsewhere.
 
-use std::collections::BTreeSet;
+use std::fs;
 use std::path::Path;
 
 use super::complete::complete;
+use super::exports::WRITTEN;
+use super::fallback::{TRIALS, fail_alike, may_be_the_views_fault};
 use super::plan::AttemptPlan;
-use super::{emulator, keeper};
+use super::{emulator, in_place, keeper};
 use crate::host::process::{ChildRole, Ended, Supervised};
 use crate::host::view::Isolation;
 use crate::project::Overrides;
 use crate::qemu;
 use crate::qemu::secrets::{self, MASK, Secrets};
 use crate::qemu::size::busy_processors;
-use crate::run::build::changes::{Changes, RealTreeRun, Snapshot};
 use crate::run::events::{Event, Events};
-use crate::run::judge::Verdict;
+use crate::run::judge::{Attempt, Fault, Judge, Verdict};
 use crate::run::record::{HostNeed, Mishap, REPORT_FILE, Record};
-use crate::run::reuse::{Reuse, SAVED_FOLDER};
+use crate::run::reuse::Reuse;
 use crate::run::stored::StoredOutcome;
 use crate::run::test::locks::{self, Mode};
-use crate::run::test::{ExpectedLaunch, attempt_folder};
-use crate::run::test::{Kind, MarkerRole, Task, Work, make};
+use crate::run::test::{
+    ExpectedLaunch, Foundation, Guard, Kind, MarkerRole, Placement, Task, Work, attempt_folder, make,
+};
 use crate::support::clock::now;
-use crate::support::error::{Error, Result};
-use crate::support::folders::{empty_folder, read_json, remove};
+use crate::support::error::{Context, Result};
+use crate::support::folders::{create_folder, empty_folder, read_json, remove};
+use crate::support::stack::on_a_large_stack;
 use crate::template::probe::Prober;
 
 pub(crate) struct Attempts<'a> {
     task: &'a Task,
     events: &'a Events,
-    /// What the next keeper is told.
-    brief: AttemptPlan,
-    /// Why the test has left its view for the host.
-    on_host: Option<HostNeed>,
-    /// The markers are not those that judged the last boot, which explains a replay that fails.
-    markers_changed: bool,
+    judge: Judge<'a>,
+    /// What the project holds of the shared builds, and that with the test's own layers.
+    foundations: &'a [Foundation; 2],
+    expected: Option<ExpectedLaunch>,
+    placement: Placement,
+    /// Why the test has left its usual view.
+    pub(crate) need: Option<HostNeed>,
+    /// It may change the real tree, because no other test is left that would see that.
+    may_run_in_place: bool,
+    reuse: Reuse,
     /// How many processors its boots can keep busy.
     width: usize,
+    /// The attempt under way, and the process that was announced for it.
+    announced: Option<(u32, u32)>,
 }
 
 impl<'a> Attempts<'a> {
-    pub(crate) fn new(task: &'a Task, events: &'a Events) -> Result<Self> {
-        let isolation = task.job.isolation(task.setup.isolation);
-        let earlier = StoredOutcome::of(&task.graph, &task.job.target);
-        let markers = task.marker_set()?.map(|set| set.canonical()).unwrap_or_default();
-        let markers_changed =
-            earlier.as_ref().and_then(|record| record.judged_by.as_ref()).is_some_and(|set| *set != markers);
-        let expected = expected(task);
+    /// `deferred` is why an earlier edge has left the test to run last, in the real tree.
+    pub(crate) fn new(
+        task: &'a Task,
+        events: &'a Events,
+        judge: Judge<'a>,
+        foundations: &'a [Foundation; 2],
+        deferred: Option<HostNeed>,
+    ) -> Result<Self> {
+        let (earlier, expected) = (StoredOutcome::of(&task.graph, &task.job.target), expected(task));
         // What a script will launch is known only from its last run.
-        let last_boots = earlier
-            .iter()
-            .flat_map(|record| record.outcome.attempts.last())
-            .flat_map(|attempt| &attempt.record.boots);
+        let last = earlier.iter().flat_map(|stored| stored.outcome.attempts.last());
+        let last_boots = last.flat_map(|attempt| &attempt.record.boots);
         let widest = || last_boots.map(|boot| busy_processors(&boot.argv[1..])).max().unwrap_or(1);
         let width = expected.as_ref().map_or_else(widest, |expected| busy_processors(expected.arguments()));
-        let reuse = reuse(task, earlier, markers_changed)?;
-        let brief = AttemptPlan { isolation, expected, reuse, gdb_port: None };
-        Ok(Self { task, events, brief, on_host: None, markers_changed, width })
+        let may_run_in_place = deferred.is_some() || task.job.runs_in_place();
+        Ok(Self {
+            placement: if may_run_in_place { Placement::IN_PLACE } else { task.placement() },
+            reuse: if deferred.is_some() { Reuse::Off } else { reuse(task, judge, earlier) },
+            need: deferred,
+            announced: None,
+            task,
+            events,
+            judge,
+            foundations,
+            expected,
+            may_run_in_place,
+            width,
+        })
     }
 
-    pub(crate) fn make(&mut self, number: u32) -> Result<Record> {
-        let (task, argv, mut first_pid) = (self.task, self.publishable_command(), None);
-        let (target, folder) = (|| task.job.target.clone(), task.file(&attempt_folder(number)));
-        let mut record = loop {
-            let record =
-                self.keep(number, &folder, |pid| match first_pid.replace(first_pid.unwrap_or(pid)) {
-                    Some(_) => Ok(()),
-                    None => {
-                        self.events.send(&Event::Launching {
-                            target: target(),
-                            attempt: number,
-                            argv: argv.clone(),
-                        })?;
-                        self.events.send(&Event::Running { target: target(), attempt: number, pid })
-                    }
-                })?;
-            if !self.must_run_again(&record)? {
-                break record;
-            }
-        };
-        self.brief.reuse = if self.brief.reuse == Reuse::Off { Reuse::Off } else { Reuse::SaveOnly };
-        for boot in record.boots.iter_mut().filter(|_| task.job.proof().is_some()) {
-            boot.described = emulator::describe(task, &boot.program);
+    /// `None` if the test needs the real tree, and must wait until the others have ended.
+    pub(crate) fn make(&mut self, number: u32) -> Result<Option<Attempt>> {
+        let mut attempt = self.fair_try(number)?;
+        if number == 1 {
+            attempt = attempt.map_or(Ok(None), |first| self.second_opinion(first))?;
         }
-        (record.argv, record.needs_host) = (argv, self.on_host.clone());
-        complete(&mut record, task, self.brief.expected.as_ref(), &folder)?;
-        let (pid, status) = (first_pid.unwrap_or_default(), record.status().unwrap_or(u8::MAX));
-        self.events.send(&Event::Exited { target: target(), attempt: number, pid, status })?;
-        Ok(record)
+        if self.reuse != Reuse::Off {
+            self.reuse = Reuse::SaveOnly;
+        }
+        let status = attempt.as_ref().and_then(|attempt| attempt.record.status()).unwrap_or(u8::MAX);
+        let (target, pid) = (self.task.job.target.clone(), self.announced.map_or(0, |(_, pid)| pid));
+        self.events.send(&Event::Exited { target, attempt: number, pid, status })?;
+
+        let (written, kept) =
+            (self.task.file(&attempt_folder(number)).join(WRITTEN), self.task.files_folder());
+        remove(&kept)?;
+        if written.exists() {
+            create_folder(kept.parent().unwrap_or(&kept))?;
+            fs::rename(&written, &kept).cannot("write", &kept)?;
+        }
+        Ok(attempt)
+    }
+
+    /// Runs the test until no run shows that it needs another place.
+    fn fair_try(&mut self, number: u32) -> Result<Option<Attempt>> {
+        loop {
+            if self.placement.isolation == Isolation::InPlace && !self.may_run_in_place {
+                return Ok(None);
+            }
+            let record = self.run(number, self.placement, self.need.is_some())?;
+            if let Some(need) = record.needs_host.clone()
+                && self.move_for(need)
+            {
+                continue;
+            }
+            // The recipe may look at something that a replay does not give it, so only a real boot may fail it.
+            let is_doubtful = record.boots.iter().any(|boot| boot.reused)
+                && record.recipe_status != Some(0)
+                && self.reuse != Reuse::PassesOrLast
+                && self.task.job.marker_role != MarkerRole::ReplacesChecks;
+            if !is_doubtful {
+                return self.judged(record, number, self.need.clone()).map(Some);
+            }
+            self.reuse = Reuse::SaveOnly;
+        }
+    }
+
+    /// Says whether there is a better place for the test than the one that it has.
+    fn move_for(&mut self, need: HostNeed) -> bool {
+        let placement = match need {
+            HostNeed::HardLinks => self.task.setup.placement(Isolation::MountedCopy, false),
+            HostNeed::Network => self.task.setup.placement(Isolation::Copy, self.task.wants_tracing()),
+            HostNeed::TapDevice | HostNeed::Privileges { .. } => Placement::copy(Guard::None),
+            HostNeed::Containers { .. } | HostNeed::RealPath { .. } => Placement::IN_PLACE,
+            HostNeed::Unknown => Placement::copy(Guard::Trace),
+        };
+        let is_new = placement != self.placement;
+        (self.placement, self.need, self.reuse) = (placement, Some(need), Reuse::Off);
+        is_new
+    }
+
+    /// Runs a test that has failed in other ways, where that can show the failure to be none of the test's.
+    fn second_opinion(&mut self, mut first: Attempt) -> Result<Option<Attempt>> {
+        let (inside, reuse) = (self.placement, self.reuse);
+        let outside = match inside.guard {
+            Guard::Trace if self.task.setup.can_fence => Placement::copy(Guard::Fence),
+            Guard::None if !inside.isolation.has_namespaces() => inside,
+            _ => Placement::copy(Guard::Trace),
+        };
+        let may_have_booted =
+            matches!(first.fault, Some(Fault::NoBoot { .. })) && !first.record.is_of_one_boot;
+        if !may_have_booted && (outside == inside || !may_be_the_views_fault(&first)) {
+            return Ok(Some(first));
+        }
+        let (folder, aside) = (self.task.file(&attempt_folder(1)), self.task.file("attempts/first"));
+        fs::rename(&folder, &aside).cannot("move", &folder)?;
+        self.reuse = Reuse::Off;
+        let (trials, need): (&[bool], _) =
+            if may_have_booted { (&[false], self.need.clone()) } else { (&TRIALS, Some(HostNeed::Unknown)) };
+        for (index, &is_outside) in trials.iter().enumerate() {
+            let traced = Placement { guard: Guard::Trace, ..inside };
+            let placement = if is_outside {
+                outside
+            } else if may_have_booted {
+                traced
+            } else {
+                inside
+            };
+            let record = self.run(1, placement, self.need.is_some() || (is_outside && index > 0))?;
+            match record.needs_host.clone() {
+                Some(HostNeed::RealPath { .. }) if inside.isolation.has_namespaces() => {
+                    first.record.stayed_in_view = true;
+                    break;
+                }
+                Some(need) if self.move_for(need.clone()) => {
+                    return remove(&aside).and_then(|()| self.fair_try(1));
+                }
+                _ => {}
+            }
+            let trial = self.judged(record, 1, need.clone().filter(|_| is_outside || may_have_booted))?;
+            let is_as_foreseen = match trial.verdict == Verdict::Passed {
+                passed if may_have_booted => passed && trial.record.out_of_sight,
+                passed if is_outside => passed,
+                _ => fail_alike(&first, &trial),
+            };
+            if !is_as_foreseen {
+                break;
+            }
+            if index + 1 == trials.len() {
+                (self.placement, self.need) = (placement, need);
+                return remove(&aside).map(|()| Some(trial));
+            }
+        }
+        self.reuse = reuse;
+        remove(&folder)?;
+        fs::rename(&aside, &folder).cannot("move", &aside).map(|()| Some(first))
+    }
+
+    fn judged(&self, mut record: Record, number: u32, need: Option<HostNeed>) -> Result<Attempt> {
+        for boot in record.boots.iter_mut().filter(|_| self.task.job.proof().is_some()) {
+            boot.described = emulator::describe(self.task, &boot.program);
+        }
+        record.out_of_sight |= need.as_ref().is_some_and(HostNeed::may_hide_a_boot);
+        (record.argv, record.needs_host) = (self.publishable_command(), need);
+        complete(&mut record, self.task, self.expected.as_ref(), &self.task.file(&attempt_folder(number)))?;
+        Ok(self.judge.attempt(record))
     }
 
     /// It is announced before any launch has shown which variables hold secrets, so the run's are all withheld.
     fn publishable_command(&self) -> Vec<String> {
         let task = self.task;
-        match (&task.job.work, &self.brief.expected) {
+        match (&task.job.work, &self.expected) {
             (Work::Shell(script), _) => {
                 let (mut script, words) = (script.clone(), shlex::split(script).unwrap_or_default());
                 Secrets::of([&words[..]]).only_secrets().mask().inspect(|mask| mask.cover(&mut script));
@@ -110,115 +227,92 @@ impl<'a> Attempts<'a> {
         }
     }
 
-    /// None of these is a retry: in each, the first run was no fair try.
-    fn must_run_again(&mut self, report: &Record) -> Result<bool> {
-        if let Some(need) = report.needs_host.as_ref().filter(|need| need.isolation != self.brief.isolation) {
-            (self.brief.isolation, self.brief.reuse) = (need.isolation, Reuse::Off);
-            self.on_host = Some(need.clone());
-            return remove(&self.task.file(SAVED_FOLDER)).map(|()| true);
-        }
-        // The recipe may look at something that a replay does not give it, so only a real boot may fail it.
-        let is_doubtful = report.boots.iter().any(|launch| launch.reused)
-            && report.recipe_status != Some(0)
-            && !self.markers_changed
-            && self.task.job.marker_role != MarkerRole::ReplacesChecks;
-        if is_doubtful {
-            self.brief.reuse = Reuse::SaveOnly;
-        }
-        Ok(is_doubtful)
-    }
-
-    fn keep(&self, number: u32, folder: &Path, announce: impl FnOnce(u32) -> Result<()>) -> Result<Record> {
-        let (task, isolation) = (self.task, self.brief.isolation);
-        let is_alone = task.job.runs_alone(isolation) || self.on_host.is_some();
+    /// Takes the locks, and has a keeper run the test once. With `is_moved`, it is known to need the host.
+    fn run(&mut self, number: u32, placement: Placement, is_moved: bool) -> Result<Record> {
+        let (task, isolation) = (self.task, placement.isolation);
+        let is_usual = isolation == task.placement().isolation;
+        let is_on_the_host = !isolation.has_namespaces();
+        let is_alone = match () {
+            () if is_moved && is_on_the_host => true,
+            () if is_usual || !is_on_the_host => task.job.runs_alone(isolation),
+            // A first trial waits for no test that has a view, unless it might kill that one's QEMU.
+            () => task.job.habits.kills_by_name || task.job.kind == Kind::Benchmark,
+        };
         // Under plain Ninja or a launcher, the slots are not ours to count.
         let counts_slots = task.setup.observed && task.setup.policy.launcher.is_none();
         let _slots =
             counts_slots.then(|| locks::slots(&task.graph, self.width, task.setup.jobs)).transpose()?;
         let _turn = locks::turn(&task.graph, if is_alone { Mode::Exclusive } else { Mode::Shared })?;
-        let sharing = self.brief.expected.as_ref().filter(|_| !isolation.has_namespaces());
-        let ports = sharing.map(|expected| qemu::usage(expected.arguments()).locks).unwrap_or_default();
-        let _ports = locks::host(&BTreeSet::from_iter(ports))?;
-        empty_folder(folder)?;
-        let before = (isolation == Isolation::InPlace).then(|| Snapshot::of(&task.graph.project));
+        let launch = self.expected.as_ref().filter(|_| is_on_the_host);
+        let ports = launch.map(|expected| qemu::usage(expected.arguments()).locks).unwrap_or_default();
+        let trial =
+            (is_on_the_host && !is_usual).then(|| format!("trials of {}", task.graph.project.display()));
+        let _ports = locks::host(&ports.into_iter().chain(trial).collect())?;
 
-        let role = if isolation.has_namespaces() { ChildRole::Contained } else { ChildRole::Script };
-        let log = folder.join("keeper.log");
-        let started = now();
-        let running = Supervised::fork(role, &log, || keeper::keep(task, number, &self.brief))?;
-        announce(running.pid())?;
-        let ended = running.wait(|| Ok(false))?;
-        let ended_at = now();
+        let folder = task.file(&attempt_folder(number));
+        empty_folder(&folder)?;
+        let contested = (isolation == Isolation::InPlace).then(|| in_place::contested(task));
+        // A test that is tried elsewhere builds for itself, in case the fault lies in a layer.
+        let foundation = &self.foundations[usize::from(placement == task.placement())];
+        let (expected, reuse) = (self.expected.clone(), self.reuse);
+        let plan = AttemptPlan { placement, is_alone, foundation, expected, reuse, gdb_port: None };
+        let record = self.keep(number, &plan, &folder)?;
+        contested.map(|before| in_place::check_builds(task, &before)).transpose()?;
+        Ok(record)
+    }
+
+    fn keep(&mut self, number: u32, plan: &AttemptPlan<'_>, folder: &Path) -> Result<Record> {
+        let task = self.task;
+        let role =
+            if plan.placement.isolation.has_namespaces() { ChildRole::Contained } else { ChildRole::Script };
+        let (log, started) = (folder.join("keeper.log"), now());
+        let running = Supervised::fork(role, &log, || keeper::keep(task, number, plan))?;
+        if self.announced.is_none_or(|(announced, _)| announced != number) {
+            let (target, pid, argv) = (|| task.job.target.clone(), running.pid(), self.publishable_command());
+            self.announced = Some((number, pid));
+            self.events.send(&Event::Launching { target: target(), attempt: number, argv })?;
+            self.events.send(&Event::Running { target: target(), attempt: number, pid })?;
+        }
+        let (status, ended) = (running.wait(|| Ok(false))?, now());
 
         // Something that the test has mounted or made immutable only costs space.
         let _ = remove(&keeper::room(task)?);
-        before.map(|before| record_change(task, &before)).transpose()?;
-        let report = read_json(&folder.join(REPORT_FILE)).ok().filter(|_| ended == Ended::Exited(0));
-        let record = match report {
-            Some(record) => [REPORT_FILE, "keeper.log"]
-                .iter()
-                .try_for_each(|name| remove(&folder.join(name)))
-                .map(|()| record)?,
-            None => Record { mishap: Some(Mishap::KeeperKilled), output: Some(log), ..Record::default() },
+        let Some(record) = read_json(&folder.join(REPORT_FILE)).ok().filter(|_| status == Ended::Exited(0))
+        else {
+            let (mishap, output) = (Some(Mishap::KeeperKilled), Some(log));
+            return Ok(Record { started, ended, mishap, output, ..Record::default() });
         };
-        Ok(Record { started, ended: ended_at, ..record })
-    }
-}
-
-/// For a test that ran in the project itself, where no view could undo the builds of the tests before it.
-fn record_change(task: &Task, before: &Snapshot) -> Result<()> {
-    let after = Snapshot::of(&task.graph.project);
-    let mut change = RealTreeRun::between(before, &after, [task.job.target.clone()].into());
-    change.recipes.clone_from(&task.job.habits.contested);
-    let earlier = Changes::of(&task.graph)?;
-    change.record(&task.graph)?;
-    match earlier.foreign_build(&change) {
-        Some((file, test)) => {
-            Err(Error::new(format!("it ran in the real tree, and make kept {file} as {test} had built it"))
-                .remedy("give each of the two its own build folder"))
-        }
-        None => Ok(()),
+        [REPORT_FILE, "keeper.log"].iter().try_for_each(|name| remove(&folder.join(name)))?;
+        Ok(Record { started, ended, ..record })
     }
 }
 
 /// The registry's launch on this host. A probe may fail because only the test's own build makes what it reads.
 pub(crate) fn expected(task: &Task) -> Option<ExpectedLaunch> {
     let Work::Boot(registry) = &task.job.work else { return None };
-    let (overrides, prober) = (Overrides::new(), Prober::new(&task.graph.project));
-    let mut expected =
-        ExpectedLaunch::from(registry.resolver(&task.job.target, &overrides, &prober).ok()?.launch().ok()?);
+    let resolve = || {
+        let (overrides, prober) = (Overrides::new(), Prober::new(&task.graph.project));
+        registry.resolver(&task.job.target, &overrides, &prober)?.launch()
+    };
+    let mut expected = ExpectedLaunch::from(on_a_large_stack(resolve).ok()?);
     expected.timeout = task.job.timeout.unwrap_or(expected.timeout);
     Some(expected)
 }
 
-/// The job's own saved boot serves if it passed at the first try, or failed under markers that have changed since.
-fn reuse(task: &Task, earlier: Option<StoredOutcome>, markers_changed: bool) -> Result<Reuse> {
-    let policy = &task.setup.policy;
-    // The cache may hold a lucky pass of the very boot that has just failed.
-    let has_failed = earlier.as_ref().is_some_and(|record| {
-        record
-            .outcome
-            .attempts
-            .iter()
-            .any(|attempt| attempt.verdict != Verdict::Passed && !attempt.record.boots.is_empty())
+fn reuse(task: &Task, judge: Judge<'_>, earlier: Option<StoredOutcome>) -> Reuse {
+    let markers = judge.set.map(|set| set.canonical()).unwrap_or_default();
+    let may_be_judged_again = earlier.is_some_and(|StoredOutcome { outcome, judged_by, .. }| {
+        let is_alike = |attempt: &Attempt| {
+            matches!(attempt.verdict, Verdict::Failed | Verdict::Passed)
+                && attempt.verdict == outcome.verdict
+                && attempt.record.boots.iter().all(|boot| boot.saved_as.is_some())
+        };
+        judged_by.is_some_and(|set| set != markers) && outcome.attempts.iter().all(is_alike)
     });
-    let serves = earlier.is_some_and(|StoredOutcome { outcome, judged_by, .. }| match outcome.verdict {
-        Verdict::Passed => judged_by.is_some(),
-        Verdict::Failed => {
-            markers_changed && outcome.attempts.iter().all(|attempt| attempt.verdict == Verdict::Failed)
-        }
-        Verdict::Flaky | Verdict::Stalled | Verdict::ExpectedFailure => false,
-    });
-    let reuse = match () {
-        () if task.job.kind != Kind::Proof || policy.repeat.is_some() => Reuse::Off,
-        () if policy.fresh => Reuse::SaveOnly,
-        () if serves => Reuse::FromAnywhere,
-        () if has_failed => Reuse::SaveOnly,
-        () => Reuse::FromCache,
-    };
-    if reuse != Reuse::FromAnywhere {
-        // Otherwise a run that saves nothing would lend its verdict to a boot that it never judged.
-        remove(&task.file(SAVED_FOLDER))?;
+    match () {
+        () if task.job.kind != Kind::Proof || task.setup.policy.repeat.is_some() => Reuse::Off,
+        () if task.setup.policy.fresh => Reuse::SaveOnly,
+        () if may_be_judged_again => Reuse::PassesOrLast,
+        () => Reuse::Passes,
     }
-    Ok(reuse)
 }

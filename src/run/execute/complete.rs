@@ -23,7 +23,6 @@ pub(crate) fn complete(
 ) -> Result<()> {
     record.is_of_one_boot = task.job.proof().is_some();
     record.host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    record.out_of_sight |= task.job.habits.boots_elsewhere;
     record.probes = expected.map(|expected| expected.probed.clone()).unwrap_or_default();
     let output = record.output.take().unwrap_or_else(|| folder.join(OUTPUT_LOG));
     record.output =

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::host::doctor::installing;
+use crate::host::packages::installing;
 use crate::host::view::walk;
 use crate::qemu::Usage;
 use crate::run::machine::Scene;

@@ -8,7 +8,6 @@ use crate::host::process::{ChildRole, Supervised};
 use crate::run::record::Program;
 use crate::run::reuse::Digests;
 use crate::run::test::Task;
-use crate::support::files;
 use crate::support::folders::end_of;
 use crate::support::folders::remove;
 
@@ -28,7 +27,9 @@ pub(super) fn describe(task: &Task, path: &Path) -> Option<Program> {
                 String::from_utf8_lossy(&end_of(&answer, 8 << 10)).lines().next().unwrap_or_default().into();
             remove(&answer)?;
         }
-        Ok(Program { path: path.to_owned(), sha256: files::sha256_of_file(path)?, version })
+        Ok(version.replace('\t', " "))
     };
-    Digests::in_folder(&task.graph.work_folder()).remember("program", path, learn).ok()
+    let digests = Digests::in_folder(&task.graph.work_folder());
+    let version = digests.remember("version", path, learn).ok()?;
+    Some(Program { path: path.to_owned(), sha256: digests.of(path).ok()?, version })
 }

@@ -6,13 +6,12 @@
 use std::path::PathBuf;
 
 use super::plan::AttemptPlan;
-use super::stage::Preparation;
-use super::{exports, watch};
-use crate::host::view::{Handle, Isolation, Scratch, View};
-use crate::run::build::changes::Changes;
+use super::{exports, stage, watch};
+use crate::host::view::{Handle, Isolation, Scratch};
 use crate::run::machine::Scene;
+use crate::run::machine::site::{Company, Site};
 use crate::run::record::{Mishap, REPORT_FILE, Record};
-use crate::run::reuse::{BootStore, Digests, SAVED_FOLDER, SharedCache};
+use crate::run::reuse::BootStore;
 use crate::run::test::{Task, attempt_folder};
 use crate::support::error::Result;
 use crate::support::folders::{empty_folder, write_json_afresh};
@@ -23,48 +22,39 @@ pub(crate) fn room(task: &Task) -> Result<PathBuf> {
 }
 
 /// Runs one attempt. This process must have one thread, and is left inside the view.
-pub(crate) fn keep(task: &Task, number: u32, brief: &AttemptPlan) -> Result<()> {
+pub(crate) fn keep(task: &Task, number: u32, plan: &AttemptPlan<'_>) -> Result<()> {
     let folder = Handle::open(&task.file(&attempt_folder(number)))?;
-    let record = observe(task, number, brief)
+    let record = observe(task, number, plan)
         .unwrap_or_else(|error| Record { mishap: Some(Mishap::from(&error)), ..Record::default() });
     write_json_afresh(&folder.path().join(REPORT_FILE), &record)
 }
 
-fn observe(task: &Task, number: u32, brief: &AttemptPlan) -> Result<Record> {
+fn observe(task: &Task, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     let work = Handle::open(&task.graph.work_folder())?;
     let job_folder = work.path().join(&task.graph.name).join("jobs").join(&task.slug);
-    let attempt_folder = job_folder.join(attempt_folder(number));
     let cache = task.setup.policy.cache.as_deref().map(Handle::open).transpose()?;
-    let hidden = Changes::of(&task.graph)?.hidden_from(&task.job.target);
-    let set = task.marker_set()?;
-    let room = room(task)?;
+    let (set, room, layers) = (task.marker_set()?, room(task)?, plan.foundation.read_layers()?);
     empty_folder(&room)?;
 
-    let outside = &task.job.habits.outside;
-    let prepare = |view: &View| Preparation::new(task, brief, view, &room);
-    let linked = task.setup.linked_folder.as_deref();
-    let (view, stage) = View::enter(&task.graph.project, linked, outside, &room, brief.isolation, prepare)?;
-    let command = stage.command(task, &view, &hidden)?;
+    let company = Company { has_neighbours: !plan.is_alone, uses_tmp: task.job.habits.names_tmp };
+    let install = |stand_ins: &mut _| stage::install(task, plan, stand_ins);
+    let (site, shell) = Site::enter(&task.setup, plan.placement, company, (&room, &layers), install)?;
+    let command = stage::command(task, &site, plan.foundation, shell.as_deref())?;
     let scene = Scene {
         task,
-        expected: brief.expected.as_ref(),
-        gdb_port: brief.gdb_port,
+        expected: plan.expected.as_ref(),
+        gdb_port: plan.gdb_port,
         set: set.as_ref(),
-        view: &view,
-        stand_ins: &stage.stand_ins,
+        view: &site.view,
+        stand_ins: &site.stand_ins,
         room: &room,
-        attempt_folder,
+        attempt_folder: job_folder.join(attempt_folder(number)),
     };
-    let store = BootStore {
-        reuse: brief.reuse,
-        own: job_folder.join(SAVED_FOLDER),
-        digests: Digests::in_folder(&work.path()),
-        cache: cache.as_ref().map(|cache| SharedCache::open(&cache.path())).transpose()?,
-    };
-    let mut report = watch::run(&scene, &store, command)?;
-    report.out_of_sight = stage.may_have_missed_a_boot(task);
-    if brief.isolation != Isolation::InPlace {
-        report.exports = exports::export(&view, &scene.attempt_folder)?;
+    let store =
+        BootStore::open(plan.reuse, &work.path(), &job_folder, cache.as_ref().map(Handle::path).as_deref())?;
+    let mut record = watch::run(&site, &scene, &store, command)?;
+    if plan.placement.isolation != Isolation::InPlace {
+        record.exports = exports::export(task, &site.view, &record.boots, &scene.attempt_folder)?;
     }
-    Ok(report)
+    Ok(record)
 }

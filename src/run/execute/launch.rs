@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
-use crate::host::process::shell_status;
+use crate::host::process::{family, shell_status};
 use crate::host::trace::{ProcessEvent, ProcessId};
 use crate::markers::{Log, Logs};
 use crate::run::machine::Scene;
@@ -47,6 +47,16 @@ impl LiveLaunch<'_> {
         self.running.as_ref().is_some_and(|running| running.family.contains(&id))
     }
 
+    /// The trace of its files, if this process or thread is one of its own. That may make a call before its start
+    /// has been reported.
+    pub(super) fn trace_for(&mut self, id: ProcessId) -> Option<&mut Saving> {
+        let (running, saving) = (self.running.as_ref()?, self.watched.as_mut()?.saving.as_mut()?);
+        let is_its_own = running.family.contains(&id)
+            || running.process.join(format!("task/{id}")).exists()
+            || family::lineage(format!("/proc/{id}").as_ref()).any(|process| process == running.process);
+        is_its_own.then_some(saving)
+    }
+
     /// Takes a change of a process that it [follows](Self::follows).
     pub(super) fn take(&mut self, scene: &Scene<'_>, id: ProcessId, change: ProcessEvent) -> Result<()> {
         let (Some(running), Some(watched)) = (&mut self.running, &mut self.watched) else { return Ok(()) };
@@ -66,7 +76,10 @@ impl LiveLaunch<'_> {
                     return self.end(scene, status);
                 }
             }
-            ProcessEvent::Signalled(_) | ProcessEvent::Exiting | ProcessEvent::Calls(_) => {}
+            ProcessEvent::Signalled(_)
+            | ProcessEvent::Exiting
+            | ProcessEvent::Calls(_)
+            | ProcessEvent::Executed => {}
         }
         Ok(())
     }
@@ -103,7 +116,7 @@ impl LiveLaunch<'_> {
             let is_late = scene.limit().is_some_and(|limit| running.age() >= limit);
             let order = running.steering.as_mut().map(|steering| steering.tick(machine, &running.process));
             match order.transpose()?.flatten() {
-                _ if is_cut => running.stop(Ending::LogCap),
+                _ if is_cut => running.stop(scene, Ending::LogCap),
                 Some(Order::CutPower) => running.cut_power(),
                 Some(Order::End(_)) if scene.is_debugged() => {}
                 Some(Order::End(ending)) => running.phase = Phase::TakingScreenshot(ending),
@@ -120,7 +133,12 @@ impl LiveLaunch<'_> {
         if let Phase::TakingScreenshot(ending) = running.phase
             && machine.take_screenshot()
         {
-            running.stop(ending);
+            running.stop(scene, ending);
+        }
+        if running.phase == Phase::AwaitingTimeout
+            && (is_cut || scene.limit().is_some_and(|limit| running.age() >= limit))
+        {
+            running.stop(scene, if is_cut { Ending::LogCap } else { Ending::TimedOut });
         }
         running.kill_if_it_lingers();
         Ok(())
@@ -178,7 +196,7 @@ impl LiveLaunch<'_> {
         let is_whole = observed.mishap.is_none() && observed.killed_by.is_none() && observed.started;
         if let Some(saving) =
             saving.filter(|_| is_whole && !matches!(observed.ending, Ending::FailedEarly | Ending::Halted))
-            && let Err(error) = saving.finish(store, &observed, &recording.files())
+            && let Err(error) = saving.finish(store, &mut observed, &recording.files())
         {
             observed.unsaved = Some(error.message().to_owned());
         }

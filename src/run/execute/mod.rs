@@ -7,6 +7,8 @@ mod conceal;
 mod debugging;
 mod emulator;
 mod exports;
+mod fallback;
+mod in_place;
 pub(crate) mod keeper;
 mod launch;
 pub(crate) mod plan;

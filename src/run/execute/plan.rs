@@ -1,11 +1,13 @@
 //! What a keeper is told about the attempt that it makes.
 
-use crate::host::view::Isolation;
 use crate::run::reuse::Reuse;
-use crate::run::test::ExpectedLaunch;
+use crate::run::test::{ExpectedLaunch, Foundation, Placement};
 
-pub(crate) struct AttemptPlan {
-    pub(crate) isolation: Isolation,
+pub(crate) struct AttemptPlan<'a> {
+    pub(crate) placement: Placement,
+    /// No other test runs meanwhile.
+    pub(crate) is_alone: bool,
+    pub(crate) foundation: &'a Foundation,
     /// The registry's launch, for a proof whose probes could be answered.
     pub(crate) expected: Option<ExpectedLaunch>,
     pub(crate) reuse: Reuse,

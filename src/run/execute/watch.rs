@@ -1,39 +1,46 @@
 //! The keeper's loop: one thread that waits for make, for stand-ins and for every process that is followed.
 
-use std::io::Read;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{self as system, Signal};
+use rustix::process::Signal;
 
 use super::admit::{WaitingStandIn, admit};
 use super::launch::LiveLaunch;
-use super::stage::CONTAINER_TOOLS;
 use crate::host::process::family::{self, GRACE};
-use crate::host::process::{TICK, shell_status};
-use crate::host::trace::{self, ProcessEvent, ProcessId};
-use crate::host::view::Isolation;
+use crate::host::process::{TICK, shell_status, sleep_until_readable, wake_on_children};
+use crate::host::trace::{self, Call, ProcessEvent, ProcessId};
 use crate::qemu;
 use crate::run::machine::Scene;
 use crate::run::machine::running::{Restart, send_start};
-use crate::run::machine::stand_in::protocol::{self, Channel, Request, Start};
+use crate::run::machine::sightings::Sightings;
+use crate::run::machine::site::Site;
+use crate::run::machine::stand_in::protocol::{self, Caller, Channel, Request, Start};
 use crate::run::record::{HostNeed, Mishap, OUTPUT_LOG, Record};
 use crate::run::reuse::BootStore;
-use crate::run::test::MarkerRole;
+use crate::run::test::{Guard, MarkerRole};
 use crate::support::error::{Context, Result};
 use crate::support::folders::create_log;
 
 /// How long a recipe may go on after its boot, where markers have replaced whatever it checks.
 const TIDYING: Duration = Duration::from_secs(2);
 
+/// How often a test that has launched nothing is searched for a QEMU without a stand-in.
+const SEARCH_PERIOD: Duration = Duration::from_millis(500);
+
 struct Watch<'a> {
     scene: &'a Scene<'a>,
     store: &'a BootStore,
+    site: &'a Site<'a>,
+    /// Every process of the test is followed.
+    is_traced: bool,
+    sightings: Sightings,
+    started: Instant,
+    last_search: Instant,
     make: ProcessId,
     launches: Vec<LiveLaunch<'a>>,
     /// Stand-ins that will get no answer, because the attempt is being given up.
@@ -47,16 +54,36 @@ struct Watch<'a> {
     clearing: Option<Instant>,
 }
 
-pub(super) fn run(scene: &Scene<'_>, store: &BootStore, mut command: Command) -> Result<Record> {
+pub(super) fn run<'a>(
+    site: &'a Site<'a>,
+    scene: &'a Scene<'a>,
+    store: &'a BootStore,
+    mut command: Command,
+) -> Result<Record> {
     let listener = protocol::listen(scene.room)?;
-    let wake = wake_on_children().context(|| "cannot handle signals".into())?;
+    let wake = wake_on_children()?;
     let path = scene.attempt_folder.join(OUTPUT_LOG);
     let output = create_log(&path)?;
     command.stdin(Stdio::null()).stderr(output.try_clone().cannot("write", &path)?).stdout(output);
     let make = command.spawn().cannot("start", Path::new(command.get_program()))?.id() as ProcessId;
     let clock = scene.task.job.proof().is_none().then(Instant::now);
-    let (launches, parked, report) = Default::default();
-    let mut watch = Watch { scene, store, make, launches, parked, report, clock, over: None, clearing: None };
+    let ((launches, parked, report, sightings), started) = (Default::default(), Instant::now());
+    let mut watch = Watch {
+        site,
+        is_traced: false,
+        sightings,
+        started,
+        last_search: started,
+        scene,
+        store,
+        make,
+        launches,
+        parked,
+        report,
+        clock,
+        over: None,
+        clearing: None,
+    };
 
     let mut last_tick = Instant::now();
     while watch.reap() && watch.clearing.is_none_or(|since| since.elapsed() < 5 * GRACE) {
@@ -71,15 +98,6 @@ pub(super) fn run(scene: &Scene<'_>, store: &BootStore, mut command: Command) ->
         watch.fail_on(served);
     }
     Ok(watch.finish())
-}
-
-/// Returns a socket that is readable once a child or a followed process has changed.
-fn wake_on_children() -> std::io::Result<UnixStream> {
-    let (wake, writer) = UnixStream::pair()?;
-    wake.set_nonblocking(true)?;
-    signal_hook::low_level::pipe::register(signal_hook::consts::SIGCHLD, writer)?;
-    system::set_child_subreaper(Some(system::getpid()))?;
-    Ok(wake)
 }
 
 impl Watch<'_> {
@@ -100,19 +118,29 @@ impl Watch<'_> {
 
     fn take(&mut self, id: ProcessId, change: ProcessEvent) -> Result<()> {
         match change {
-            // A new thread can make a call before its start is reported, but only one launch is traced.
-            ProcessEvent::Calls(call) => {
-                match (
-                    self.launches.iter_mut().find_map(|launch| launch.watched.as_mut()?.saving.as_mut()),
-                    call,
-                ) {
-                    (Some(saving), Some(mut call)) => {
-                        call.path = self.scene.stand_ins.behind_link(&call.path).unwrap_or(call.path);
-                        saving.trace.note(call);
+            ProcessEvent::Calls(mut call) => {
+                match &mut call {
+                    Call::File(file) => {
+                        file.path = self.scene.stand_ins.behind_link(&file.path).unwrap_or(file.path.clone());
+                        if let Some(need) = self.site.need_behind(file).filter(|_| self.is_traced) {
+                            trace::kill(id);
+                            self.move_to_host(None, need);
+                        }
                     }
-                    (Some(saving), None) => saving.trace.give_up("one of its calls could not be read"),
-                    (None, _) => {}
+                    // It may have its QEMU started on another host.
+                    Call::Network => {
+                        self.report.out_of_sight |= self.is_traced
+                            && self.launches.is_empty()
+                            && self.scene.task.job.habits.boots_elsewhere
+                    }
+                    Call::Unreadable => {}
                 }
+                if let Some(saving) = self.launches.iter_mut().find_map(|launch| launch.trace_for(id)) {
+                    saving.trace.take(call);
+                }
+            }
+            ProcessEvent::Executed if self.is_traced => {
+                self.look_for_a_machine([format!("/proc/{id}").into()])
             }
             ProcessEvent::Ended(status) if id == self.make => {
                 self.report.recipe_status = self.clearing.is_none().then(|| shell_status(status));
@@ -129,58 +157,55 @@ impl Watch<'_> {
 
     /// Until something happens or a tick has passed. Returns the launches whose stand-in has spoken, and whether a
     /// new one is calling.
-    fn sleep(&self, mut wake: &UnixStream, listener: &UnixListener) -> (Vec<usize>, bool) {
+    fn sleep(&self, wake: &UnixStream, listener: &UnixListener) -> (Vec<usize>, bool) {
         let channels = self.launches.iter().enumerate().filter_map(|(index, launch)| {
             Some((index, launch.running.as_ref()?.channel.as_ref()?.0.as_fd()))
         });
-        let (indices, channels): (Vec<usize>, Vec<BorrowedFd<'_>>) = channels.unzip();
-        let all = channels.into_iter().chain([wake.as_fd(), listener.as_fd()]);
-        let mut watched = Vec::from_iter(all.map(|socket| PollFd::from_borrowed_fd(socket, PollFlags::IN)));
-        // An interrupted poll and an empty socket both only mean that it is time to look again.
-        let _ = poll(&mut watched, Timespec::try_from(TICK).ok().as_ref());
-        let spoken = indices.into_iter().zip(&watched).filter(|(_, socket)| !socket.revents().is_empty());
-        let spoken = spoken.map(|(index, _)| index).collect();
-        let _ = wake.read(&mut [0; 256]);
-        (spoken, watched.last().is_some_and(|listener| !listener.revents().is_empty()))
+        let (indices, mut sockets): (Vec<usize>, Vec<BorrowedFd<'_>>) = channels.unzip();
+        sockets.push(listener.as_fd());
+        let readable = sleep_until_readable(wake, &sockets);
+        let spoken = indices.into_iter().zip(&readable).filter(|(_, is_readable)| **is_readable);
+        (spoken.map(|(index, _)| index).collect(), readable.last() == Some(&true))
     }
 
     fn serve(&mut self, listener: &UnixListener) -> Result<()> {
-        let Ok((socket, _)) = listener.accept() else { return Ok(()) };
-        let peer =
-            rustix::net::sockopt::socket_peercred(&socket).context(|| "cannot identify a stand-in".into())?;
-        let mut channel = Channel(socket);
-        // A stand-in may be killed at any moment, as QEMU could have been.
-        match channel.receive() {
-            Ok((Request::Launch(launching), outputs)) => self.answer(WaitingStandIn {
-                channel,
-                id: peer.pid.as_raw_nonzero().get(),
-                launching,
-                outputs,
-            }),
-            Ok((Request::NeedsHost(program), _)) => {
-                let is_container = CONTAINER_TOOLS.contains(&program.as_str());
-                let isolation = if is_container { Isolation::InPlace } else { Isolation::Copy };
-                self.move_to_host(channel, format!("it calls {program}"), isolation);
-                Ok(())
+        match protocol::next_request(listener)? {
+            Some((Caller { channel, id }, Request::Launch(launching), outputs)) => {
+                return self.answer(WaitingStandIn { channel, id, launching, outputs });
             }
-            Err(_) => Ok(()),
+            Some((caller, Request::NeedsHost(need), _)) => self.move_to_host(Some(caller.channel), need),
+            Some((caller, Request::Follow, _)) => self.is_traced = caller.follow(),
+            None => {}
         }
+        Ok(())
     }
 
-    fn move_to_host(&mut self, channel: Channel, reason: String, isolation: Isolation) {
-        self.report.needs_host.get_or_insert(HostNeed { reason, isolation });
-        self.parked.push(channel);
+    fn move_to_host(&mut self, caller: Option<Channel>, need: HostNeed) {
+        self.report.needs_host.get_or_insert(need);
+        self.parked.extend(caller);
         self.clear();
+    }
+
+    /// Among processes that belong to no launch.
+    fn look_for_a_machine(&mut self, processes: impl IntoIterator<Item = PathBuf>) {
+        let launches = Vec::from_iter(self.launches.iter().filter_map(|launch| launch.running.as_ref()));
+        let is_launched = |process: &PathBuf| {
+            family::lineage(process).any(|above| launches.iter().any(|running| running.process == above))
+        };
+        self.report.out_of_sight |= processes
+            .into_iter()
+            .any(|process| self.sightings.is_a_machine(&process) && !is_launched(&process));
     }
 
     fn answer(&mut self, mut caller: WaitingStandIn) -> Result<()> {
         if !qemu::boots(caller.arguments()) {
-            self.report.probed = true;
+            self.report.probed = !self.scene.task.job.habits.only_looks_for_qemu;
             send_start(&mut caller.channel, Start::default(), Vec::new());
             return Ok(());
         }
-        if self.scene.view.isolation.has_namespaces() && qemu::usage(caller.arguments()).uses_host_network {
-            self.move_to_host(caller.channel, "it uses a tap device or a bridge".into(), Isolation::Copy);
+        let is_confined = self.scene.view.isolation.has_namespaces() || self.site.guard != Guard::None;
+        if is_confined && qemu::usage(caller.arguments()).uses_host_network {
+            self.move_to_host(Some(caller.channel), HostNeed::TapDevice);
             return Ok(());
         }
         let lineage = Vec::from_iter(family::lineage(&caller.launching.process));
@@ -199,7 +224,10 @@ impl Watch<'_> {
             send_start(&mut caller.channel, start, ends);
             return Ok(());
         }
-        self.launches.push(admit(self.scene, self.store, caller, self.launches.len() + 1)?);
+        if self.launches.is_empty() && self.scene.task.job.habits.builds_in_view {
+            self.report.build_time = self.started.elapsed().as_millis() as u64;
+        }
+        self.launches.push(admit(self.scene, self.store, caller, (self.launches.len() + 1, self.is_traced))?);
         Ok(())
     }
 
@@ -213,6 +241,14 @@ impl Watch<'_> {
         self.launches.iter_mut().try_for_each(|launch| launch.tick(self.scene))?;
         self.check_output();
         let task = self.scene.task;
+        // A short boot slips between two looks. If the test then fails for want of one, a traced run finds it.
+        if self.launches.is_empty()
+            && !self.report.out_of_sight
+            && self.last_search.elapsed() >= SEARCH_PERIOD
+        {
+            self.last_search = Instant::now();
+            self.look_for_a_machine(family::descendants());
+        }
         let is_booting = self.launches.iter().any(|launch| launch.running.is_some());
         if task.job.proof().is_some() && !self.launches.is_empty() {
             self.clock = if is_booting { None } else { self.clock.or(Some(Instant::now())) };
@@ -258,10 +294,11 @@ impl Watch<'_> {
             // Only a process that could not be killed is still running, or one whose stand-in was.
             let _ = launch.end(self.scene, ExitStatus::from_raw(libc::SIGKILL));
         }
-        if self.report.needs_host.is_none() && self.scene.view.reached_outside() {
-            let reason = "it reaches for the outside network".into();
-            self.report.needs_host = Some(HostNeed { reason, isolation: Isolation::Copy });
-        }
+        let view = self.scene.view;
+        let need = view.reached_outside().then_some(HostNeed::Network);
+        let need = need.or_else(|| view.has_split_a_hard_link().then_some(HostNeed::HardLinks));
+        self.report.needs_host = self.report.needs_host.take().or(need);
+        self.report.called_a_closed_port = view.called_a_closed_port();
         self.report.boots = self.launches.into_iter().map(|launch| launch.finish()).collect();
         self.report
     }

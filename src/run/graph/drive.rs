@@ -47,7 +47,7 @@ pub(crate) struct Ninja(PathBuf);
 impl Ninja {
     pub(crate) fn find() -> Result<Self> {
         let missing = |_| {
-            Error::new("cannot find the program `ninja`").remedy(crate::host::doctor::installing("ninja"))
+            Error::new("cannot find the program `ninja`").remedy(crate::host::packages::installing("ninja"))
         };
         which::which("ninja").map(Self).map_err(missing)
     }

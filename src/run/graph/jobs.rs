@@ -6,15 +6,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::selection::{Wanted, runnable};
 use crate::derive::plan::{Habits, Plan};
 use crate::host::limits;
-use crate::host::view::{Isolation, require_start};
+use crate::host::process::family;
+use crate::host::view::{Isolation, Tree, can_fence, require_start};
 use crate::markers::{MarkerSet, TIMED_OUT};
 use crate::project::{Overrides, Project};
 use crate::qemu::size;
 use crate::registry::Timeout;
-use crate::run::reuse::{Digests, SharedCache};
+use crate::run::reuse::{Digests, Store};
 use crate::run::stored::last_boot;
 use crate::run::test::Kind;
 use crate::run::test::{Graph, Job, MarkerRole, Policy, Setup, Work};
+use crate::support::clock::now;
 use crate::support::error::Result;
 use crate::template::probe::Prober;
 
@@ -35,13 +37,24 @@ fn jobs_within(processors: usize, memory: Option<u64>, largest_guest: impl FnOnc
     room.clamp(1, processors as u64) as usize
 }
 
-pub(crate) fn setup(project: &Project, jobs: usize, mut policy: Policy, observed: bool) -> Result<Setup> {
+pub(crate) fn setup(
+    project: &Project,
+    plan: &Plan,
+    jobs: usize,
+    mut policy: Policy,
+    observed: bool,
+) -> Result<Setup> {
     require_start(&project.folder)?;
     policy.cache = policy.cache.map(|cache| project.folder.join(cache));
-    policy.cache.as_deref().map(SharedCache::open).transpose()?;
+    policy.cache.as_deref().map(Store::open).transpose()?;
     let settings = &project.settings;
+    let build_folders = plan.tests.values().flat_map(|test| test.habits.outside.iter().cloned());
+    let tree = Tree::survey(&project.folder, project.linked_folder.as_deref(), build_folders.collect());
+    let timeout = which::which("timeout").ok().filter(|program| family::takes_alarms(program));
     Ok(Setup {
-        linked_folder: project.linked_folder.clone(),
+        started: now(),
+        can_fence: can_fence(),
+        timeout_program: timeout.and_then(|program| program.canonicalize().ok()),
         makefiles: project.makefiles().unwrap_or_default(),
         variables: project.make_variables(),
         jobs,
@@ -51,7 +64,8 @@ pub(crate) fn setup(project: &Project, jobs: usize, mut policy: Policy, observed
         stall_retries: settings.stall_retries,
         command_timeout: settings.delegated_timeout,
         max_log_bytes: settings.max_log_bytes,
-        isolation: Isolation::on_this_host(&project.folder)?,
+        isolation: Isolation::on_this_host(&tree)?,
+        tree,
         observed,
     })
 }
@@ -74,16 +88,8 @@ pub(super) fn install(
     let sets = sources.map(|(name, text)| MarkerSet::parse(text, name)).collect::<Result<Vec<_>>>()?;
     MarkerSet::check_patterns(&Vec::from_iter(&sets), &setup.matching)?;
 
-    // In a checkout that cannot be written to, each test builds in its own view.
-    let is_writable = rustix::fs::access(&project.folder, rustix::fs::Access::WRITE_OK).is_ok();
-    let sharing = jobs.iter().filter(|job| !job.alone && is_writable);
-    let segments = plan.segments(&sharing.map(|job| &job.target).collect::<BTreeSet<_>>());
-    for job in &mut jobs {
-        let own = segments
-            .iter()
-            .filter(|segment| !segment.phony.is_empty() && segment.tests.contains(&job.target));
-        job.already_made = own.flat_map(|segment| segment.phony.clone()).collect();
-    }
+    let (segments, mut numbers) = plan.segments(&jobs.iter().map(|job| &job.target).collect::<BTreeSet<_>>());
+    jobs.iter_mut().for_each(|job| job.segments = numbers.remove(&job.target).unwrap_or_default());
     let known =
         [Wanted::Proofs, Wanted::Benchmarks].map(|wanted| runnable(project, plan, wanted).into_keys());
     graph.install(setup, &jobs, &segments, &Vec::from_iter(known.into_iter().flatten()))?;
@@ -136,7 +142,8 @@ fn job(project: &Project, plan: &Plan, target: &str, kind: Kind) -> Result<Job> 
         marker_role,
         bench: (kind == Kind::Benchmark).then(|| project.settings.bench.clone()),
         habits,
-        already_made: Vec::new(),
+        segments: Vec::new(),
+        keep: settings.keep.into_iter().flatten().map(|glob| glob.0).collect(),
         timeout: settings.timeout.map(|seconds| seconds.0),
         alone: settings.alone.unwrap_or(false),
         expected_failure: settings.expect_failure.map(|reason| reason.0),

@@ -10,6 +10,12 @@ use crate::support::error::Result;
 
 pub(super) const HEADING: &str = "Written by bootproof. Do not edit: `bootproof ninja` replaces this file.";
 
+const SHARED: &str = "shared.images";
+
+fn running_rule(job: &Job) -> &'static str {
+    if job.kind == Kind::Benchmark { "measure" } else { "boot" }
+}
+
 pub(super) struct Edges {
     pub(super) manifest: Manifest,
     /// Holds Ninja's log, and names our edges.
@@ -36,7 +42,7 @@ impl Edges {
         manifest.pool("boots", boots);
         for (rule, step, description, pool) in [
             ("images", "images", "IMAGE shared builds", "tree"),
-            ("image", "image", "IMAGE $job", "tree"),
+            ("finish", "finish", "FINISH", "tree"),
             ("boot", "boot", "BOOT $job", "boots"),
             ("assert", "assert", "ASSERT $job", ""),
             ("test", "test", "TEST $job", "boots"),
@@ -59,42 +65,45 @@ impl Edges {
         output
     }
 
-    /// The edges of every job, and each job's last. No view is entered until the shared builds have ended, because
-    /// the tree must not change under one. With `barrier`, a job that runs alone starts only after the others.
+    /// The edges of every job, and each job's last. No test starts until the builds that all share have ended,
+    /// because the tree must not change under a view. With `barrier`, a job that runs alone starts after the others.
     pub(super) fn all(&mut self, jobs: &[Job], setup: &Setup, barrier: bool) -> Vec<String> {
-        let shared = self.name("shared.images");
+        let shared = self.name(SHARED);
         self.manifest.edge(&[&shared], "images", &self.first, None);
-        let mut verdicts: Vec<String> = Vec::new();
-        let mut others_done = None;
+        let is_one_edge = |job: &Job| setup.observed && job.kind != Kind::Benchmark;
+        let (mut runs, mut others_done): (Vec<String>, _) = (Vec::new(), None);
         for job in jobs {
             let mut inputs = vec![shared.clone()];
-            if barrier && job.runs_alone(job.isolation(setup.isolation)) && !verdicts.is_empty() {
-                inputs.push(others_done.get_or_insert_with(|| self.group("proofs", &verdicts)).clone());
+            if barrier && job.runs_alone(job.isolation(setup.isolation)) && !runs.is_empty() {
+                inputs.push(others_done.get_or_insert_with(|| self.group("proofs", &runs)).clone());
             }
-            verdicts.push(match setup.observed && job.kind != Kind::Benchmark {
-                true => self.edge("test", &Graph::slug(&job.target), "", &inputs),
-                false => self.verdict(job, "", &inputs),
-            });
+            let rule = if is_one_edge(job) { "test" } else { running_rule(job) };
+            runs.push(self.edge(rule, &Graph::slug(&job.target), "", &inputs));
         }
-        verdicts
+        // Plain `ninja` leaves the benchmarks out.
+        let is_waited_for = |(job, _): &(&Job, &String)| setup.observed || job.kind != Kind::Benchmark;
+        let (finish, waited_for) = (self.name("all.finish"), jobs.iter().zip(&runs).filter(is_waited_for));
+        self.manifest.edge(&[&finish], "finish", &Vec::from_iter(waited_for.map(|(_, run)| run)), None);
+        let verdict = |(job, run): (&Job, String)| match is_one_edge(job) {
+            true => finish.clone(),
+            false => self.edge("assert", &Graph::slug(&job.target), "", &[run, finish.clone()]),
+        };
+        jobs.iter().zip(runs).map(verdict).collect()
     }
 
-    /// A second chain for a job, which builds only what that job needs.
+    /// A second chain for a job, which waits for no other.
     pub(super) fn only(&mut self, job: &Job) -> String {
-        let image = self.edge("image", &Graph::slug(&job.target), "+only", &self.first.clone());
-        self.verdict(job, "+only", &[image])
-    }
-
-    fn verdict(&mut self, job: &Job, variant: &str, inputs: &[String]) -> String {
-        let run = if job.kind == Kind::Benchmark { "measure" } else { "boot" };
         let slug = Graph::slug(&job.target);
-        let ran = self.edge(run, &slug, variant, inputs);
-        self.edge("assert", &slug, variant, &[ran])
+        let ran = self.edge(running_rule(job), &slug, "+only", &[self.name(SHARED)]);
+        let finished = self.edge("finish", &slug, "+only", &[ran]);
+        self.edge("assert", &slug, "+only", &[finished])
     }
 
     pub(super) fn group(&mut self, name: &str, members: &[String]) -> String {
         let group = self.name(&format!("{name}.group"));
-        self.manifest.edge(&[&group], "phony", members, None);
+        let mut members = members.to_vec();
+        members.dedup();
+        self.manifest.edge(&[&group], "phony", &members, None);
         group
     }
 }
@@ -128,15 +137,21 @@ mod tests {
             "b.test <- shared.images",
             "proofs.group <- a.test b.test",
             "c.test <- shared.images proofs.group",
-            "all.group <- a.test b.test c.test",
+            "all.finish <- a.test b.test c.test",
+            "all.group <- all.finish",
         ];
         assert_eq!(edges(Isolation::Overlay, true, &jobs), expected);
     }
 
     #[test]
     fn plain_ninja_judges_in_an_edge_of_its_own() {
-        let expected =
-            ["shared.images <- ", "a.boot <- shared.images", "a.assert <- a.boot", "all.group <- a.assert"];
+        let expected = [
+            "shared.images <- ",
+            "a.boot <- shared.images",
+            "all.finish <- a.boot",
+            "a.assert <- a.boot all.finish",
+            "all.group <- a.assert",
+        ];
         assert_eq!(edges(Isolation::Copy, false, &[samples::job("a")]), expected);
     }
 }

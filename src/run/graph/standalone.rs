@@ -16,7 +16,7 @@ use crate::host::limits::processors;
 use crate::project::Project;
 use crate::project::settings::SETTINGS_FILE;
 use crate::run::test::Kind;
-use crate::run::test::{Graph, Job, Policy, Setup, locks};
+use crate::run::test::{Graph, Job, Policy, Setup};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 
@@ -42,9 +42,8 @@ pub(crate) fn write_standalone(project: &Project, plan: &Plan, output: &Path) ->
     }
     let names = names(project, output)?;
     let graph = Graph::of(project, &format!("ninja-{}", &files::sha256(&names[0])[..8]));
-    locks::refuse_nesting(&graph)?;
     graph.create()?;
-    let setup = jobs::setup(project, processors(), Policy::default(), false)?;
+    let setup = jobs::setup(project, plan, processors(), Policy::default(), false)?;
     let jobs = jobs::install(project, plan, &graph, &setup, &targets)?;
 
     let mut edges = Edges::new(&graph, names.len() == 1, 0)?;

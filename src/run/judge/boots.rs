@@ -80,7 +80,7 @@ fn without_launch(criteria: &Criteria, record: &Record, doubts: &mut Vec<Doubt>)
         return Some(Fault::Build);
     }
     // `sudo` and containers start their QEMU behind our back, and then make's word is all there is.
-    if record.needs_host.is_some() && criteria.marker_role == MarkerRole::Explains {
+    if record.out_of_sight && criteria.marker_role == MarkerRole::Explains {
         doubts.push(Doubt::OutOfSight);
         return None;
     }
@@ -98,9 +98,8 @@ fn of_script(criteria: &Criteria, record: &Record, doubts: &mut Vec<Doubt>) -> O
     if criteria.kind == Kind::Benchmark || record.boots.iter().any(|boot| boot.started) {
         return None;
     }
-    let is_in_sight = !record.out_of_sight && record.needs_host.is_none();
-    let was_refused = |boot: &Boot| is_in_sight || boot.was_monitored && record.needs_host.is_none();
-    if record.boots.last().is_some_and(was_refused) {
+    let is_in_sight = !record.out_of_sight;
+    if is_in_sight && !record.boots.is_empty() {
         return Some(Fault::NoBoot { refused: Some(record.boots.len() - 1) });
     }
     let must_boot = record.probed || criteria.names_qemu || criteria.markers.is_some();

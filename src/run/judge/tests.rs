@@ -3,7 +3,6 @@
 use super::Verdict::{ExpectedFailure, Failed, Flaky, Passed, Stalled};
 use super::samples::{Logbook, READY, concluded, criteria, judged};
 use super::{Alarm, Attempt, Doubt, Fault, Outcome, Verdict};
-use crate::host::view::Isolation;
 use crate::markers::Log;
 use crate::run::record::{Boot, Ending, HostNeed, Interruption, Mishap, Record};
 use crate::run::test::Difference;
@@ -39,7 +38,7 @@ fn script(markers: Option<&str>) -> Criteria {
 }
 
 fn on_host() -> Option<HostNeed> {
-    Some(HostNeed { reason: "it calls sudo".into(), isolation: Isolation::Copy })
+    Some(HostNeed::Network)
 }
 
 fn events(names: &[&str]) -> Vec<String> {
@@ -229,7 +228,7 @@ fn a_benchmark_that_nothing_checks_must_run_to_its_end_and_hold_its_gates() {
 #[test]
 fn a_proof_without_a_launch_passes_only_on_makes_word_from_the_host() {
     let empty = Record { boots: Vec::new(), ..Logbook::new().proof("") };
-    let outside = Record { needs_host: on_host(), ..empty.clone() };
+    let outside = Record { needs_host: on_host(), out_of_sight: true, ..empty.clone() };
     let missing = Record { missing_program: Some("qemu".into()), ..failing(empty.clone()) };
     let no_boot = || (Some(Fault::NoBoot { refused: None }), Vec::new());
     for (role, record, expected) in [
@@ -250,7 +249,7 @@ fn a_script_that_is_meant_to_boot_must_start_a_machine() {
     let marked = script(Some("forbid kernel text 'panic'\n"));
     let none = logs.script(&[]);
     let unseen = |record: &Record| Record { out_of_sight: true, ..record.clone() };
-    let outside = |record: &Record| Record { needs_host: on_host(), ..record.clone() };
+    let outside = |record: &Record| Record { needs_host: on_host(), out_of_sight: true, ..record.clone() };
     let refused =
         |was_monitored| Record { boots: vec![Boot { was_monitored, ..Boot::default() }; 3], ..none.clone() };
     let no_boot = |refused| (Some(Fault::NoBoot { refused }), Vec::new());

@@ -8,6 +8,8 @@ mod relay;
 pub(crate) mod rewiring;
 pub(crate) mod running;
 mod scene;
+pub(crate) mod sightings;
+pub(crate) mod site;
 pub(crate) mod stand_in;
 pub(crate) mod steering;
 

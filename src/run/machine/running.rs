@@ -50,6 +50,8 @@ pub(crate) enum Phase {
     PowerCut,
     /// It is to end for this reason, once a picture of its display has been taken.
     TakingScreenshot(Ending),
+    /// It could be ended early, but only the recipe's `timeout` may end it, and that takes no hint.
+    AwaitingTimeout,
     /// It was told to end at this moment, for this reason.
     Stopping(Instant, Ending),
 }
@@ -117,9 +119,14 @@ impl Running<'_> {
     }
 
     /// Through the recipe's own `timeout` if it has one, so that the recipe sees an end that it knows.
-    pub(crate) fn stop(&mut self, ending: Ending) {
-        if !family::expire_timeout(&self.process) {
-            family::signal(&family::with_descendants(&self.process), Signal::TERM);
+    pub(crate) fn stop(&mut self, scene: &Scene<'_>, ending: Ending) {
+        match scene.stand_ins.obedient_timeout(&self.process) {
+            Some(timeout) => family::signal(&[timeout], Signal::ALARM),
+            // QEMU exits with 0 on TERM, and a recipe that is still to judge the boot would take that for a pass.
+            None if ending == Ending::StoppedEarly && scene.needs_the_recipes_timeout() => {
+                return self.phase = Phase::AwaitingTimeout;
+            }
+            None => family::signal(&family::with_descendants(&self.process), Signal::TERM),
         }
         self.phase = Phase::Stopping(Instant::now(), ending);
     }

@@ -6,7 +6,7 @@ use super::stand_in::StandIns;
 use crate::host::process::family::GRACE;
 use crate::host::view::View;
 use crate::markers::{Log, MarkerSet};
-use crate::run::test::{ExpectedLaunch, Task};
+use crate::run::test::{ExpectedLaunch, MarkerRole, Task};
 
 pub(crate) struct Scene<'a> {
     pub(crate) task: &'a Task,
@@ -44,6 +44,11 @@ impl Scene<'_> {
         let expected =
             self.expected.filter(|expected| expected.recipe_timeout > 0.0 && !self.is_debugged())?;
         Some(self.task.setup.policy.scaled(expected.timeout))
+    }
+
+    /// Whether the recipe has a `timeout`, and its verdict counts.
+    pub(crate) fn needs_the_recipes_timeout(&self) -> bool {
+        self.recipe_timeout().is_some() && self.task.job.marker_role != MarkerRole::ReplacesChecks
     }
 
     /// Seconds after which we end it. The recipe's `timeout` goes first, so that the recipe sees what it expects.

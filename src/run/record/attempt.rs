@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::boot::{Boot, Ending};
 use super::mishap::Mishap;
-use crate::host::view::Isolation;
+use super::need::HostNeed;
 use crate::markers::{Log, Logs, TIMED_OUT};
 
 /// Both lie in the attempt's folder.
@@ -46,21 +46,20 @@ pub(crate) struct Record {
     pub(crate) missing_program: Option<String>,
     /// In a keeper's record, why its view will not do. In a complete one, why the test ran outside its view.
     pub(crate) needs_host: Option<HostNeed>,
+    /// Something in its view called a port on which nothing listens there.
+    pub(crate) called_a_closed_port: bool,
+    /// It could not be tried outside its view, because it needs the project's real path.
+    pub(crate) stayed_in_view: bool,
+    /// Milliseconds from the start of make to its first launch, for a test that builds in its view.
+    pub(crate) build_time: u64,
     /// What this host answered to the probes of the registry's launch.
     pub(crate) probes: BTreeMap<String, String>,
-    /// The logs and reports that the test wrote in the project.
+    /// The test's own logs and reports, and the files that `keep` names.
     pub(crate) exports: Vec<PathBuf>,
     /// The limits that a benchmark's figures are past, as its reducer names them.
     pub(crate) broken_gates: Vec<String>,
     /// The variables whose values were withheld from a launch.
     pub(crate) secret_variables: BTreeSet<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct HostNeed {
-    /// A clause such as "it calls sudo".
-    pub(crate) reason: String,
-    pub(crate) isolation: Isolation,
 }
 
 impl Record {

@@ -49,6 +49,25 @@ pub(crate) struct Boot {
     pub(crate) reused: bool,
     /// Why it was not saved.
     pub(crate) unsaved: Option<String>,
+    /// Why no saved boot could stand for it.
+    pub(crate) miss: Option<Miss>,
+    /// What its passes are filed under, whether or not this one was saved.
+    pub(crate) reuse_key: Option<String>,
+    /// The number under which the test's folder holds its manifest.
+    pub(crate) saved_as: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "miss", rename_all = "kebab-case")]
+pub(crate) enum Miss {
+    NothingSaved,
+    HasFailed,
+    /// The command differs, or something else that shapes the boot and is no file.
+    Command,
+    Environment,
+    Input {
+        name: String,
+    },
 }
 
 impl Boot {

@@ -3,7 +3,9 @@
 mod attempt;
 mod boot;
 mod mishap;
+mod need;
 
-pub(crate) use attempt::{HostNeed, Moment, OUTPUT_LOG, REPORT_FILE, Record};
-pub(crate) use boot::{Boot, Ending, Program};
+pub(crate) use attempt::{Moment, OUTPUT_LOG, REPORT_FILE, Record};
+pub(crate) use boot::{Boot, Ending, Miss, Program};
 pub(crate) use mishap::{Interruption, Mishap};
+pub(crate) use need::HostNeed;

@@ -1,129 +1,80 @@
-//! Decides whether a saved boot can stand for a launch, and replays it.
+//! Decides whether a saved boot can stand for a launch, and puts its files in place.
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{self, File};
+use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Digests, SharedCache};
+use super::key::command_digest;
+use super::saved::Saved;
+use super::saving::Saving;
+use super::stores::{BootStore, Reuse};
+use super::trace::{PathAliases, Trace};
+use crate::host::process::family;
 use crate::qemu::{Access, Usage};
-use crate::registry::LogSource;
+use crate::run::machine::Scene;
 use crate::run::machine::recording::{STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::stand_in::protocol::Launching;
-use crate::run::machine::{Scene, steering};
-use crate::run::record::Boot;
-use crate::run::reuse::{PathAliases, Saved, Trace};
-use crate::run::test::MarkerRole;
-use crate::support::error::{Context, Result};
+use crate::run::record::{Boot, Ending, Miss};
+use crate::support::error::{Context, Error, Result};
 use crate::support::files;
+use crate::support::folders::{duplicate, has_large_holes, remove};
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reuse {
-    /// The boot is neither replayed nor saved.
-    Off,
-    SaveOnly,
-    /// The job's own saved boot did not pass, but one in the cache may stand in.
-    FromCache,
-    FromAnywhere,
-}
-
-/// Where a test's boots are saved and looked for. The paths lead out of the view.
-pub(crate) struct BootStore {
-    pub(crate) reuse: Reuse,
-    /// The folder of the test's own saved boot.
-    pub(crate) own: PathBuf,
-    pub(crate) digests: Digests,
-    pub(crate) cache: Option<SharedCache>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct BootEnd {
-    observed: Boot,
-    /// A digest of the whole environment, unless the program proved to be QEMU itself. A wrapper may read anything.
-    environment: Option<String>,
-}
-
-type ReusableBoot = Saved<BootEnd>;
-
-/// What can be done for a launch.
 pub(crate) enum ReuseDecision {
     /// A saved boot has been put in place. These are what was seen of it, and its stdout and stderr.
     Replay(Box<Boot>, Vec<OwnedFd>),
-    Save(Box<Saving>),
-    /// For these reasons.
-    Neither(String),
+    /// With what saves the boot, if it can be saved.
+    Start(Option<Box<Saving>>),
 }
 
-/// A new boot on its way to being saved.
-pub(crate) struct Saving {
-    key: String,
-    environment: String,
-    pub(crate) trace: Trace,
-    begun: Option<ReusableBoot>,
-}
-
-/// `as_one` says that stdout and stderr are recorded together.
+/// `number` counts the test's launches from 1, and `as_one` says that stdout and stderr are recorded together.
+/// Enters in `boot` what it has found.
 pub(crate) fn consider(
     store: &BootStore,
     scene: &Scene<'_>,
-    launching: &Launching,
-    wiring: &Wiring,
-    as_one: bool,
-    inputs: &BTreeMap<String, String>,
+    (launching, number): (&Launching, usize),
+    (wiring, as_one): (&Wiring, bool),
+    boot: &mut Boot,
     names: PathAliases,
 ) -> ReuseDecision {
     let obstacles = obstacles(scene, launching, &wiring.usage);
     if !obstacles.is_empty() {
-        return ReuseDecision::Neither(obstacles.join("; "));
+        boot.unsaved = (store.reuse != Reuse::Off).then(|| obstacles.join("; "));
+        return ReuseDecision::Start(None);
     }
-    let key = ReuseKey::of(scene, launching, (&wiring.logs, as_one), inputs).digest(&names);
-    if let Some(saved) = find(store, &key, launching, &names)
-        && let Ok(streams) = restore(&saved, &names, &scene.attempt_folder)
-    {
-        return ReuseDecision::Replay(Box::new(saved.end.observed), streams);
+    let command = command_digest(scene, &store.digests, launching, (wiring, as_one), &names);
+    let key = files::sha256(format!("{command} {:?}", boot.inputs));
+    boot.reuse_key = Some(key.clone());
+    if store.reuse == Reuse::Off {
+        return ReuseDecision::Start(None);
     }
-    let trace = Trace::new(store.digests.clone(), names, scene.stand_ins.paths());
-    ReuseDecision::Save(Box::new(Saving {
-        key,
-        environment: launching.whole_environment.clone(),
-        trace,
-        begun: None,
-    }))
-}
-
-impl Saving {
-    /// As QEMU ends, before the recipe can change what it wrote. The error says why the boot cannot be saved.
-    pub(crate) fn keep_outputs(
-        &mut self,
-        scene: &Scene<'_>,
-        store: &BootStore,
-        is_qemu: bool,
-        has_survivors: bool,
-    ) -> Result<(), String> {
-        if has_survivors {
-            return Err("it leaves a process running".into());
+    let environment = Some(launching.whole_environment.clone());
+    let new = Saved { key, command, named_inputs: boot.inputs.clone(), environment, ..Saved::default() };
+    // A replay of a boot that ran out its time must leave the recipe the status of its own `timeout`.
+    let can_time_out = || {
+        !scene.needs_the_recipes_timeout() || scene.stand_ins.obedient_timeout(&launching.process).is_some()
+    };
+    let serves = |saved: &Saved| {
+        miss(store, saved, &new, &names).is_none() && (saved.boot.ending == Ending::Exited || can_time_out())
+    };
+    for saved in store.candidates(&new.key, number).filter(serves) {
+        if let Ok(streams) = restore(store, &saved, &names, &scene.attempt_folder, number) {
+            boot.saved_as = Some(number);
+            return ReuseDecision::Replay(Box::new(saved.boot), streams);
         }
-        let is_a_wrapper = !is_qemu || self.trace.has_run_another_program();
-        let end = BootEnd {
-            observed: Boot::default(),
-            environment: is_a_wrapper.then(|| self.environment.clone()),
-        };
-        let needs_all = scene.task.job.marker_role != MarkerRole::ReplacesChecks;
-        let (folder, traced) = (store.own.clone(), self.trace.finish()?);
-        let begun = ReusableBoot::begin(&folder, self.key.clone(), traced, &self.trace.names, needs_all, end);
-        // A boot that cannot be saved, as on a full disk, has still been judged fairly.
-        self.begun = Some(begun.map_err(|error| error.message().to_owned())??);
-        Ok(())
     }
-
-    pub(crate) fn finish(self, store: &BootStore, observed: &Boot, logs: &[PathBuf]) -> Result<()> {
-        let Some(mut saved) = self.begun else { return Ok(()) };
-        saved.end.observed = observed.clone();
-        saved.finish(logs, &store.digests)
-    }
+    boot.miss = match Saved::read(&store.last_boot(number)) {
+        _ if store.reuse == Reuse::SaveOnly => None,
+        _ if store.has_failed(&new.key) => Some(Miss::HasFailed),
+        last => {
+            let nearest = store.candidates(&new.key, number).next().or(last);
+            Some(nearest.and_then(|saved| miss(store, &saved, &new, &names)).unwrap_or(Miss::NothingSaved))
+        }
+    };
+    let trace = Trace::new(store.digests.clone(), names, scene.stand_ins.paths());
+    ReuseDecision::Start(Some(Box::new(Saving { saved: new, number, trace, has_outputs: false })))
 }
 
 /// The digest of each file that the command names, by that name.
@@ -150,117 +101,56 @@ fn obstacles(scene: &Scene<'_>, launching: &Launching, usage: &Usage) -> Vec<Str
         (is_forwarded, "it forwards a port"),
         (scene.cuts_power(), "its power is cut"),
         (scene.task.job.habits.kills, "the recipe may end QEMU itself"),
+        (family::has_older_companion(&launching.process), "another process of the test runs beside it"),
     ];
     let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, clause)| clause.to_owned());
     usage.untracked.iter().cloned().chain(others).collect()
 }
 
-/// What shapes a boot, apart from the files that only its trace knows.
-#[derive(Default, Serialize)]
-struct ReuseKey<'a> {
-    argv: Vec<String>,
-    /// The name that the recipe called it by.
-    shown: String,
-    directory: String,
-    qemu_environment: &'a str,
-    /// The digest of each file that the command names.
-    inputs: BTreeMap<String, String>,
-    /// Which logs are recorded, and from where.
-    logs: String,
-    /// The timeouts and the cap on a log.
-    limits: String,
-    /// The set that types into the boot or cuts it short. Such a boot serves no other.
-    steering: Option<(Option<f64>, String)>,
-    /// This version, the test, and the programs that its stand-ins lead to.
-    context: String,
-}
-
-impl<'a> ReuseKey<'a> {
-    fn of(
-        scene: &Scene<'_>,
-        launching: &'a Launching,
-        logs: (&[Option<LogSource>; 2], bool),
-        inputs: &BTreeMap<String, String>,
-    ) -> Self {
-        let task = scene.task;
-        let steering = scene.set.map(|set| (steering::stop_after(task, set), set));
-        let steering = steering.filter(|(stop_after, set)| stop_after.is_some() || set.drives());
-        let timeouts = scene.expected.map(|expected| (expected.timeout, expected.recipe_timeout));
-        let is_replaced = task.job.marker_role == MarkerRole::ReplacesChecks;
-        Self {
-            argv: launching.argv.clone(),
-            shown: launching.shown.to_string_lossy().into(),
-            directory: launching.directory.to_string_lossy().into(),
-            qemu_environment: &launching.qemu_environment,
-            inputs: inputs.clone(),
-            logs: format!("{logs:?} {:?}", scene.other_logs()).replace(&*scene.room.to_string_lossy(), ""),
-            limits: format!("{:?}", (timeouts, task.setup.policy.timeout_scale, task.setup.max_log_bytes)),
-            steering: steering.map(|(stop_after, set)| (stop_after, set.canonical())),
-            context: format!(
-                "{:?}",
-                (env!("CARGO_PKG_VERSION"), &task.job.target, is_replaced, scene.stand_ins.identity())
-            ),
-        }
+/// The first thing in which the `new` boot would differ from the saved one.
+fn miss(store: &BootStore, saved: &Saved, new: &Saved, names: &PathAliases) -> Option<Miss> {
+    let input = |name: &String| Miss::Input { name: name.trim_start_matches("{project}/").to_owned() };
+    if saved.command != new.command {
+        return Some(Miss::Command);
     }
-
-    /// It is the same in another checkout, and with other names from `mktemp`.
-    fn digest(mut self, names: &PathAliases) -> String {
-        for text in self.argv.iter_mut().chain([&mut self.shown, &mut self.directory, &mut self.logs]) {
-            *text = names.general(text);
-        }
-        files::sha256(serde_json::json!(self).to_string())
-    }
-}
-
-fn find(store: &BootStore, key: &str, launching: &Launching, names: &PathAliases) -> Option<ReusableBoot> {
-    let reuse = store.reuse;
-    let own = (reuse == Reuse::FromAnywhere).then(|| store.own.clone());
-    let cache = store.cache.as_ref().filter(|_| matches!(reuse, Reuse::FromAnywhere | Reuse::FromCache));
-    let cached = cache.map(|cache| cache.entry(key));
-    own.into_iter().chain(cached).filter_map(|folder| ReusableBoot::open(&folder)).find(|saved| {
-        saved.key == key
-            && saved.end.environment.as_ref().is_none_or(|digest| *digest == launching.whole_environment)
-            && saved.holds(&store.digests, names)
-    })
+    let mut named = new.named_inputs.keys().chain(saved.named_inputs.keys());
+    let changed = named.find(|name| new.named_inputs.get(*name) != saved.named_inputs.get(*name));
+    let traced = || saved.inputs.iter().find(|(name, state)| !state.holds(name, &store.digests, names));
+    let is_other_environment = saved.environment.is_some() && saved.environment != new.environment;
+    changed.or_else(|| Some(traced()?.0)).map(input).or(is_other_environment.then_some(Miss::Environment))
 }
 
 /// Puts the boot's files in place, and its logs into `folder`. Returns its stdout and stderr.
-fn restore(saved: &ReusableBoot, names: &PathAliases, folder: &Path) -> Result<Vec<OwnedFd>> {
-    saved.restore_outputs(names)?;
-    saved.restore_logs(folder)?;
+fn restore(
+    store: &BootStore,
+    saved: &Saved,
+    names: &PathAliases,
+    folder: &Path,
+    number: usize,
+) -> Result<Vec<OwnedFd>> {
+    let kept = |digest: &String| {
+        let holder = store.stores().into_iter().find(|holder| holder.has(digest, &store.digests));
+        holder.map(|holder| holder.file(digest)).ok_or_else(|| Error::new("a saved file is damaged"))
+    };
+    let [outputs, logs] = [&saved.outputs, &saved.logs].map(|files| {
+        files.iter().map(|(name, digest)| Ok((name, kept(digest)?))).collect::<Result<Vec<_>>>()
+    });
+    let (outputs, logs) = (outputs?, logs?);
+    saved.write(&store.last_boot(number))?;
+    for (name, kept) in outputs {
+        let place = PathBuf::from(names.real(name));
+        if has_large_holes(&fs::metadata(&kept).cannot("read", &kept)?) {
+            duplicate(&kept, &place)?;
+        } else {
+            // In place, as QEMU wrote it, because the recipe may have the file open.
+            let copy = File::open(&kept).and_then(|mut kept| io::copy(&mut kept, &mut File::create(&place)?));
+            copy.cannot("write", &place)?;
+        }
+    }
+    for (name, kept) in logs {
+        remove(&folder.join(name)).and_then(|()| duplicate(&kept, &folder.join(name)))?;
+    }
     let streams =
         [STDOUT_LOG, STDERR_LOG].map(|name| folder.join(name)).into_iter().filter(|log| log.exists());
     streams.map(|log| File::open(&log).map(OwnedFd::from).cannot("read", &log)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn digest(checkout: &str, change: impl FnOnce(&mut ReuseKey<'_>)) -> String {
-        let argv = vec!["qemu".into(), "-kernel".into(), format!("{checkout}/kernel")];
-        let mut key = ReuseKey { argv, directory: checkout.into(), ..ReuseKey::default() };
-        change(&mut key);
-        key.digest(&PathAliases::new(vec![("{project}".into(), checkout.into())]))
-    }
-
-    #[test]
-    fn the_key_follows_everything_that_shapes_a_boot_but_not_the_checkouts_path() {
-        let plain = digest("/one", |_| {});
-        assert_eq!(digest("/other", |_| {}), plain);
-        let changes: [fn(&mut ReuseKey<'_>); 10] = [
-            |key| key.argv.push("-S".into()),
-            |key| key.argv = vec![key.argv.join(" ")],
-            |key| key.shown.push('x'),
-            |key| key.directory.push_str("/below"),
-            |key| key.qemu_environment = "TZ",
-            |key| _ = key.inputs.insert("kernel".into(), "digest".into()),
-            |key| key.logs.push('x'),
-            |key| key.limits.push('x'),
-            |key| key.steering = Some((None, String::new())),
-            |key| key.context.push('x'),
-        ];
-        let digests = std::collections::BTreeSet::from_iter(changes.map(|change| digest("/one", change)));
-        assert!(digests.len() == changes.len() && !digests.contains(&plain));
-    }
 }

@@ -1,33 +1,33 @@
 //! Remembers what is slow to learn about a file, for as long as the file is untouched.
 
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::ffi::OsStrExt;
+use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use rustix::fs::{SeekFrom, seek};
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::support::clock::now;
 use crate::support::error::{Context, Result};
 use crate::support::files;
-use crate::support::folders::{Stamp, create_folder, entries, has_large_holes, read_json};
+use crate::support::folders::{Stamp, has_large_holes};
 
 /// A smaller file is hashed in less time than remembering it takes.
-const WORTH_REMEMBERING: u64 = 256 << 10;
+const WORTH_REMEMBERING: u64 = 16 << 10;
 
-#[derive(Serialize, Deserialize)]
-struct Stamped<T> {
-    path: PathBuf,
-    stamp: Stamp,
-    value: T,
-}
+/// Every test reads the whole list, so past this size the next run starts a new one.
+const LARGEST_LIST: u64 = 256 << 10;
 
+/// One list for all tests. Each line has a subject, a file's stamp, a tab and what was learnt.
 #[derive(Clone)]
-pub(crate) struct Digests(PathBuf);
+pub(crate) struct Digests {
+    list: PathBuf,
+    known: Rc<OnceCell<RefCell<HashMap<String, String>>>>,
+}
 
 /// A file that changed a moment ago can change again within one step of the filesystem's clock.
 fn is_settled(stamp: &Stamp) -> bool {
@@ -38,29 +38,38 @@ fn is_settled(stamp: &Stamp) -> bool {
 
 impl Digests {
     pub(crate) fn in_folder(work_folder: &Path) -> Self {
-        Self(work_folder.join("digests"))
+        Self { list: work_folder.join("digests.txt"), known: Rc::default() }
     }
 
-    pub(crate) fn remember<T: Serialize + DeserializeOwned>(
+    fn known(&self) -> &RefCell<HashMap<String, String>> {
+        self.known.get_or_init(|| {
+            let text = fs::read_to_string(&self.list).unwrap_or_default();
+            // A line counts only with its last tab, since its writer may have been killed.
+            let entries = text.lines().filter_map(|line| line.strip_suffix('\t')?.split_once('\t'));
+            RefCell::new(entries.map(|(key, value)| (key.into(), value.into())).collect())
+        })
+    }
+
+    /// What is learnt must be one line, without a tab.
+    pub(crate) fn remember(
         &self,
         subject: &str,
         path: &Path,
-        learn: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
+        learn: impl FnOnce() -> Result<String>,
+    ) -> Result<String> {
         let stamp = Stamp::new(&fs::metadata(path).cannot("read", path)?);
-        let file = self.0.join(format!("{}.{subject}", &files::sha256(path.as_os_str().as_bytes())[..32]));
-        if let Ok(entry) = read_json::<Stamped<T>>(&file)
-            && entry.stamp == stamp
-        {
-            return Ok(entry.value);
+        let key = format!("{subject} {stamp}");
+        if let Some(value) = self.known().borrow().get(&key) {
+            return Ok(value.clone());
         }
-        let settled = is_settled(&stamp);
-        let entry = Stamped { path: path.to_owned(), stamp, value: learn()? };
-        if settled && let Ok(text) = serde_json::to_vec(&entry) {
-            // A reader that meets half an entry, or none, only learns the value again.
-            let _ = create_folder(&self.0).map(|()| fs::write(&file, text));
+        let (settled, value) = (is_settled(&stamp), learn()?);
+        if settled && Stamp::of(path) == Some(stamp) {
+            let list = File::options().append(true).create(true).open(&self.list);
+            // What is not written down is only learnt again.
+            let _ = list.and_then(|mut list| list.write_all(format!("\n{key}\t{value}\t").as_bytes()));
+            self.known().borrow_mut().insert(key, value.clone());
         }
-        Ok(entry.value)
+        Ok(value)
     }
 
     /// The file's SHA-256, or for one with large holes a digest of the rest, which begins with `sparse-`.
@@ -74,13 +83,9 @@ impl Digests {
         }
     }
 
-    /// Forgets files that are gone.
     pub(crate) fn prune(&self) {
-        for file in entries(&self.0).map(|entry| entry.path()) {
-            if read_json::<Stamped<IgnoredAny>>(&file).is_ok_and(|entry| !entry.path.exists()) {
-                // Another run may have got there first.
-                let _ = fs::remove_file(file);
-            }
+        if self.list.metadata().is_ok_and(|list| list.len() > LARGEST_LIST) {
+            let _ = fs::remove_file(&self.list);
         }
     }
 }

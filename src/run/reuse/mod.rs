@@ -1,13 +1,17 @@
-//! Saved boots, and what decides whether one may stand for new work.
+//! Saved boots, and what decides whether one may stand for a new boot.
 
 mod decide;
 mod digests;
+mod key;
 mod saved;
-mod shared;
+mod saving;
+mod store;
+mod stores;
 mod trace;
 
-pub(crate) use decide::{BootStore, Reuse, ReuseDecision, Saving, consider, named_inputs};
+pub(crate) use decide::{ReuseDecision, consider, named_inputs};
 pub(crate) use digests::Digests;
-pub(crate) use saved::{SAVED_FOLDER, Saved};
-pub(crate) use shared::SharedCache;
-pub(crate) use trace::{PathAliases, Trace};
+pub(crate) use saving::Saving;
+pub(crate) use store::Store;
+pub(crate) use stores::{BootStore, Reuse};
+pub(crate) use trace::PathAliases;

@@ -8,16 +8,13 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
-use super::Digests;
-use crate::host::trace::{FileCall, Use};
+use super::digests::Digests;
+use crate::host::trace::{Call, FileCall, Use};
 use crate::support::files;
-use crate::support::folders::entries;
+use crate::support::folders::{Stamp, entries};
 
 /// No real boot names more, unless it walks a folder that it shares with the guest.
 const MOST_FILES: usize = 5000;
-
-/// Packages keep the dates of their files, so here size and date tell versions apart, and agree between hosts.
-const PACKAGED: [&str; 4] = ["/usr", "/lib", "/lib64", "/bin"];
 
 /// Stand-ins for the paths that differ from one boot to the next: the project's, and those that `mktemp` made.
 #[derive(Clone, Default)]
@@ -50,7 +47,6 @@ pub(crate) struct PathState {
 impl PathState {
     fn of(path: &Path, was_read: bool, digests: &Digests, names: &PathAliases) -> Self {
         let link = fs::read_link(path).ok().map(|target| names.general(&target.to_string_lossy()));
-        let is_packaged = |path: &Path| PACKAGED.iter().any(|folder| path.starts_with(folder));
         let target = fs::metadata(path).ok().map(|file| match file.file_type() {
             kind if kind.is_dir() && was_read => {
                 let listing = BTreeSet::from_iter(entries(path).map(|entry| entry.file_name()));
@@ -58,7 +54,6 @@ impl PathState {
             }
             kind if kind.is_dir() => "folder".to_owned(),
             kind if !kind.is_file() => format!("device {}", access(path, Access::WRITE_OK).is_ok()),
-            _ if is_packaged(path) => format!("{} {}.{}", file.len(), file.mtime(), file.mtime_nsec()),
             _ if !was_read => format!("{:o} {}", file.mode() & 0o700, file.len()),
             _ => format!("{:o} {}", file.mode() & 0o700, digests.of(path).unwrap_or_default()),
         });
@@ -72,12 +67,18 @@ impl PathState {
     }
 }
 
+fn plain_file(path: &Path) -> Option<Stamp> {
+    fs::metadata(path).ok().filter(fs::Metadata::is_file).as_ref().map(Stamp::new)
+}
+
 pub(crate) struct Trace {
     digests: Digests,
     pub(crate) names: PathAliases,
     /// bootproof's own files, which a boot meets when a wrapper calls the stand-in.
     ours: Vec<PathBuf>,
     before: BTreeMap<PathBuf, PathState>,
+    /// Of each plain file among those, to tell whether it changed during the boot.
+    stamps: BTreeMap<PathBuf, Option<Stamp>>,
     written: BTreeSet<PathBuf>,
     programs_run: usize,
     /// Why the trace is not whole.
@@ -87,8 +88,8 @@ pub(crate) struct Trace {
 /// A whole trace, by general names.
 pub(crate) struct Traced {
     pub(crate) inputs: BTreeMap<String, PathState>,
-    /// The plain files that the boot has written.
-    pub(crate) outputs: Vec<PathBuf>,
+    /// The plain files that the boot may have written, each with the digest that it had if it was read first.
+    pub(crate) outputs: Vec<(PathBuf, Option<String>)>,
 }
 
 impl Trace {
@@ -98,6 +99,7 @@ impl Trace {
             names,
             ours,
             before: BTreeMap::new(),
+            stamps: BTreeMap::new(),
             written: BTreeSet::new(),
             programs_run: 0,
             gap: None,
@@ -108,13 +110,21 @@ impl Trace {
         self.gap.get_or_insert_with(|| reason.to_owned());
     }
 
+    /// Takes a call that is about to be made.
+    pub(crate) fn take(&mut self, call: Call) {
+        match call {
+            Call::File(call) => self.note(call),
+            Call::Network => self.give_up("it uses a network or a socket"),
+            Call::Unreadable => self.give_up("one of its calls could not be read"),
+        }
+    }
+
     /// Whether the program that was launched has started any other.
     pub(crate) fn has_run_another_program(&self) -> bool {
         self.programs_run > 1
     }
 
-    /// Takes a call that is about to be made.
-    pub(crate) fn note(&mut self, FileCall { path, purpose }: FileCall) {
+    fn note(&mut self, FileCall { path, purpose }: FileCall) {
         self.programs_run += usize::from(purpose == Use::Run);
         let is_the_kernels = ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
             && !path.starts_with("/dev/shm")
@@ -129,6 +139,11 @@ impl Trace {
         let is_read = purpose != Use::Look && !(purpose == Use::Read && path.is_dir());
         let is_known = self.before.get(&path).is_some_and(|state| state.was_read || !is_read);
         if purpose != Use::Overwrite && !is_known && !self.written.contains(&path) {
+            if purpose == Use::Update && path.is_file() {
+                // An overlay copies the file now. The digest is then that of what QEMU gets, whatever the user does.
+                let _ = fs::File::options().write(true).open(&path);
+            }
+            self.stamps.insert(path.clone(), plain_file(&path));
             self.before.insert(path.clone(), PathState::of(&path, is_read, &self.digests, &self.names));
         }
         if matches!(purpose, Use::Update | Use::Overwrite) && !path.starts_with("/dev/kvm") {
@@ -144,11 +159,19 @@ impl Trace {
         if self.before.is_empty() {
             return Err("this host does not let its files be traced".into());
         }
+        let mut read = self.stamps.iter().filter(|(path, _)| !self.written.contains(*path));
+        if let Some((path, _)) = read.find(|(path, stamp)| plain_file(path) != **stamp) {
+            return Err(format!("{} changed during the boot", path.display()));
+        }
         let mut outputs = Vec::new();
         for path in &self.written {
             let was_absent = self.before.get(path).is_some_and(|state| state.description.is_none());
             match fs::metadata(path) {
-                Ok(file) if file.is_file() => outputs.push(path.clone()),
+                Ok(file) if file.is_file() => {
+                    let before = self.before.get(path).and_then(|state| state.description.as_deref());
+                    let digest = before.and_then(|text| text.trim_end_matches(['"', ')']).rsplit(' ').next());
+                    outputs.push((path.clone(), digest.map(str::to_owned)));
+                }
                 // A scratch file, such as that of `-snapshot`, has a new name each time.
                 Err(_) if was_absent => _ = self.before.remove(path),
                 Ok(file) if file.is_dir() && !was_absent && self.before.contains_key(path) => {}

@@ -8,7 +8,9 @@ use crate::derive::plan::Segment;
 use crate::project::{Project, WORK_FOLDER};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
-use crate::support::folders::{create_folder, entries, keep_only, remove, resolved, write_json};
+use crate::support::folders::{
+    create_folder, empty_folder, entries, keep_only, remove, resolved, write_json, write_json_afresh,
+};
 
 /// An empty file that tells a graph's folder from one of the user's that has the same name.
 const TAG: &str = "bootproof.tag";
@@ -58,8 +60,10 @@ impl Graph {
             return Err(Error::new(format!("the work folder {} lies in the project", work.display()))
                 .remedy(format!("name a folder outside it, or one under {WORK_FOLDER}/")));
         }
-        let folder = self.folder();
-        if entries(&folder).next().is_some() && !folder.join(TAG).exists() {
+        let has_tag = entries(work).any(|graph| graph.path().join(TAG).exists());
+        let is_foreign = |folder: &PathBuf| entries(folder).next().is_some() && !folder.join(TAG).exists();
+        let files = (!has_tag).then(|| work.join("files"));
+        if let Some(folder) = [self.folder()].into_iter().chain(files).find(is_foreign) {
             return Err(Error::new(format!("{} holds files that are not bootproof's", folder.display()))
                 .remedy("name a new or an empty folder with --work-dir DIR"));
         }
@@ -123,19 +127,31 @@ impl Graph {
         for job in jobs {
             write_json(&self.job_folder(&Self::slug(&job.target)).join("job.json"), job)?;
         }
-        write_json(&self.segments_file(), &segments)?;
-        remove(&self.changes_file())?;
-        keep_only(&self.folder().join("jobs"), &known.iter().map(|name| Self::slug(name).into()).collect())
+        empty_folder(&self.builds_folder())?;
+        for (number, segment) in segments.iter().enumerate() {
+            write_json_afresh(&self.segment_file(number), segment)?;
+        }
+        let slugs = known.iter().map(|name| Self::slug(name).into()).collect();
+        keep_only(&self.folder().join("jobs"), &slugs)
     }
 
-    /// What the image edges are to build.
-    pub(crate) fn segments_file(&self) -> PathBuf {
-        self.folder().join("segments.json")
+    /// Holds what this run's shared builds are to make, and the logs of those that failed.
+    pub(crate) fn builds_folder(&self) -> PathBuf {
+        self.folder().join("builds")
     }
 
-    /// What this run has changed in the project itself.
-    pub(crate) fn changes_file(&self) -> PathBuf {
-        self.folder().join("changes.jsonl")
+    pub(crate) fn segment_file(&self, number: usize) -> PathBuf {
+        self.builds_folder().join(format!("segment-{number}.json"))
+    }
+
+    /// What the builds that every test shares have left.
+    pub(crate) fn groundwork_file(&self) -> PathBuf {
+        self.builds_folder().join("groundwork.json")
+    }
+
+    /// Has a file for each test that waits to run in the real tree.
+    pub(crate) fn deferred_folder(&self) -> PathBuf {
+        self.builds_folder().join("deferred")
     }
 
     /// Drops each graph whose `owner_file` names a manifest that is gone.

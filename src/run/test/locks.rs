@@ -1,6 +1,6 @@
 //! Lock files. The kernel drops each with its holder, however that ends.
 //!
-//! They are taken in this order: run, job, slots, turn, then the host's by name.
+//! They are taken in this order: tree, work folder, job, segment, slots, turn, then the host's by name.
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
@@ -27,26 +27,34 @@ fn open(path: &Path) -> Result<File> {
     File::options().read(true).write(true).create(true).truncate(false).open(path).cannot("open", path)
 }
 
-fn take(path: &Path, mode: Mode) -> Result<File> {
+pub(crate) fn take(path: &Path, mode: Mode) -> Result<File> {
     let file = open(path)?;
     if mode == Mode::Shared { file.lock_shared() } else { file.lock() }.cannot("lock", path)?;
     Ok(file)
 }
 
-/// A recipe's own run would wait for the locks of the edge that waits for it.
-pub(crate) fn refuse_nesting(graph: &Graph) -> Result<()> {
-    if std::env::var_os(RUNNING_IN).is_some_and(|project| graph.project == project) {
-        return Err(Error::new("a recipe that bootproof runs calls bootproof on the same project")
-            .remedy("the two would wait for each other: keep that call out of the tests"));
+/// One run at a time in a tree, whichever work folder each has. Its end clears the scratch folder.
+pub(crate) struct TreeLock(Option<(Scratch, File)>);
+
+impl Drop for TreeLock {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(|(scratch, _lock)| scratch.tidy());
     }
-    Ok(())
 }
 
-/// One `run` or `bench` at a time in a work folder, and in a tree whichever work folder each has.
-pub(crate) fn lock_run(graph: &Graph) -> Result<[File; 2]> {
-    refuse_nesting(graph)?;
-    let work_folder = wait_for_run(&graph.work_folder().join("run.lock"))?;
-    Ok([work_folder, wait_for_run(&Scratch::of(&graph.project)?.run_lock())?])
+pub(crate) fn tree(project: &Path) -> Result<TreeLock> {
+    // A recipe's own run would wait for the locks of the edge that waits for it.
+    if std::env::var_os(RUNNING_IN).is_some_and(|running| project == running) {
+        return Err(Error::new("a recipe that bootproof runs calls bootproof on the same project")
+            .remedy("the two would wait for each other: keep that call out of the tests and of `build`"));
+    }
+    let scratch = Scratch::of(project)?;
+    wait_for_run(&scratch.run_lock()).map(|lock| TreeLock(Some((scratch, lock))))
+}
+
+/// One `run` or `bench` at a time in a work folder.
+pub(crate) fn work_folder(graph: &Graph) -> Result<File> {
+    wait_for_run(&graph.work_folder().join("run.lock"))
 }
 
 fn wait_for_run(path: &Path) -> Result<File> {
@@ -63,6 +71,8 @@ fn wait_for_run(path: &Path) -> Result<File> {
 
 /// Whatever builds or runs holds a turn, so an exclusive one has nothing beside it. Ninja's pools cannot promise that.
 pub(crate) fn turn(graph: &Graph, mode: Mode) -> Result<File> {
+    // Those who come later wait here, or an exclusive turn would never come.
+    let _first_in_line = take(&graph.work_folder().join("line.lock"), Mode::Exclusive)?;
     take(&graph.work_folder().join("turn.lock"), mode)
 }
 

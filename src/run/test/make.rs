@@ -6,8 +6,9 @@ use std::process::Command;
 use super::locks::RUNNING_IN;
 use crate::host::process::{ChildRole, Ended, Supervised};
 use crate::project::{Overrides, Project, makeflags};
-use crate::support::error::{Context, Error, Result};
+use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::folders::end_of;
+use crate::support::output::note;
 use crate::support::text::printable;
 
 /// make as the user would call it in `folder`, even where bootproof itself runs under make. `makefiles` are those
@@ -32,13 +33,6 @@ pub(crate) fn in_folder(program: &str, folder: &Path) -> Command {
     command
 }
 
-/// Has make take phony targets as just made: it does not run them again, and what depends on them is out of date.
-pub(crate) fn take_as_made<'a>(make: &mut Command, targets: impl IntoIterator<Item = &'a String>) {
-    for target in targets {
-        make.args([format!("--old-file={target}"), format!("--new-file={target}")]);
-    }
-}
-
 /// A name as a rule must write it.
 pub(crate) fn spell(name: &str) -> String {
     let mut spelled = String::new();
@@ -57,16 +51,31 @@ pub(crate) fn spell(name: &str) -> String {
 /// Has make bring generated makefiles up to date, as it would before reading them.
 pub(crate) fn remake_makefiles(project: &Project, names: &[String]) -> Result<()> {
     let mut make = command(&project.folder, &project.named_makefiles, &project.make_variables());
-    let folder = tempfile::tempdir().context(|| "cannot create a temporary folder".into())?;
-    let log = folder.path().join("make.log");
-    let is_flooding = || Ok(log.metadata().is_ok_and(|log| log.len() > project.settings.max_log_bytes));
-    if Supervised::start(make.arg("--").args(names), ChildRole::Tool, &log)?.wait(is_flooding)?
-        == Ended::Exited(0)
-    {
-        return Ok(());
-    }
-    let printed = String::from_utf8_lossy(&end_of(&log, 8 << 10)).into_owned();
+    let Some(printed) = failure_of(project, make.arg("--").args(names))? else { return Ok(()) };
     let reason = printable(printed.lines().last().unwrap_or_default());
     Err(Error::new(format!("make cannot generate {}: {reason}", names.join(", ")))
         .remedy("run make to see why"))
+}
+
+pub(crate) fn run_build_command(project: &Project) -> Result<()> {
+    let Some(script) = &project.settings.build else { return Ok(()) };
+    note!("Running the `build` command.");
+    let mut shell = in_folder("/bin/sh", &project.folder);
+    // A make that it starts must take the run's variables as the tests' makes do, over its Makefile's own.
+    let variables = project.make_variables();
+    shell.arg("-c").arg(&script.0).env("MAKEFLAGS", makeflags::with(&variables)).envs(variables);
+    let Some(printed) = failure_of(project, &mut shell)? else { return Ok(()) };
+    let lines = String::from_iter(printed.lines().map(|line| format!("\n  {}", printable(line))));
+    Err(Error::new(format!("the `build` command failed, so no test ran{lines}"))
+        .remedy("mend the build, or `build` in bootproof.toml")
+        .exiting(Exit::Failed))
+}
+
+/// Runs a command in the project itself. If it fails, returns the end of what it printed.
+fn failure_of(project: &Project, command: &mut Command) -> Result<Option<String>> {
+    let folder = tempfile::tempdir().context(|| "cannot create a temporary folder".into())?;
+    let log = folder.path().join("output.log");
+    let is_flooding = || Ok(log.metadata().is_ok_and(|log| log.len() > project.settings.max_log_bytes));
+    let ended = Supervised::start(command, ChildRole::Tool, &log)?.wait(is_flooding)?;
+    Ok((ended != Ended::Exited(0)).then(|| String::from_utf8_lossy(&end_of(&log, 4 << 10)).into_owned()))
 }

@@ -5,6 +5,7 @@ mod expected;
 mod layout;
 pub(crate) mod locks;
 pub(crate) mod make;
+mod placement;
 #[cfg(test)]
 pub(crate) mod samples;
 mod shard;
@@ -15,11 +16,12 @@ use std::path::PathBuf;
 pub(crate) use criteria::{Criteria, Kind, MarkerRole, TimeLimit};
 pub(crate) use expected::{Difference, ExpectedLaunch, consoles};
 pub(crate) use layout::{Graph, attempt_folder};
+pub(crate) use placement::{Foundation, Guard, LAYER_FILE, Placement, Variable};
 use serde::{Deserialize, Serialize};
 pub(crate) use shard::Shard;
 
 use crate::derive::plan::Habits;
-use crate::host::view::Isolation;
+use crate::host::view::{Isolation, Tree};
 use crate::markers::{MarkerSet, Matching};
 use crate::project::Overrides;
 use crate::registry::{Proof, Registry};
@@ -82,8 +84,13 @@ impl Policy {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Setup {
-    /// The project's path through a symbolic link, as files and variables may spell it.
-    pub(crate) linked_folder: Option<PathBuf>,
+    /// Milliseconds since the epoch. It tells this run's builds from those of another.
+    pub(crate) started: u64,
+    pub(crate) tree: Tree,
+    /// The host has Landlock.
+    pub(crate) can_fence: bool,
+    /// The `timeout` on the `PATH`, if it can be told that its time is up.
+    pub(crate) timeout_program: Option<PathBuf>,
     pub(crate) makefiles: Vec<PathBuf>,
     pub(crate) variables: Overrides,
     pub(crate) jobs: usize,
@@ -112,8 +119,10 @@ pub(crate) struct Job {
     /// How a benchmark is reduced.
     pub(crate) bench: Option<crate::bench::BenchSettings>,
     pub(crate) habits: Habits,
-    /// The phony targets that the image edges have made for it.
-    pub(crate) already_made: Vec<String>,
+    /// The numbers of the segments that it shares, in its order.
+    pub(crate) segments: Vec<usize>,
+    /// From `[targets]`: the globs of the files that go into the evidence.
+    pub(crate) keep: Vec<String>,
     /// Seconds, from `[targets]`.
     pub(crate) timeout: Option<f64>,
     /// From `[targets]`: it runs in the project itself, with nothing beside it.
@@ -132,6 +141,17 @@ pub(crate) enum Work {
     Shell(String),
 }
 
+impl Setup {
+    /// `wants_tracing` says that Landlock would most likely fail the work, and leave the cause unknown.
+    pub(crate) fn placement(&self, isolation: Isolation, wants_tracing: bool) -> Placement {
+        match isolation {
+            Isolation::Copy if wants_tracing || !self.can_fence => Placement::copy(Guard::Trace),
+            Isolation::Copy => Placement::copy(Guard::Fence),
+            _ => Placement { isolation, guard: Guard::None },
+        }
+    }
+}
+
 impl Job {
     /// The registry's entry, for a proof or a benchmark that boots.
     pub(crate) fn proof(&self) -> Option<&Proof> {
@@ -141,10 +161,13 @@ impl Job {
         }
     }
 
+    pub(crate) fn runs_in_place(&self) -> bool {
+        self.alone || (self.kind == Kind::Benchmark && self.proof().is_none())
+    }
+
     /// How it is kept apart, on a host that offers `best`.
     pub(crate) fn isolation(&self, best: Isolation) -> Isolation {
-        let is_host_benchmark = self.kind == Kind::Benchmark && self.proof().is_none();
-        if self.alone || is_host_benchmark { Isolation::InPlace } else { best }
+        if self.runs_in_place() { Isolation::InPlace } else { best }
     }
 
     /// Whether it must have nothing beside it: it is timed, or could collide with another test.
@@ -174,6 +197,22 @@ impl Task {
         Ok(Self { graph: graph.clone(), setup: read_json(&graph.setup_file())?, slug: slug.to_owned(), job })
     }
 
+    /// Where it runs unless it shows that it needs another place.
+    pub(crate) fn placement(&self) -> Placement {
+        self.setup.placement(self.job.isolation(self.setup.isolation), self.wants_tracing())
+    }
+
+    /// A fence around a project in `/tmp` keeps new files out of `/tmp` itself.
+    pub(crate) fn wants_tracing(&self) -> bool {
+        let habits = &self.job.habits;
+        habits.is_tied_to_its_path || (habits.names_tmp && self.graph.project.starts_with("/tmp"))
+    }
+
+    /// Holds what the test wrote in its last run.
+    pub(crate) fn files_folder(&self) -> PathBuf {
+        self.graph.work_folder().join("files").join(&self.slug)
+    }
+
     /// In the job's folder.
     pub(crate) fn file(&self, name: &str) -> PathBuf {
         self.graph.job_folder(&self.slug).join(name)
@@ -196,7 +235,7 @@ impl Task {
             is_command: matches!(job.work, Work::Shell(_)),
             time_limit: TimeLimit { seconds: self.command_timeout(), is_its_own: job.timeout.is_some() },
             expects_timeout: job.habits.expects_timeout,
-            names_qemu: !job.habits.emulators.is_empty(),
+            names_qemu: job.habits.names_qemu && !job.habits.only_looks_for_qemu,
             is_repeated: self.setup.policy.repeat.is_some(),
             expected_failure: job.expected_failure.clone(),
         }

@@ -8,7 +8,10 @@ use crate::project::settings::Settings;
 pub(crate) fn setup(isolation: Isolation) -> Setup {
     let settings = Settings::default();
     Setup {
-        linked_folder: None,
+        started: 0,
+        tree: Default::default(),
+        can_fence: true,
+        timeout_program: None,
         makefiles: Vec::new(),
         variables: settings.variables.clone(),
         jobs: 2,
@@ -33,7 +36,8 @@ pub(crate) fn job(target: &str) -> Job {
         marker_role: MarkerRole::Explains,
         bench: None,
         habits: Habits::default(),
-        already_made: Vec::new(),
+        segments: Vec::new(),
+        keep: Vec::new(),
         timeout: None,
         alone: false,
         expected_failure: None,

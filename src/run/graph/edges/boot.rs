@@ -5,35 +5,40 @@ use std::process::Command;
 
 use super::retries;
 use crate::host::process::{ChildRole, Ended, Supervised, this_program};
-use crate::host::view::Isolation;
-use crate::run::build::changes::Changes;
+use crate::host::view::{Isolation, Scratch, can_fence};
+use crate::run::build::{BuildFailure, Builder, foundations};
 use crate::run::events::{Event, Stage};
 use crate::run::events::{EventFollower, Events};
 use crate::run::execute::attempt::Attempts;
 use crate::run::judge::{Judge, Outcome};
-use crate::run::record::Mishap;
+use crate::run::record::{HostNeed, Mishap};
 use crate::run::stored::StoredOutcome;
-use crate::run::test::{Task, locks};
+use crate::run::test::{Foundation, Task, locks};
 use crate::support::clock::now;
 use crate::support::error::{Error, Result};
-use crate::support::folders::remove;
+use crate::support::folders::{remove, write_json};
 
 pub(super) fn edge(task: &Task) -> Result<()> {
     let _lock = locks::job(task)?;
     let events = Events::of(&task.graph, &task.setup);
-    if let Some((mishap, log)) = Changes::of(&task.graph)?.fault_of(&task.job.target) {
-        return fail(task, mishap.clone(), log);
-    }
+    remove(&task.graph.deferred_folder().join(&task.slug))?;
     match &task.setup.policy.launcher {
         Some(launcher) if task.job.proof().is_some() => through_launcher(task, launcher, &events),
-        _ => run_here(task, &events),
+        _ => run_here(task, &events, None),
     }
 }
 
 /// On the host that the launcher chose. The edge that started the launcher holds the job's lock.
 pub(super) fn launched(mut task: Task) -> Result<()> {
-    task.setup.isolation = Isolation::on_this_host(&task.graph.project)?;
-    run_here(&task, &Events::Printed)
+    (task.setup.isolation, task.setup.can_fence) = (Isolation::on_this_host(&task.setup.tree)?, can_fence());
+    run_here(&task, &Events::Printed, None)?;
+    Scratch::of(&task.graph.project).map(Scratch::tidy)
+}
+
+/// Once the other tests have ended.
+pub(super) fn deferred(task: &Task, need: HostNeed) -> Result<()> {
+    let _lock = locks::job(task)?;
+    run_here(task, &Events::of(&task.graph, &task.setup), Some(need))
 }
 
 fn through_launcher(task: &Task, launcher: &str, events: &Events) -> Result<()> {
@@ -78,18 +83,35 @@ fn fail(task: &Task, mishap: Mishap, log: &Path) -> Result<()> {
     StoredOutcome::new(outcome.with_mishap(mishap, log.exists().then(|| log.to_owned()))).save(task)
 }
 
-fn run_here(task: &Task, events: &Events) -> Result<()> {
-    let (criteria, set, started) = (task.criteria(), task.marker_set()?, now());
-    let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &task.setup.matching };
-    let mut stored = StoredOutcome::new(Outcome::new(&task.job.target, criteria.clone()));
-    let mut attempts = Attempts::new(task, events)?;
-    [StoredOutcome::file(task), task.file("attempts")].iter().try_for_each(|earlier| remove(earlier))?;
-    if let Err(error) =
-        retries::attempts(task, judge, &mut stored.outcome.attempts, |number| attempts.make(number))
-    {
-        stored.outcome = stored.outcome.with_mishap(Mishap::from(&error), None);
+fn run_here(task: &Task, events: &Events, deferred: Option<HostNeed>) -> Result<()> {
+    let builder = Builder::new(&task.graph, &task.setup)?;
+    let (foundations, started) = (foundations(&builder, task)?, now());
+    match foundations {
+        Ok(foundations) => attempt(task, events, &foundations, deferred)?,
+        Err(BuildFailure { mishap, log }) => fail(task, mishap, &log)?,
     }
-    stored.save(task)?;
     let stage = if task.job.proof().is_some() { Stage::Boot } else { Stage::Script };
     events.edge_ended(stage, &task.job.target, started)
+}
+
+fn attempt(
+    task: &Task,
+    events: &Events,
+    foundations: &[Foundation; 2],
+    deferred: Option<HostNeed>,
+) -> Result<()> {
+    let (criteria, set) = (task.criteria(), task.marker_set()?);
+    let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &task.setup.matching };
+    let mut stored = StoredOutcome::new(Outcome::new(&task.job.target, criteria.clone()));
+    let mut attempts = Attempts::new(task, events, judge, foundations, deferred)?;
+    [StoredOutcome::file(task), task.file("attempts")].iter().try_for_each(|earlier| remove(earlier))?;
+    match retries::attempts(task, &mut stored.outcome.attempts, |number| attempts.make(number)) {
+        // A failure that came before stands, whatever the test has needed since.
+        Ok(false) if stored.outcome.attempts.iter().all(|attempt| attempt.verdict.is_pass()) => {
+            return write_json(&task.graph.deferred_folder().join(&task.slug), &attempts.need);
+        }
+        Ok(_) => {}
+        Err(error) => stored.outcome = stored.outcome.with_mishap(Mishap::from(&error), None),
+    }
+    stored.save(task)
 }

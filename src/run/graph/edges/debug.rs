@@ -4,6 +4,7 @@
 
 use std::io::{self, Write};
 use std::net::TcpListener;
+use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,8 +12,8 @@ use rustix::process::{self as system, Pid, Signal, WaitOptions};
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::host::process::{TICK, family, fork};
-use crate::host::view::{Isolation, Scratch};
+use crate::host::process::{TICK, family, spawn_dependent, this_program};
+use crate::host::view::Scratch;
 use crate::run::execute::attempt::expected;
 use crate::run::execute::complete::complete;
 use crate::run::execute::keeper;
@@ -20,46 +21,57 @@ use crate::run::execute::plan::AttemptPlan;
 use crate::run::graph::follow::Growing;
 use crate::run::record::{REPORT_FILE, Record};
 use crate::run::reuse::Reuse;
-use crate::run::test::{Task, attempt_folder, locks};
+use crate::run::test::{Foundation, Guard, Placement, Task, attempt_folder, locks};
 use crate::support::error::{Context, Result};
-use crate::support::folders::{empty_folder, read_json, remove};
+use crate::support::folders::{empty_folder, read_json, remove, write_json};
 use crate::support::output::note;
 use crate::support::text::printable;
+
+const PORT_FILE: &str = "gdb-port.json";
+
+/// In a process of its own.
+pub(super) fn keep(task: &Task) -> Result<()> {
+    let (placement, gdb_port) = (Placement::copy(Guard::None), Some(read_json(&task.file(PORT_FILE))?));
+    let (foundation, expected) = (&Foundation::default(), expected(task));
+    keeper::keep(
+        task,
+        1,
+        &AttemptPlan { placement, is_alone: true, foundation, expected, reuse: Reuse::Off, gdb_port },
+    )
+}
 
 /// `None` if the user has ended it.
 pub(crate) fn debug(task: &Task) -> Result<Option<Record>> {
     let _lock = locks::job(task)?;
     let folder = task.file(&attempt_folder(1));
     let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    let gdb_port = Some(free.context(|| "cannot find a free port".into())?.port());
+    write_json(&task.file(PORT_FILE), &free.context(|| "cannot find a free port".into())?.port())?;
     empty_folder(&folder)?;
-    let brief =
-        AttemptPlan { isolation: Isolation::Copy, expected: expected(task), reuse: Reuse::Off, gdb_port };
+    let scratch = Scratch::of(&task.graph.project)?;
 
     note!("Making {} in a copy of the project.", printable(&task.job.target));
     let terminal = tcgetattr(io::stdin());
-    let was_interrupted = start(task, &brief)
-        .and_then(|(keeper, signal)| show(keeper, &signal, Growing::in_folder(folder.clone())));
+    let was_interrupted =
+        start(task).and_then(|(keeper, signal)| show(keeper, &signal, Growing::in_folder(folder.clone())));
     family::signal(&family::descendants(), Signal::KILL);
     // QEMU leaves the terminal raw if it is killed.
     let _ = terminal.and_then(|modes| tcsetattr(io::stdin(), OptionalActions::Now, &modes));
     remove(&keeper::room(task)?)?;
-    Scratch::of(&task.graph.project)?.tidy();
+    scratch.tidy();
     if was_interrupted? {
         return Ok(None);
     }
     let mut record = read_json(&folder.join(REPORT_FILE))?;
-    complete(&mut record, task, brief.expected.as_ref(), &folder).map(|()| Some(record))
+    complete(&mut record, task, expected(task).as_ref(), &folder).map(|()| Some(record))
 }
 
 /// Also returns a flag that says whether we have been told to end.
-fn start(task: &Task, brief: &AttemptPlan) -> Result<(Pid, Arc<AtomicBool>)> {
+fn start(task: &Task) -> Result<(Pid, Arc<AtomicBool>)> {
     let cannot_start = || "cannot start the boot".into();
     system::set_child_subreaper(Some(system::getpid())).context(cannot_start)?;
-    let keeper = fork(|| {
-        system::set_parent_process_death_signal(Some(Signal::KILL)).context(cannot_start)?;
-        keeper::keep(task, 1, brief)
-    })?;
+    let mut command = Command::new(this_program()?);
+    command.args(["edge", "debug", &task.graph.name, &task.slug]).args(task.graph.work_flag());
+    let keeper = Pid::from_child(&spawn_dependent(&mut command).context(cannot_start)?);
     let is_told = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_told)).context(cannot_start)?;

@@ -2,6 +2,7 @@
 
 mod boot;
 mod debug;
+mod finish;
 mod retries;
 mod verdict;
 
@@ -9,18 +10,17 @@ pub(crate) use debug::debug;
 
 use crate::host::process::family;
 use crate::host::view;
-use crate::run::build::image;
+use crate::run::build::{Builder, build_for_all};
 use crate::run::judge::Outcome;
 use crate::run::test::{Graph, Task};
 use crate::support::error::Result;
+use crate::support::folders::read_json;
 
 /// What `bootproof edge` is asked to do.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum EdgeCommand {
-    /// Builds what the tests share.
+    /// Builds what every test shares.
     Images,
-    /// Builds one test's part of that.
-    Image,
     /// Runs a test of any kind.
     Boot,
     /// Runs a test and then judges it, so that its verdict never waits for a free job slot.
@@ -29,25 +29,24 @@ pub(crate) enum EdgeCommand {
     Launched,
     /// Concludes the outcome, and reduces a benchmark's logs.
     Assert,
+    /// Runs the tests that need the real tree, and gives that what the others shared.
+    Finish,
+    /// The keeper of `debug`.
+    Debug,
     /// Ends what a killed edge left running.
     Sweep,
     /// Tries whether this host allows namespaces.
     Probe,
 }
 
-impl EdgeCommand {
-    /// The kernel gives namespaces only to a process with one thread.
-    pub(crate) fn needs_the_only_thread(self) -> bool {
-        self == Self::Probe
-    }
-}
-
-/// For a sweep, the graph's name is the tag. Returns an outcome that no `run` is there to report.
+/// In the place of the graph's name, a sweep has its tag and a probe its room.
+/// Returns an outcome that no `run` is there to report.
 pub(crate) fn perform(step: EdgeCommand, graph: &Graph, slug: &str) -> Result<Option<Outcome>> {
     let task = || Task::load(graph, slug);
     match step {
-        EdgeCommand::Images => image::edge(graph, None)?,
-        EdgeCommand::Image => image::edge(graph, Some(&task()?.job.target))?,
+        EdgeCommand::Images => build_for_all(&Builder::new(graph, &read_json(&graph.setup_file())?)?)?,
+        EdgeCommand::Finish => finish::edge(graph)?,
+        EdgeCommand::Debug => debug::keep(&task()?)?,
         EdgeCommand::Boot => boot::edge(&task()?)?,
         EdgeCommand::Test => {
             let task = task()?;
@@ -55,8 +54,11 @@ pub(crate) fn perform(step: EdgeCommand, graph: &Graph, slug: &str) -> Result<Op
         }
         EdgeCommand::Launched => boot::launched(task()?)?,
         EdgeCommand::Assert => return verdict::edge(&task()?),
-        EdgeCommand::Sweep => family::sweep(&graph.name),
-        EdgeCommand::Probe => view::probe()?,
+        EdgeCommand::Sweep => {
+            family::sweep(&graph.name);
+            view::Scratch::of(&graph.project)?.tidy();
+        }
+        EdgeCommand::Probe => view::probe(&graph.project, graph.name.as_ref())?,
     }
     Ok(None)
 }

@@ -1,20 +1,18 @@
 //! How many attempts a test gets.
 
-use crate::run::judge::{Attempt, Fault, Judge, Verdict};
-use crate::run::record::Record;
+use crate::run::judge::{Attempt, Fault, Verdict};
 use crate::run::test::Task;
 use crate::support::error::Result;
 
-/// Calls `run` with 1, 2 and so on, and judges each record to see whether another is due.
+/// Calls `run` with 1, 2 and so on, for as long as another attempt is due. Says whether each could be made.
 pub(super) fn attempts(
     task: &Task,
-    judge: Judge<'_>,
     attempts: &mut Vec<Attempt>,
-    mut run: impl FnMut(u32) -> Result<Record>,
-) -> Result<()> {
+    mut run: impl FnMut(u32) -> Result<Option<Attempt>>,
+) -> Result<bool> {
     let (mut stall_retries, mut retries) = (task.setup.stall_retries, task.setup.policy.retries);
     for number in 1.. {
-        let attempt = judge.attempt(run(number)?);
+        let Some(attempt) = run(number)? else { return Ok(false) };
         let again = match task.setup.policy.repeat {
             // A build that fails once and passes the next time has still failed.
             _ if attempt.fault.as_ref().is_some_and(Fault::is_of_a_build) => false,
@@ -33,14 +31,16 @@ pub(super) fn attempts(
             break;
         }
     }
-    Ok(())
+    Ok(true)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::host::view::Isolation;
+    use crate::run::judge::Judge;
     use crate::run::judge::samples::{Logbook, READY, criteria};
+    use crate::run::record::Record;
     use crate::run::test::{Graph, MarkerRole, samples};
 
     fn task() -> Task {
@@ -54,7 +54,8 @@ mod tests {
         let set = criteria.marker_set().unwrap();
         let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &task.setup.matching };
         let mut made = Vec::new();
-        attempts(task, judge, &mut made, |number| Ok(records[number as usize - 1].clone())).unwrap();
+        attempts(task, &mut made, |number| Ok(Some(judge.attempt(records[number as usize - 1].clone()))))
+            .unwrap();
         made.len()
     }
 

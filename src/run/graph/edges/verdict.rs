@@ -7,7 +7,7 @@ use crate::markers::MarkerSet;
 use crate::run::events::{Event, Events, Stage};
 use crate::run::judge::{Attempt, Judge, Outcome, Verdict};
 use crate::run::record::Record;
-use crate::run::reuse::{SAVED_FOLDER, SharedCache};
+use crate::run::reuse::{BootStore, Reuse};
 use crate::run::stored::{PASSES, StoredOutcome, guest_logs};
 use crate::run::test::Task;
 use crate::run::test::locks::{self, Mode};
@@ -17,7 +17,12 @@ use crate::support::folders::{empty_folder, read_json, remove, share};
 
 /// Returns the outcome where no `run` is there to report it.
 pub(super) fn edge(task: &Task) -> Result<Option<Outcome>> {
-    let _locks = [locks::job(task)?, locks::turn(&task.graph, Mode::Shared)?];
+    if task.graph.deferred_folder().join(&task.slug).exists() {
+        return Ok(None);
+    }
+    let _lock = locks::job(task)?;
+    // Only a benchmark's reducer does enough work to disturb another benchmark.
+    let _turn = task.job.bench.as_ref().map(|_| locks::turn(&task.graph, Mode::Shared)).transpose()?;
     let (started, set) = (now(), task.marker_set()?);
     let mut stored: StoredOutcome = read_json(&StoredOutcome::file(task))?;
     let outcome = &mut stored.outcome;
@@ -33,10 +38,7 @@ pub(super) fn edge(task: &Task) -> Result<Option<Outcome>> {
     stored.judged_by = Some(set.map(|set| set.canonical()).unwrap_or_default());
     stored.save(task)?;
     let mut outcome = stored.outcome;
-    let is_new_pass = outcome.verdict == Verdict::Passed && !outcome.is_reused();
-    if let Some(cache) = task.setup.policy.cache.as_ref().filter(|_| is_new_pass)
-        && let Err(error) = SharedCache::open(cache).and_then(|cache| cache.publish(&task.file(SAVED_FOLDER)))
-    {
+    if let Err(error) = settle_saved_boots(task, &outcome) {
         outcome.notes.push(format!("not cached: {}", error.message()));
     }
 
@@ -47,6 +49,22 @@ pub(super) fn edge(task: &Task) -> Result<Option<Outcome>> {
     let stage = if task.job.bench.is_some() { Stage::Reduce } else { Stage::Assert };
     events.edge_ended(stage, &task.job.target, started)?;
     events.send(&Event::Judged(Box::new(outcome))).map(|()| None)
+}
+
+/// A pass is kept, and any failure removes the passes of that launch, wherever they are.
+fn settle_saved_boots(task: &Task, outcome: &Outcome) -> Result<()> {
+    let cache = task.setup.policy.cache.as_deref();
+    let store = BootStore::open(Reuse::Off, &task.graph.work_folder(), &task.file(""), cache)?;
+    for attempt in &outcome.attempts {
+        match attempt.verdict {
+            Verdict::Passed if outcome.verdict == Verdict::Passed => {
+                store.enter_pass(&attempt.record.boots)?
+            }
+            Verdict::Passed => {}
+            _ => store.enter_failure(&attempt.record.boots)?,
+        }
+    }
+    Ok(())
 }
 
 /// Only the picture of the boot that failed the test is worth its space.

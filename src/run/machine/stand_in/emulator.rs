@@ -9,12 +9,12 @@ use std::io::{self, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, kill_process, set_parent_process_death_signal};
+use rustix::process::{Pid, Signal, kill_process};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -22,7 +22,7 @@ use signal_hook::iterator::Signals;
 use super::Instructions;
 use super::install::is_binary;
 use super::protocol::{Channel, Direction, Farewell, Launching, Request, StandardStream, Start};
-use crate::host::process::{die_of, family, shell_status};
+use crate::host::process::{end_like, family, spawn_dependent};
 use crate::host::trace::{Depth, report_file_calls};
 use crate::qemu::monitor;
 use crate::support::error::{Context, Result};
@@ -70,8 +70,8 @@ pub(super) fn act(
     let mut keeper = Channel::connect(&part.room)?;
     keeper.send(&Request::Launch(launching), &[io::stdout().as_fd(), io::stderr().as_fd()])?;
     match keeper.receive()? {
-        (Direction::Replay { wait_status, awaits_timeout }, streams) => {
-            replay(streams, awaits_timeout).context(|| "cannot replay a saved boot".into())?;
+        (Direction::Replay { wait_status, timeout }, streams) => {
+            replay(streams, timeout).context(|| "cannot replay a saved boot".into())?;
             end_like(ExitStatus::from_raw(wait_status))
         }
         (Direction::Start(start), streams) => {
@@ -101,7 +101,8 @@ fn environment(Instructions { room, project, .. }: &Instructions, counts: impl F
         let theirs = std::env::split_paths(search).filter(|folder| !folder.starts_with(room));
         *search = std::env::join_paths(theirs).unwrap_or_default();
     }
-    files::sha256(format!("{variables:?}").replace(&*project.to_string_lossy(), "{project}"))
+    let text = format!("{variables:?}").replace(&*project.to_string_lossy(), "{project}");
+    files::sha256(text.replace(&*room.to_string_lossy(), "{room}"))
 }
 
 struct RealEmulator<'a> {
@@ -134,17 +135,16 @@ impl RealEmulator<'_> {
     }
 }
 
-fn replay(streams: Vec<OwnedFd>, awaits_timeout: bool) -> io::Result<()> {
+fn replay(streams: Vec<OwnedFd>, timeout: Option<PathBuf>) -> io::Result<()> {
     let outputs = [io::stdout().as_fd().try_clone_to_owned()?, io::stderr().as_fd().try_clone_to_owned()?];
     for (saved, output) in streams.into_iter().zip(outputs) {
         // QEMU, too, goes on when its reader has left.
         let _ = io::copy(&mut File::from(saved), &mut File::from(output));
     }
-    if awaits_timeout {
+    if let Some(timeout) = timeout {
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-        if family::expire_timeout(&family::this_process()) {
-            signals.forever().next();
-        }
+        family::signal(&[timeout], Signal::ALARM);
+        signals.forever().next();
     }
     Ok(())
 }
@@ -159,9 +159,7 @@ fn stay(
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGCHLD])?;
     loop {
         let (mut command, inherited) = program.command(&start, streams)?;
-        // SAFETY: the closure makes only a system call, which is safe between fork and exec.
-        unsafe { command.pre_exec(|| Ok(set_parent_process_death_signal(Some(Signal::KILL))?)) };
-        let mut child = command.spawn()?;
+        let mut child = spawn_dependent(&mut command)?;
         drop(inherited);
         let mut signal = None;
         let status = loop {
@@ -183,9 +181,4 @@ fn stay(
             _ => end_like(status),
         }
     }
-}
-
-fn end_like(status: ExitStatus) -> ! {
-    status.signal().into_iter().for_each(die_of);
-    std::process::exit(shell_status(status).into())
 }

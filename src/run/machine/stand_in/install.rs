@@ -7,10 +7,11 @@ use std::io::{Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{BIN, COMMAND, Instructions, StandInRole, search_path};
+use super::{BIN, COMMAND, Instructions, StandInRole, TimeoutChange, search_path};
 use crate::host::process::this_program;
-use crate::host::view::{Handle, View, cover};
+use crate::host::view::{Fence, Handle, View, cover};
 use crate::qemu;
+use crate::run::record::HostNeed;
 use crate::support::error::{Context, Result};
 use crate::support::folders::{create_folder, create_link, entries, resolved};
 
@@ -36,16 +37,19 @@ pub(crate) struct StandIns {
     emulators: BTreeSet<PathBuf>,
     /// The real neighbours of QEMU that the room has links to.
     neighbours: Vec<PathBuf>,
+    /// The host's `timeout`, if it takes an alarm for the end of its time.
+    timeout_program: Option<PathBuf>,
 }
 
 impl StandIns {
-    pub(crate) fn new(room: &Path, view: &View) -> Result<Self> {
+    pub(crate) fn new(room: &Path, view: &View, timeout_program: &Option<PathBuf>) -> Result<Self> {
         create_folder(&room.join(BIN))?;
         // The first line of a script has room only for a short path without blanks.
         create_link(Path::new(&this_program()?), &room.join("bootproof"))?;
         let (room, project) = (room.to_owned(), view.project.clone());
         let (covered, emulators, neighbours) = Default::default();
-        Ok(Self { room, can_mount: view.isolation.has_namespaces(), project, covered, emulators, neighbours })
+        let (can_mount, timeout_program) = (view.isolation.has_namespaces(), timeout_program.clone());
+        Ok(Self { room, can_mount, project, covered, emulators, neighbours, timeout_program })
     }
 
     /// The test's `PATH`.
@@ -53,6 +57,11 @@ impl StandIns {
         let mut search = self.room.join(BIN).into_os_string();
         search.extend([":".into(), search_path()]);
         search
+    }
+
+    /// A program's name as a recipe spells it in the view, which for a copy lies elsewhere than the `project`.
+    pub(crate) fn spelled_inside(&self, program: &str, project: &Path) -> String {
+        program.replace(&*project.to_string_lossy(), &self.project.to_string_lossy())
     }
 
     /// Our own files, under each path by which a test can meet them.
@@ -70,29 +79,13 @@ impl StandIns {
         self.neighbours.iter().any(|neighbour| real.starts_with(neighbour)).then_some(real)
     }
 
-    /// Changes with any program that is covered, which a trace cannot see.
-    pub(crate) fn identity(&self) -> String {
-        let version =
-            |handle: &Handle| fs::metadata(handle.path()).ok().map(|f| (f.len(), f.modified().ok()));
-        format!("{:?}", Vec::from_iter(self.covered.iter().map(|(path, handle)| (path, version(handle)))))
+    /// The real programs under stand-ins, by paths that still lead to them.
+    pub(crate) fn covered(&self) -> impl Iterator<Item = PathBuf> {
+        self.covered.iter().map(|(_, handle)| handle.path())
     }
 
     pub(crate) fn covers_one_binary(&self) -> bool {
         self.covered.len() == 1 && self.emulators.len() == 1
-    }
-
-    /// The binaries that a test could start by their path, and so without a stand-in.
-    pub(crate) fn uncovered(&self) -> impl Iterator<Item = &PathBuf> {
-        let is_covered = |real: &PathBuf| self.covered.iter().any(|(path, _)| path == real);
-        self.emulators.iter().filter(move |real| !is_covered(real) && is_binary(real))
-    }
-
-    /// Whether the program is one of the binaries that are covered, or that [`Self::uncovered`] gives.
-    pub(crate) fn knows(&self, program: &str) -> bool {
-        let is_known = |real: PathBuf| {
-            self.covered.iter().any(|(path, _)| *path == real) || self.uncovered().any(|path| *path == real)
-        };
-        fs::canonicalize(self.project.join(program)).is_ok_and(is_known)
     }
 
     fn write(&self, path: &Path, program: &str, role: StandInRole) -> Result<()> {
@@ -196,16 +189,32 @@ impl StandIns {
         self.write(&path, real, StandInRole::Shell { arguments, from, to }).map(|()| path)
     }
 
-    /// Without a `scale`, the command runs with no timeout at all.
-    pub(crate) fn timeout(&self, scale: Option<f64>, replacement: Option<(f64, f64)>) -> Result<()> {
-        self.if_installed("timeout", StandInRole::Timeout { scale, replacement })
+    /// Stands in for `timeout`, unless the host's own does all that is needed.
+    pub(crate) fn timeout(&self, change: TimeoutChange) -> Result<()> {
+        let takes_alarms = self.timeout_program.is_some();
+        if takes_alarms && change.scale.is_none() && change.replacement.is_none() && !change.is_lifted {
+            return Ok(());
+        }
+        self.if_installed("timeout", StandInRole::Timeout { change, takes_alarms })
+    }
+
+    /// The recipe's `timeout` above this process, if it can be told that its time is up.
+    pub(crate) fn obedient_timeout(&self, process: &Path) -> Option<PathBuf> {
+        let known = self.timeout_program.iter().cloned().chain(std::env::current_exe().ok());
+        crate::host::process::family::obedient_timeout(process, &Vec::from_iter(known))
+    }
+
+    /// The program through which a guarded test starts.
+    pub(crate) fn entry(&self, fence: Option<Fence>) -> Result<PathBuf> {
+        let path = self.room.join("entry");
+        self.write(&path, "/", StandInRole::Entry { fence }).map(|()| path)
     }
 
     /// Has a call of `name` with one of `arguments`, or any call if there are none, move the test to the host.
-    pub(crate) fn host_only(&self, name: &str, arguments: &[&str]) -> Result<()> {
+    pub(crate) fn host_only(&self, name: &str, arguments: &[&str], need: HostNeed) -> Result<()> {
         self.if_installed(
             name,
-            StandInRole::HostOnly { arguments: arguments.iter().map(|word| (*word).into()).collect() },
+            StandInRole::HostOnly { arguments: arguments.iter().map(|word| (*word).into()).collect(), need },
         )
     }
 

@@ -6,6 +6,7 @@
 mod emulator;
 mod install;
 pub(crate) mod protocol;
+mod timeout;
 
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
@@ -18,7 +19,11 @@ use protocol::{Channel, Request};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::registry::seconds;
+pub(crate) use timeout::TimeoutChange;
+
+use crate::host::trace::report_file_calls;
+use crate::host::view::Fence;
+use crate::run::record::HostNeed;
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
 
@@ -44,14 +49,28 @@ struct Instructions {
 #[derive(Serialize, Deserialize)]
 enum StandInRole {
     /// Has the keeper record the boot. `shown` is the path that reports give the program, where that is another.
-    Emulator { shown: Option<PathBuf> },
-    /// `timeout`, with its duration multiplied, after the first of `replacement` has become the second.
-    /// Without a `scale` it only starts the command, which so keeps the terminal.
-    Timeout { scale: Option<f64>, replacement: Option<(f64, f64)> },
+    Emulator {
+        shown: Option<PathBuf>,
+    },
+    Timeout {
+        change: TimeoutChange,
+        takes_alarms: bool,
+    },
+    /// Starts its arguments behind the fence, or without one under the keeper's trace.
+    Entry {
+        fence: Option<Fence>,
+    },
     /// The recipe's shell, with these arguments. It puts the path `to` in the place of the word `from`.
-    Shell { arguments: Vec<String>, from: String, to: String },
+    Shell {
+        arguments: Vec<String>,
+        from: String,
+        to: String,
+    },
     /// A program that cannot work in a view: always, or when it has one of these arguments.
-    HostOnly { arguments: Vec<String> },
+    HostOnly {
+        arguments: Vec<String>,
+        need: HostNeed,
+    },
 }
 
 /// Returns only if the real program could not be started. `words` are the stand-in's path and its arguments.
@@ -72,18 +91,17 @@ pub(crate) fn act(mut words: impl Iterator<Item = OsString>) -> Result<Infallibl
             };
             return emulator::act(&part, &program, shown.as_deref(), name, arguments);
         }
-        StandInRole::Timeout { scale, replacement } => match (duration_among(&arguments), scale) {
-            (Some((index, duration)), Some(scale)) => {
-                let duration =
-                    replacement.filter(|(from, _)| *from == duration).map_or(duration, |(_, to)| to);
-                arguments[index] = (duration * scale).to_string().into();
+        StandInRole::Timeout { change, takes_alarms } => {
+            return timeout::act(&program, arguments, *change, *takes_alarms).cannot("start", &program);
+        }
+        StandInRole::Entry { fence } => {
+            match fence {
+                Some(fence) => fence.raise()?,
+                None => ask_to_be_traced(&part.room)?,
             }
-            (Some((index, _)), None) if index + 1 < arguments.len() => {
-                command = Command::new(&arguments[index + 1]);
-                arguments.drain(..index + 2);
-            }
-            _ => {}
-        },
+            let program = PathBuf::from(arguments.remove(0));
+            return Err(Command::new(&program).args(arguments).exec()).cannot("start", &program);
+        }
         StandInRole::Shell { arguments: flags, from, to } => match &arguments[..] {
             [flag, script] if flag == "-c" => {
                 let script =
@@ -93,18 +111,28 @@ pub(crate) fn act(mut words: impl Iterator<Item = OsString>) -> Result<Infallibl
             // The recipe has called `$(SHELL)` itself.
             _ => _ = command.args(flags.iter().take_while(|word| !word.starts_with('-'))),
         },
-        StandInRole::HostOnly { arguments: needy } => {
+        StandInRole::HostOnly { arguments: needy, need } => {
             if needy.is_empty()
                 || arguments.iter().any(|word| needy.iter().any(|needy| word == needy.as_str()))
             {
                 let mut keeper = Channel::connect(&part.room)?;
-                keeper.send(&Request::NeedsHost(part.program.clone()), &[])?;
+                keeper.send(&Request::NeedsHost(need.clone()), &[])?;
                 // The keeper ends the test, and never answers.
                 keeper.receive::<()>()?;
             }
         }
     }
     Err(command.args(arguments).exec()).cannot("start", &program)
+}
+
+/// On a host that forbids tracing, the test runs without.
+fn ask_to_be_traced(room: &Path) -> Result<()> {
+    let mut keeper = Channel::connect(room)?;
+    keeper.send(&Request::Follow, &[])?;
+    if keeper.receive::<bool>()?.0 {
+        report_file_calls().context(|| "cannot have the test traced".into())?;
+    }
+    Ok(())
 }
 
 fn search_path() -> OsString {
@@ -127,29 +155,9 @@ impl Instructions {
         let found = which::which_in_all(&self.program, Some(search), ".").into_iter().flatten();
         found.into_iter().find(|path| !path.starts_with(&self.room)).ok_or_else(|| {
             Error::new(format!("cannot find the program `{}`", self.program))
-                .remedy(crate::host::doctor::installing(&self.program))
+                .remedy(crate::host::packages::installing(&self.program))
         })
     }
-}
-
-/// The index and the value of the argument of `timeout` that is its duration.
-fn duration_among(arguments: &[OsString]) -> Option<(usize, f64)> {
-    let mut is_value = false;
-    for (index, word) in arguments.iter().enumerate() {
-        let text = word.to_str()?;
-        if !std::mem::take(&mut is_value) {
-            match text.strip_prefix('-') {
-                None => return seconds(text).map(|duration| (index, duration)),
-                Some(long) if long.starts_with('-') => {
-                    is_value = long[1..].starts_with(['k', 's']) && !long.contains('=');
-                }
-                Some(letters) => {
-                    is_value = letters.find(['k', 's']).is_some_and(|at| at + 1 == letters.len())
-                }
-            }
-        }
-    }
-    None
 }
 
 /// A bare name is replaced only in front of an option, so that `pkill qemu-system-arm` keeps its meaning.
@@ -162,16 +170,6 @@ fn redirected(script: &str, from: &str, to: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn the_duration_is_found_behind_any_options() {
-        for line in
-            ["5s q 7", "-k 2 5 q", "-vk 2 -s 9 5 q", "--kill 2 --signal=9 5 q", "-k2 --foreground -- 5 q"]
-        {
-            let words = Vec::from_iter(line.split(' ').map(OsString::from));
-            assert_eq!(duration_among(&words).map(|(_, duration)| duration), Some(5.0), "{line}");
-        }
-    }
 
     #[test]
     fn only_whole_words_that_start_the_program_are_redirected() {

@@ -13,8 +13,10 @@ use rustix::net::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::host::trace::Depth;
+use crate::host::process::family;
+use crate::host::trace::{self, Depth, ProcessId};
 use crate::host::view::Handle;
+use crate::run::record::HostNeed;
 use crate::support::error::{Context, Result};
 
 const SOCKET: &str = "keeper";
@@ -24,8 +26,10 @@ const SPACE: usize = rustix::cmsg_space!(ScmRights(4));
 pub(crate) enum Request {
     /// Comes with the stand-in's stdout and stderr.
     Launch(Launching),
-    /// The test has called this program, which cannot work in a view.
-    NeedsHost(String),
+    /// The test has called a program that cannot work in its view.
+    NeedsHost(HostNeed),
+    /// The test's first process waits to be traced. The answer says whether it is.
+    Follow,
 }
 
 /// The test is about to start QEMU, or a script in its place.
@@ -51,8 +55,8 @@ pub(crate) struct Launching {
 pub(crate) enum Direction {
     /// Comes with a descriptor for each of `streams`.
     Start(Start),
-    /// Comes with the saved stdout and stderr. With `awaits_timeout`, the boot ended by the recipe's `timeout`.
-    Replay { wait_status: i32, awaits_timeout: bool },
+    /// Comes with the saved stdout and stderr. With `timeout`, the boot was ended by that process of the recipe's.
+    Replay { wait_status: i32, timeout: Option<PathBuf> },
 }
 
 /// The default starts the program untouched.
@@ -91,6 +95,29 @@ pub(crate) struct Channel(pub(crate) UnixStream);
 pub(crate) fn listen(room: &Path) -> Result<UnixListener> {
     let listener = UnixListener::bind(Handle::open(room)?.path().join(SOCKET));
     listener.and_then(|listener| listener.set_nonblocking(true).map(|()| listener)).cannot("listen in", room)
+}
+
+/// A stand-in that waits for its answer.
+pub(crate) struct Caller {
+    pub(crate) channel: Channel,
+    pub(crate) id: ProcessId,
+}
+
+/// `None` if no one is calling. A stand-in may be killed at any moment, as QEMU could have been.
+pub(crate) fn next_request(listener: &UnixListener) -> Result<Option<(Caller, Request, Vec<OwnedFd>)>> {
+    let Ok((socket, _)) = listener.accept() else { return Ok(None) };
+    let peer =
+        rustix::net::sockopt::socket_peercred(&socket).context(|| "cannot identify a stand-in".into())?;
+    let mut caller = Caller { channel: Channel(socket), id: peer.pid.as_raw_nonzero().get() };
+    Ok(caller.channel.receive().ok().map(|(request, descriptors)| (caller, request, descriptors)))
+}
+
+impl Caller {
+    /// Answers [`Request::Follow`], and says whether it is traced now.
+    pub(crate) fn follow(mut self) -> bool {
+        let is_traced = family::numbers_agree() && trace::follow(self.id, Depth::Files, true).is_ok();
+        self.channel.send(&is_traced, &[]).is_ok() && is_traced
+    }
 }
 
 impl Channel {

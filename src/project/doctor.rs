@@ -1,11 +1,9 @@
-//! The host's programs and KVM: whether they are there, and whether they are what `bootproof.toml` pins.
+//! The host's programs: whether they are there, and whether they are what `bootproof.toml` pins.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io;
-use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
+use crate::host::packages::installing;
 use crate::project::settings::{Pin, SETTINGS_FILE};
 use crate::project::{Overrides, Project};
 use crate::qemu;
@@ -74,16 +72,6 @@ fn is_release_of(version: &str, pinned: &str) -> bool {
     version.strip_prefix(pinned).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
-pub(crate) fn installing(program: &str) -> String {
-    let package = match program {
-        "ninja" => "ninja-build",
-        "qemu-system-i386" | "qemu-system-x86_64" | "qemu-kvm" | "kvm" => "qemu-system-x86",
-        "qemu-system-aarch64" => "qemu-system-arm",
-        other => other,
-    };
-    format!("install it and put it on the PATH; on Debian or Ubuntu: `apt-get install {package}`")
-}
-
 /// What the registry's launches ask of this host.
 #[derive(Default)]
 pub(crate) struct Needs {
@@ -141,26 +129,6 @@ pub(crate) fn enforce_pins(project: &Project, registry: &Registry) -> Result<()>
     commands.iter().try_for_each(|command| FoundProgram::inspect(project, command).map(drop))
 }
 
-/// Opens the device and asks it a question, because its permissions alone do not show that it works.
-pub(crate) fn open_kvm(device: &Path) -> Result<()> {
-    const KVM_GET_API_VERSION: libc::Ioctl = 0xAE00;
-    let ask = |file: File| {
-        // SAFETY: the descriptor is open, and this request neither reads nor writes memory.
-        match unsafe { libc::ioctl(file.as_raw_fd(), KVM_GET_API_VERSION, 0) } {
-            ..0 => Err(io::Error::last_os_error()),
-            _ => Ok(()),
-        }
-    };
-    File::options().read(true).write(true).open(device).and_then(ask).map_err(|cause| {
-        Error::new(format!("cannot use {}: {cause}", device.display())).remedy(match cause.kind() {
-            io::ErrorKind::PermissionDenied => {
-                "join its group (`sudo usermod -aG kvm $USER`) and log in again"
-            }
-            _ => "enable virtualisation and load the kvm module; a container also needs the device passed in",
-        })
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -169,11 +137,5 @@ mod tests {
     fn a_pinned_version_matches_whole_numbers() {
         assert!(is_release_of("7.2.22", "7.2") && is_release_of("7.2", "7.2"));
         assert!(!is_release_of("7.20", "7.2") && !is_release_of("7.2", "7.2.1") && !is_release_of("7", ""));
-    }
-
-    #[test]
-    fn a_writable_file_is_not_kvm() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        assert!(open_kvm(file.path()).unwrap_err().message().contains("ioctl"));
     }
 }

@@ -1,0 +1,43 @@
+//! What a command does to the project before it plans any test.
+
+use crate::derive::{self, Derivation};
+use crate::project::Project;
+use crate::run::test::locks::{self, TreeLock};
+use crate::run::test::make;
+use crate::support::error::Result;
+use crate::support::folders::Stamp;
+
+/// Waits for any other run, runs the `build` command, and reads the Makefile. The tree is ours while the lock lives.
+pub(super) fn build_and_derive(project: &Project) -> Result<(TreeLock, Option<Derivation>)> {
+    let lock = locks::tree(&project.folder)?;
+    make::run_build_command(project)?;
+    derive_as_make_would(project).map(|derivation| (lock, derivation))
+}
+
+/// The same without the `build` command, for what starts no test.
+pub(super) fn derive_for_run(project: &Project) -> Result<Option<Derivation>> {
+    locks::tree(&project.folder).and_then(|_lock| derive_as_make_would(project))
+}
+
+/// Generated makefiles are brought up to date first. `None` for a project whose only tests are commands.
+fn derive_as_make_would(project: &Project) -> Result<Option<Derivation>> {
+    if project.has_only_commands() {
+        return Ok(None);
+    }
+    project.makefiles().map_err(|error| {
+        error.remedy(
+            "name the folder with -C DIR, or the file with -f FILE. Where the tests are a script, put \
+             `[targets.NAME]` and `command = \"./SCRIPT\"` in bootproof.toml",
+        )
+    })?;
+    let derivation = derive::current(project)?;
+    let generated = derivation.generated_makefiles();
+    if generated.is_empty() {
+        return Ok(Some(derivation));
+    }
+    let stamps = || Vec::from_iter(generated.iter().map(|name| Stamp::of(&project.folder.join(name))));
+    let before = stamps();
+    derive::plan::check_generated_makefiles(project, &derivation)?;
+    make::remake_makefiles(project, &generated)?;
+    if stamps() == before { Ok(Some(derivation)) } else { derive::current(project).map(Some) }
+}

@@ -1,0 +1,123 @@
+//! The places that a view keeps private: the project, and what belongs to it though it lies elsewhere.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{Access, access};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+/// bootproof's own folder in a project. No view shows it.
+pub(crate) const WORK_FOLDER: &str = ".bootproof";
+
+/// A linked folder with more entries is a toolchain or a system's, and too much to search or to copy.
+const MOST_LINKED_ENTRIES: usize = 50_000;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Tree {
+    /// Absolute, without symbolic links.
+    pub(crate) project: PathBuf,
+    /// Another path to the project, through a symbolic link.
+    pub(crate) alias: Option<PathBuf>,
+    /// The folders outside the project that it links to or builds in.
+    pub(super) folders: BTreeSet<PathBuf>,
+    /// Linked folders that only an overlay can keep private.
+    pub(super) large_folders: BTreeSet<PathBuf>,
+    /// The files outside the project that it links to.
+    pub(super) files: BTreeSet<PathBuf>,
+    /// The sockets in all of these, which must stay the real ones.
+    pub(super) sockets: BTreeSet<PathBuf>,
+    /// An overlay in a user namespace cannot copy up a file whose owner or group is not ours.
+    pub(super) has_foreign_files: bool,
+}
+
+/// Everything in a folder but our own folder and git's.
+pub(crate) fn walk(project: &Path) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
+    let is_wanted =
+        |entry: &walkdir::DirEntry| entry.file_name() != WORK_FOLDER && entry.file_name() != ".git";
+    WalkDir::new(project).min_depth(1).into_iter().filter_entry(is_wanted).flatten()
+}
+
+/// Whether the path is, holds or lies in a folder whose files are the kernel's or every program's.
+pub(crate) fn is_the_systems(path: &Path) -> bool {
+    const KERNEL_FOLDERS: [&str; 4] = ["/dev", "/proc", "/run", "/sys"];
+    ["/tmp", "/var/tmp"].iter().any(|folder| Path::new(folder).starts_with(path))
+        || KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder))
+}
+
+impl Tree {
+    /// Looks through the project once. `build_folders` lie outside it.
+    pub(crate) fn survey(project: &Path, alias: Option<&Path>, build_folders: BTreeSet<PathBuf>) -> Self {
+        let (project, alias) = (project.to_owned(), alias.map(Path::to_owned));
+        let mut tree = Self { project: project.clone(), alias, folders: build_folders, ..Self::default() };
+        let mut pending = tree.take_in(walk(&project));
+        while let Some(target) = pending.pop() {
+            if tree.holds(&target) || project.starts_with(&target) || is_the_systems(&target) {
+                continue;
+            }
+            if target.is_dir() {
+                let entries = Vec::from_iter(walk(&target).take(MOST_LINKED_ENTRIES));
+                if entries.len() == MOST_LINKED_ENTRIES {
+                    tree.large_folders.insert(target);
+                    continue;
+                }
+                let is_writable = |path: &Path| access(path, Access::WRITE_OK).is_ok();
+                if is_writable(&target) || entries.iter().any(|entry| is_writable(entry.path())) {
+                    pending.extend(tree.take_in(entries.into_iter()));
+                    tree.folders.insert(target);
+                }
+            } else if target.is_file() && access(&target, Access::WRITE_OK).is_ok() {
+                tree.files.insert(target);
+            }
+        }
+        let files = std::mem::take(&mut tree.files);
+        tree.files = files.into_iter().filter(|file| !tree.holds(file)).collect();
+        tree
+    }
+
+    /// Returns where the links among the entries lead.
+    fn take_in(&mut self, entries: impl Iterator<Item = walkdir::DirEntry>) -> Vec<PathBuf> {
+        let ours = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+        let sees_every_user = ours.0 == 0
+            && fs::read_to_string("/proc/self/uid_map").is_ok_and(|map| map.contains("4294967295"));
+        let mut targets = Vec::new();
+        for entry in entries {
+            // JSON has no form for a name that is not UTF-8.
+            let is_text = |path: &PathBuf| path.to_str().is_some();
+            match entry.file_type() {
+                kind if kind.is_symlink() => {
+                    targets.extend(fs::canonicalize(entry.path()).ok().filter(is_text))
+                }
+                kind if !kind.is_file()
+                    && !kind.is_dir()
+                    && entry.path().metadata().is_ok_and(|file| file.file_type().is_socket()) =>
+                {
+                    self.sockets.extend(Some(entry.path().to_owned()).filter(is_text));
+                }
+                _ => {}
+            }
+            self.has_foreign_files = self.has_foreign_files
+                || (!sees_every_user
+                    && entry.path().starts_with(&self.project)
+                    && entry.path().symlink_metadata().is_ok_and(|file| (file.uid(), file.gid()) != ours));
+        }
+        targets
+    }
+
+    /// Whether a path without symbolic links lies in the project, or in a folder that belongs to it.
+    pub(super) fn holds(&self, path: &Path) -> bool {
+        path.starts_with(&self.project)
+            || path
+                .ancestors()
+                .any(|above| self.folders.contains(above) || self.large_folders.contains(above))
+    }
+
+    /// The places that a copy has copies of.
+    pub(crate) fn copied(&self) -> impl Iterator<Item = &PathBuf> {
+        // A build folder above the project, as with `O=..`, has links to all that it held before.
+        let folders = self.folders.iter().filter(|folder| !self.project.starts_with(folder));
+        [&self.project].into_iter().chain(folders).chain(&self.files)
+    }
+}

@@ -1,0 +1,90 @@
+//! The places where one test's boots are saved and looked for, and what its verdict does to them.
+
+use std::path::{Path, PathBuf};
+
+use super::digests::Digests;
+use super::saved::{LAST_BOOT, Saved};
+use super::store::Store;
+use crate::run::record::Boot;
+use crate::support::clock::now;
+use crate::support::error::Result;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reuse {
+    /// The boot is neither replayed nor saved.
+    Off,
+    SaveOnly,
+    /// A pass may stand for it.
+    Passes,
+    /// So may the test's last boot, which failed under markers that have changed since.
+    PassesOrLast,
+}
+
+pub(crate) struct BootStore {
+    pub(crate) reuse: Reuse,
+    pub(crate) digests: Digests,
+    job_folder: PathBuf,
+    pub(super) own: Store,
+    cache: Option<Store>,
+}
+
+impl BootStore {
+    pub(crate) fn open(
+        reuse: Reuse,
+        work_folder: &Path,
+        job_folder: &Path,
+        cache: Option<&Path>,
+    ) -> Result<Self> {
+        let (own, cache) = (Store::open(work_folder)?, cache.map(Store::open).transpose()?);
+        Ok(Self {
+            reuse,
+            digests: Digests::in_folder(work_folder),
+            job_folder: job_folder.to_owned(),
+            own,
+            cache,
+        })
+    }
+
+    pub(super) fn stores(&self) -> Vec<&Store> {
+        [&self.own].into_iter().chain(&self.cache).collect()
+    }
+
+    /// `number` counts the test's launches from 1.
+    pub(super) fn last_boot(&self, number: usize) -> PathBuf {
+        self.job_folder.join(format!("{LAST_BOOT}-{number}"))
+    }
+
+    /// The saved boots that may stand for a launch with this key, if their files still hold.
+    pub(super) fn candidates(&self, key: &str, number: usize) -> impl Iterator<Item = Saved> {
+        let failed_at = self.stores().iter().filter_map(|store| store.failed_at(key)).max();
+        let stores =
+            self.stores().into_iter().filter(|_| matches!(self.reuse, Reuse::Passes | Reuse::PassesOrLast));
+        let passes =
+            stores.flat_map(move |store| store.passes(key)).filter(move |saved| saved.passed_at > failed_at);
+        let last =
+            (self.reuse == Reuse::PassesOrLast).then(|| Saved::read(&self.last_boot(number))).flatten();
+        let last = last.filter(|last| last.key == key).map(|last| Saved { passed_at: None, ..last });
+        last.into_iter().chain(passes)
+    }
+
+    pub(super) fn has_failed(&self, key: &str) -> bool {
+        self.stores().iter().any(|store| store.failed_at(key).is_some() && store.passes(key).next().is_none())
+    }
+
+    /// For the boots of a test that has passed at its first try.
+    pub(crate) fn enter_pass(&self, boots: &[Boot]) -> Result<()> {
+        for number in boots.iter().filter_map(|boot| boot.saved_as) {
+            let Some(mut saved) = Saved::read(&self.last_boot(number)) else { continue };
+            saved.passed_at.get_or_insert_with(now);
+            let stores = self.stores();
+            stores.iter().try_for_each(|store| store.add_pass(&saved, &stores, &self.digests))?;
+        }
+        Ok(())
+    }
+
+    /// For the boots of an attempt that has not passed.
+    pub(crate) fn enter_failure(&self, boots: &[Boot]) -> Result<()> {
+        let mut keys = boots.iter().filter_map(|boot| boot.reuse_key.as_ref());
+        keys.try_for_each(|key| self.stores().iter().try_for_each(|store| store.add_failure(key)))
+    }
+}
