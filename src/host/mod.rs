@@ -5,4 +5,5 @@ pub(crate) mod limits;
 pub(crate) mod packages;
 pub(crate) mod process;
 pub(crate) mod trace;
+pub(crate) mod truncation;
 pub(crate) mod view;

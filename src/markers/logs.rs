@@ -98,12 +98,10 @@ impl Logs {
         self.0.iter_mut().map(|(log, path)| (*log, path))
     }
 
-    #[allow(dead_code)]
     pub(crate) fn insert(&mut self, log: Log, path: PathBuf) {
         self.0.insert(log, path);
     }
 
-    #[allow(dead_code)]
     pub(crate) fn remove(&mut self, log: Log) -> Option<PathBuf> {
         self.0.remove(&log)
     }

@@ -1,13 +1,12 @@
-//! Character devices, and which of them carry the guest's text.
+//! Which character devices carry the guest's text.
 
 use std::collections::BTreeMap;
 
 use super::properties::Properties;
-use super::survey::Survey;
-use super::{Access, Mention, Sink};
+use super::usage::{Console, ConsoleKind, ConsoleOrigin, Sink};
 
-enum Port {
-    Direct(Sink),
+pub(super) enum Port {
+    Direct(Sink, ConsoleOrigin),
     /// The id of a `-chardev`, which may come later.
     Named(String),
 }
@@ -16,12 +15,13 @@ enum Port {
 pub(super) struct Consoles {
     pub(super) no_graphics: bool,
     pub(super) no_default: bool,
-    chardevs: BTreeMap<String, Sink>,
-    serial: Vec<Port>,
+    /// By id, each with the argument that defines it.
+    pub(super) chardevs: BTreeMap<String, (Sink, usize)>,
+    pub(super) serial: Vec<Port>,
     /// Added with `-device`, so they come after those of `-serial`.
     added: Vec<Port>,
-    debug: Vec<Port>,
-    semihosting: Option<Port>,
+    pub(super) debug: Vec<Port>,
+    pub(super) semihosting: Option<Port>,
 }
 
 impl Consoles {
@@ -29,116 +29,51 @@ impl Consoles {
         let port = properties.text("chardev").map(|id| Port::Named(id.to_owned()));
         self.no_default |= driver == "isa-serial";
         match driver {
-            "isa-serial" | "pci-serial" | "usb-serial" | "virtconsole" | "sclpconsole" | "spapr-vty" => {
-                self.added.extend(port);
+            "isa-serial" | "pci-serial" | "pci-serial-2x" | "pci-serial-4x" | "usb-serial"
+            | "virtconsole" | "sclpconsole" | "spapr-vty" => {
+                let more = (1..=4).filter_map(|number| properties.text(&format!("chardev{number}")));
+                self.added.extend(port.into_iter().chain(more.map(|id| Port::Named(id.to_owned()))));
             }
             "isa-debugcon" => self.debug.extend(port),
             _ => {}
         }
     }
 
-    pub(super) fn sinks(self) -> Vec<Sink> {
-        let resolve = |port| match port {
-            Port::Direct(sink) => sink,
-            Port::Named(id) => {
-                self.chardevs.get(&id).cloned().unwrap_or(Sink::Elsewhere(format!("chardev:{id}")))
-            }
+    pub(super) fn all(&self) -> Vec<Console> {
+        let resolve = |kind, port: &Port| {
+            let (sink, origin) = match port {
+                Port::Direct(sink, origin) => (sink.clone(), *origin),
+                Port::Named(id) => match self.chardevs.get(id) {
+                    Some((sink, argument)) => (sink.clone(), ConsoleOrigin::Chardev(*argument)),
+                    None => (Sink::Elsewhere(format!("chardev:{id}")), ConsoleOrigin::Unknown),
+                },
+            };
+            Console { kind, sink, origin }
         };
-        let default = (!self.no_default && (self.no_graphics || self.added.is_empty()))
-            .then(|| if self.no_graphics { Sink::Stdio } else { Sink::Elsewhere("vc".into()) });
-        let serial: Vec<Sink> =
-            default.into_iter().chain(self.serial.into_iter().chain(self.added).map(resolve)).collect();
-        let is_readable = |sink: &Sink| !matches!(sink, Sink::Elsewhere(_));
-        let others: Vec<Sink> =
-            self.debug.into_iter().chain(self.semihosting).map(resolve).filter(is_readable).collect();
-        if serial.iter().any(is_readable) || others.is_empty() { serial } else { others }
-    }
-}
-
-impl Survey {
-    pub(super) fn semihosting(&mut self, chardev: Option<&str>) {
-        self.untracked("semihosting lets the guest open the host's files".into());
-        self.usage.semihosting = true;
-        match chardev {
-            Some(id) => self.consoles.semihosting = Some(Port::Named(id.to_owned())),
-            None => _ = self.consoles.semihosting.get_or_insert(Port::Direct(Sink::Stderr)),
-        }
+        let default = if self.no_graphics { Sink::Stdio } else { Sink::Elsewhere("vc".into()) };
+        let default = (!self.no_default).then_some(Port::Direct(default, ConsoleOrigin::Default));
+        let ports = default
+            .iter()
+            .chain(&self.serial)
+            .chain(&self.added)
+            .map(|port| resolve(ConsoleKind::Port, port));
+        let debug = self.debug.iter().map(|port| resolve(ConsoleKind::Debug, port));
+        ports
+            .chain(debug)
+            .chain(self.semihosting.iter().map(|port| resolve(ConsoleKind::Semihosting, port)))
+            .collect()
     }
 
-    /// The short form that `-serial` and its like take.
-    pub(super) fn character_device(&mut self, option: &str, device: &Mention) {
-        let device = device.after("mon:").unwrap_or_else(|| device.clone());
-        let port = match device.path.strip_prefix("chardev:") {
-            Some(id) => Some(Port::Named(id.to_owned())),
-            None => (device.path != "none").then(|| Port::Direct(self.short_sink(option, &device))),
-        };
-        self.consoles.no_default |= option == "serial";
-        match option {
-            "serial" => self.consoles.serial.extend(port),
-            "debugcon" => self.consoles.debug.extend(port),
-            _ => {}
-        }
-    }
-
-    fn short_sink(&mut self, option: &str, device: &Mention) -> Sink {
-        if let Some(file) = device.after("file:") {
-            return self.file_sink(&file);
-        }
-        let (backend, address) = device.path.split_once(':').unwrap_or((&device.path, ""));
-        match backend {
-            "stdio" => return Sink::Stdio,
-            "/dev/stdout" | "/dev/stderr" | "/dev/null" => return self.file_sink(device),
-            "null" | "vc" | "msmouse" | "testdev" => return Sink::Elsewhere(backend.to_owned()),
-            "tcp" | "telnet" | "tn3270" | "websocket" | "unix" => self.short_socket(option, backend, address),
-            "udp" => self.lock_port("udp", address.split_once('@').map_or("", |(_, local)| local)),
-            "pipe" => self.lock("pipe", address),
-            _ if backend.starts_with("/dev/") => self.lock("device", backend),
-            _ => {}
-        }
-        // A debugger's port is idle unless the machine waits for it.
-        if option != "gdb" {
-            self.untracked(format!("-{option} is connected to {}", device.path));
-        }
-        Sink::Elsewhere(device.path.clone())
-    }
-
-    fn short_socket(&mut self, option: &str, backend: &str, address: &str) {
-        let Some(properties) = Properties::parse(&Mention::whole(0, address), "address") else { return };
-        let address = properties.text("address").unwrap_or_default();
-        let listens = option == "gdb" || properties.switch("server") == Some(true);
-        self.usage.waits_for_client |= listens && properties.switch("wait").unwrap_or(option != "gdb");
-        if backend == "unix" { self.lock("unix", address) } else { self.lock_port("tcp", address) }
-    }
-
-    fn file_sink(&mut self, file: &Mention) -> Sink {
-        match file.path.as_str() {
-            "/dev/stdout" | "/dev/fd/1" | "/proc/self/fd/1" => Sink::Stdio,
-            "/dev/stderr" | "/dev/fd/2" | "/proc/self/fd/2" => Sink::Stderr,
-            _ if self.file(file, Access::Write) => Sink::File(file.clone()),
-            path => Sink::Elsewhere(path.to_owned()),
-        }
-    }
-
-    pub(super) fn chardev(&mut self, backend: &str, properties: &Properties) {
-        let path = properties.text("path").unwrap_or_default();
-        match backend {
-            "socket" => {
-                self.lock("unix", path);
-                self.lock_port("tcp", properties.text("port").unwrap_or_default());
-                self.usage.waits_for_client |=
-                    properties.switch("server") == Some(true) && properties.switch("wait") != Some(false);
-            }
-            "udp" => self.lock_port("udp", properties.text("localport").unwrap_or_default()),
-            "pipe" => self.lock("pipe", path),
-            "serial" | "tty" | "parallel" | "parport" => self.lock("device", path),
-            _ => {}
-        }
-        let copy = properties.mention("logfile").filter(|file| !file.path.starts_with("/dev/"));
-        let sink = match (backend, properties.mention("path")) {
-            ("stdio", _) => Sink::Stdio,
-            ("file", Some(file)) => self.file_sink(file),
-            _ => copy.map_or_else(|| Sink::Elsewhere(backend.to_owned()), |file| Sink::File(file.clone())),
-        };
-        self.consoles.chardevs.insert(properties.text("id").unwrap_or_default().to_owned(), sink);
+    /// The ports, or the other consoles if no port can be read. A default port in a window gives way to an added one.
+    pub(super) fn sinks(&self) -> Vec<Sink> {
+        let is_readable = |console: &Console| !matches!(console.sink, Sink::Elsewhere(_));
+        let (mut ports, mut others): (Vec<_>, Vec<_>) =
+            self.all().into_iter().partition(|console| console.kind == ConsoleKind::Port);
+        ports.retain(|port| {
+            port.origin != ConsoleOrigin::Default || self.no_graphics || self.added.is_empty()
+        });
+        others.retain(is_readable);
+        let chosen = if ports.iter().any(is_readable) || others.is_empty() { ports } else { others };
+        chosen.into_iter().map(|console| console.sink).collect()
     }
 }

@@ -1,52 +1,47 @@
 //! Changes to a command line that let a boot be recorded, typed on or debugged, and leave the guest as it was.
 
-use super::{Access, Sink, Usage, option_name, options};
+use super::arguments::{has_option, option_name, options};
+use super::usage::{Access, Console, ConsoleKind, ConsoleOrigin, Usage};
 
-/// The arguments with which the first serial port also writes to `log`, if it leads to a socket, a pty, a pipe,
-/// a device, or a file that cannot be read back.
-pub(crate) fn tap_serial_port(arguments: &[String], log: &str) -> Option<Vec<String>> {
-    let values_of = |wanted: &'static str| {
-        let groups = options(arguments).into_iter().filter(|group| group.len() == 2);
-        groups
-            .filter(move |group| option_name(&arguments[group.start]) == Some(wanted))
-            .map(|group| group.end - 1)
-    };
-    let property =
-        |index: usize, key: &str| arguments[index].split(',').find_map(|item| item.strip_prefix(key));
-    let mut edited = arguments.to_vec();
-    let serial = values_of("serial").next();
-    let id = match serial {
-        Some(index) => arguments[index].strip_prefix("chardev:"),
-        None => {
-            let is_port =
-                |index: &usize| ["serial,", "virtconsole,"].iter().any(|k| arguments[*index].contains(k));
-            values_of("device").filter(is_port).find_map(|index| property(index, "chardev="))
+/// The arguments with which this console also writes to `log`. Each of the others keeps its place.
+pub(crate) fn tap(arguments: &[String], console: &Console, log: &str) -> Option<Vec<String>> {
+    let (mut edited, copy) = (arguments.to_vec(), format!(",logfile={}", log.replace(',', ",,")));
+    match console.origin {
+        ConsoleOrigin::Default => edited.extend(["-serial".into(), format!("file:{log}")]),
+        ConsoleOrigin::Chardev(index) if !arguments[index].contains(",logfile=") => edited[index] += &copy,
+        ConsoleOrigin::Short(index) => {
+            let value = arguments[index].as_str();
+            let (kind, rest) = value.split_once(':').unwrap_or((value, ""));
+            let path = |path: &str| path.replace(',', ",,");
+            // The other short forms take no further options, so they are written out.
+            let backend = match if kind == "mon" { rest.split(':').next()? } else { kind } {
+                "tcp" | "telnet" | "unix" => return Some(replaced(edited, index, format!("{value}{copy}"))),
+                _ if kind == "mon" => return None,
+                "null" | "vc" | "/dev/null" => return Some(replaced(edited, index, format!("file:{log}"))),
+                "file" | "pipe" => format!("{kind},path={}", path(rest)),
+                "pty" if rest.is_empty() => "pty".to_owned(),
+                _ if value.starts_with("/dev/") => format!("serial,path={}", path(value)),
+                _ => return None,
+            };
+            let id = own_name(arguments, index, console.kind);
+            edited[index] = format!("chardev:{id}");
+            edited.extend(["-chardev".into(), format!("{backend},id={id}{copy}")]);
         }
-    };
-    let index = match id {
-        Some(id) => values_of("chardev").find(|index| property(*index, "id=") == Some(id))?,
-        None => serial?,
-    };
-    let value = arguments[index].as_str();
-    let backend = match value.trim_start_matches("mon:").split([':', ',']).next()? {
-        "socket" | "tcp" | "telnet" | "unix" => None,
-        _ if value.ends_with("/dev/null") => return None,
-        "pty" | "pipe" | "file" | "serial" if id.is_some() => None,
-        "file" => Some(format!("file,path={}", value.strip_prefix("file:")?.replace(',', ",,"))),
-        _ if value.starts_with("/dev/") => Some(format!("serial,path={}", value.replace(',', ",,"))),
-        "pty" if value == "pty" => Some("pty".to_owned()),
-        "pipe" => Some(format!("pipe,path={}", value.strip_prefix("pipe:")?.replace(',', ",,"))),
-        _ => return None,
-    };
-    match backend {
-        None => edited[index] += &format!(",logfile={log}"),
-        // These short forms take no further options. QEMU would have given the device the same name.
-        Some(backend) => {
-            edited[index] = "chardev:serial0".into();
-            edited.extend(["-chardev".into(), format!("{backend},id=serial0,logfile={log}")]);
-        }
+        ConsoleOrigin::Chardev(_) | ConsoleOrigin::Unknown => return None,
     }
     Some(edited)
+}
+
+fn replaced(mut arguments: Vec<String>, index: usize, value: String) -> Vec<String> {
+    arguments[index] = value;
+    arguments
+}
+
+/// The name that QEMU would have given the device of this argument, which a script may look for in its output.
+fn own_name(arguments: &[String], index: usize, kind: ConsoleKind) -> String {
+    let earlier = options(&arguments[..index - 1]).into_iter();
+    let ports = earlier.filter(|group| option_name(&arguments[group.start]) == Some("serial")).count();
+    if kind == ConsoleKind::Debug { "debugcon".into() } else { format!("serial{ports}") }
 }
 
 /// The arguments with which the port that writes to `file` reads `PORT.in` and writes `PORT.out` instead.
@@ -75,20 +70,6 @@ fn without(arguments: &[String], is_dropped: impl Fn(&str, &str) -> bool) -> Vec
         !option_name(&group[0]).is_some_and(|name| is_dropped(name, &group[group.len() - 1]))
     };
     options(arguments).into_iter().map(|group| &arguments[group]).filter(is_kept).flatten().cloned().collect()
-}
-
-fn has_option(arguments: &[String], names: &[&str]) -> bool {
-    without(arguments, |name, _| names.contains(&name)).len() < arguments.len()
-}
-
-/// The arguments with which the serial port that QEMU adds by default writes to `log`, if that port would only be
-/// a tab of its window.
-pub(crate) fn tap_default_port(arguments: &[String], usage: &Usage, log: &str) -> Option<Vec<String>> {
-    let is_a_tab = usage.consoles == [Sink::Elsewhere("vc".into())];
-    is_a_tab.then(|| {
-        [without(arguments, |name, _| name == "serial"), vec!["-serial".into(), format!("file:{log}")]]
-            .concat()
-    })
 }
 
 /// The arguments with which QEMU opens no window. The guest keeps its display device.

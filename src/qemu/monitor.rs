@@ -4,12 +4,15 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
+use std::ops::Range;
 use std::os::fd::{OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
 
-use super::{option_name, options};
+use super::arguments::{has_option, option_name, options};
+use super::survey::usage;
+use super::usage::ConsoleOrigin;
 
 /// A guest in a reboot loop has events without end.
 const MOST_EVENTS: usize = 1000;
@@ -31,19 +34,47 @@ const STEERING_OPTIONS: [&str; 11] = [
 
 /// Whether the machine can be held until the monitor is connected, without anyone noticing.
 pub(crate) fn may_hold(arguments: &[String]) -> bool {
-    let is_steering = |group: &std::ops::Range<usize>| match option_name(&arguments[group.start]) {
+    let is_steering = |group: &Range<usize>| match option_name(&arguments[group.start]) {
         Some("monitor") if arguments[group.end - 1] == "none" => false,
         name => name.is_some_and(|name| STEERING_OPTIONS.contains(&name)),
     };
     !options(arguments).iter().any(is_steering)
 }
 
-/// The text for `-readconfig` that connects the monitor. Unlike `-qmp`, it leaves the default monitor alone.
-pub(crate) fn configuration(descriptor: RawFd) -> String {
-    format!(
-        "[chardev \"bootproof\"]\nbackend = \"socket\"\nfd = \"{descriptor}\"\n\n\
-         [mon]\nchardev = \"bootproof\"\nmode = \"control\"\n"
-    )
+const DEVICE: &str = "chardev:bootproof";
+
+/// Whether the arguments have the options of [`connection`] already.
+pub(crate) fn is_connected(arguments: &[String]) -> bool {
+    arguments.windows(2).any(|pair| pair == ["-qmp", DEVICE])
+}
+
+/// Whether [`connection`] can leave the machine as it would have been.
+pub(crate) fn can_connect(arguments: &[String]) -> bool {
+    !has_default_monitor_on_stdio(arguments) || !has_option(arguments, &["readconfig"])
+}
+
+/// The options that connect the monitor. Any monitor takes the default one off `-nographic`'s stdio, so they put it back.
+pub(crate) fn connection(arguments: &[String], descriptor: RawFd) -> Vec<String> {
+    let mut added =
+        vec!["-chardev".into(), format!("socket,id=bootproof,fd={descriptor}"), "-qmp".into(), DEVICE.into()];
+    if has_default_monitor_on_stdio(arguments) {
+        let is_shared =
+            usage(arguments).every_console.iter().any(|port| port.origin == ConsoleOrigin::Default);
+        added.extend(
+            if is_shared { ["-serial", "mon:stdio"] } else { ["-monitor", "stdio"] }.map(String::from),
+        );
+    }
+    added
+}
+
+fn has_default_monitor_on_stdio(arguments: &[String]) -> bool {
+    let is_a_monitor =
+        |group: &Range<usize>| match (option_name(&arguments[group.start]), &arguments[group.end - 1]) {
+            (Some("serial" | "parallel"), value) => value.starts_with("mon:"),
+            (Some("object"), value) => value.contains("monitor-hmp") || value.contains("monitor-qmp"),
+            (name, _) => matches!(name, Some("monitor" | "qmp" | "qmp-pretty" | "mon" | "nodefaults")),
+        };
+    has_option(arguments, &["nographic"]) && !options(arguments).iter().any(is_a_monitor)
 }
 
 pub(crate) struct Monitor {
@@ -75,6 +106,13 @@ impl Monitor {
         let line = json!({ "execute": command, "arguments": arguments, "id": name }).to_string();
         // A QEMU that takes no more commands is about to end, or to time out.
         let _ = self.socket.write_all(line.as_bytes());
+    }
+
+    /// For the human monitor, with the processor that it is about.
+    pub(crate) fn ask_in_words(&mut self, name: &str, line: &str, processor: Option<usize>) {
+        let mut arguments = json!({ "command-line": line });
+        processor.into_iter().for_each(|index| arguments["cpu-index"] = index.into());
+        self.ask(name, "human-monitor-command", arguments);
     }
 
     /// `Null` for a command that failed.

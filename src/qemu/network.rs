@@ -1,6 +1,6 @@
 //! The ports, sockets and tap devices that two boots cannot hold at once.
 
-use super::is_unknown;
+use super::arguments::is_unknown;
 use super::properties::Properties;
 use super::survey::Survey;
 use crate::template::Temporary;

@@ -4,9 +4,10 @@
 //! a loop of a wait alone. Cortex-M does not show its masks, so it is never taken to be stuck. Nor is a processor that
 //! spins, whose program counter QEMU does not keep up to date.
 
-use super::{monitor, option_name, options};
+use super::arguments::{option_name, options};
+use super::monitor;
 
-/// Machines that have no watchdog at work unless an option adds one.
+/// Machines whose own ways to wake a processor the monitor can look at.
 const PLAIN_MACHINES: [&str; 5] = ["pc", "q35", "isapc", "microvm", "virt"];
 const WATCHDOGS: [&str; 6] = ["watchdog", "i6300esb", "ib700", "wdt", "ipmi", "noreboot"];
 /// These give an Arm a higher level, whose interrupts a kernel cannot mask.
@@ -62,6 +63,12 @@ pub(crate) fn suspects(registers: &str) -> Option<Vec<DeafProcessor>> {
         Some(DeafProcessor { index, address: counter.checked_sub(4)?, loops })
     };
     processors.split("CPU#").filter(|dump| !is_halted_x86(dump)).map(suspect).collect()
+}
+
+/// The index of each x86 processor that has halted with its interrupts off.
+pub(super) fn halted_x86(registers: &str) -> impl Iterator<Item = usize> {
+    let halted = registers.split("CPU#").filter(|dump| is_halted_x86(dump));
+    halted.filter_map(|dump| dump.split_whitespace().next()?.parse().ok())
 }
 
 /// A register is shown as `NAME=VALUE` or `NAME VALUE`.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde_json::Value;
 
-use super::Mention;
+use super::usage::Mention;
 
 pub(super) struct Property {
     /// Dotted where it is nested.

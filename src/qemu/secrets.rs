@@ -9,9 +9,10 @@ use std::cmp::Reverse;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 use serde_json::Value;
 
+use super::arguments::{option_name, options};
 use super::properties::{is_scalar, items};
 use super::table::{self, Family, OptionRole};
-use super::{Mention, option_name, options};
+use super::usage::Mention;
 
 pub(crate) const MASK: &str = "***";
 

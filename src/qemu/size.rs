@@ -1,6 +1,6 @@
 //! How much of the host a machine can use.
 
-use super::{option_name, options};
+use super::arguments::{option_name, options};
 
 /// What QEMU gives most machines.
 const DEFAULT_MEMORY: u64 = 128 << 20;

@@ -1,10 +1,11 @@
 //! Walks a command line with the table, and gathers its [`Usage`].
 
+use super::arguments::{is_unknown, option_name, options};
 use super::consoles::Consoles;
 use super::properties::{Properties, Property, is_scalar, items};
 use super::secrets::Secrets;
 use super::table::{self, Family, OptionRole};
-use super::{Access, Mention, Usage, is_unknown, option_name, options};
+use super::usage::{Access, Mention, Usage};
 
 /// Devices that hold nothing a boot could depend on.
 const EMPTY_DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
@@ -224,7 +225,7 @@ impl Survey {
             "accel" | "machine" | "M" => {
                 self.accelerators.extend(properties.text("accel").map(str::to_owned));
             }
-            "chardev" => self.chardev(kind, &properties),
+            "chardev" => self.chardev(kind, &properties, value.argument),
             "device" => self.consoles.device(kind, &properties),
             "semihosting-config" if properties.switch("enable") != Some(false) => {
                 self.semihosting(properties.text("chardev"));
@@ -239,7 +240,7 @@ impl Survey {
         let mut usage = self.usage;
         usage.files.sort_by_key(|(file, _)| (file.argument, file.bytes.start));
         usage.medium = self.media.into_iter().min_by_key(|(medium, _)| *medium).map(|(_, file)| file);
-        usage.consoles = self.consoles.sinks();
+        (usage.consoles, usage.every_console) = (self.consoles.sinks(), self.consoles.all());
         usage.locks.sort();
         usage.locks.dedup();
         let mut accelerators = self.accelerators;

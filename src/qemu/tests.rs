@@ -7,6 +7,7 @@ use std::process::{Command, Output, Stdio};
 use proptest::prelude::*;
 
 use super::Access::{Firmware, Folder, Read, ReadWrite, Write};
+use super::arguments::option_name;
 use super::*;
 
 const QEMU: &str = "qemu-system-x86_64";
@@ -219,11 +220,10 @@ fn the_monitor_tells_a_machine_that_started_from_one_that_did_not() {
         [("", true), ("-machine accel=hvf:tcg", true), ("-device bogus", false), ("-bogus", false)]
     {
         let (mut monitor, theirs) = monitor::Monitor::new(true).unwrap();
-        let configuration = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&configuration, monitor::configuration(0)).unwrap();
+        let arguments = words(&format!("-M none -display none -nodefaults {options} -S"));
         let mut qemu = Command::new(QEMU);
-        qemu.args(words(&format!("-M none -display none -nodefaults {options} -S -readconfig")));
-        let mut qemu = qemu.arg(configuration.path()).stdin(theirs).stderr(Stdio::null()).spawn().unwrap();
+        qemu.args(&arguments).args(monitor::connection(&arguments, 0));
+        let mut qemu = qemu.stdin(theirs).stderr(Stdio::null()).spawn().unwrap();
         while qemu.try_wait().unwrap().is_none() && !monitor.has_started() {
             std::thread::sleep(std::time::Duration::from_millis(10));
             monitor.listen();
@@ -256,6 +256,40 @@ fn the_default_serial_port_is_on_stdio_where_the_real_qemu_puts_it_there() {
     }
 }
 
+/// What the real QEMU has on stdio, given these options besides ours, which lead its monitor to a socket.
+fn chardevs(line: &str, ours: impl Fn(&[String]) -> Vec<String>) -> Vec<String> {
+    let arguments = words(&format!("-S -accel tcg -nic none -vga none {line}"));
+    let folder = tempfile::tempdir().unwrap();
+    let keys = folder.path().join("keys");
+    // On a shared stdio the escape leads to the monitor. On a monitor's own, it is a line that does no harm.
+    std::fs::write(&keys, "\x01c\ninfo chardev\nquit\n").unwrap();
+    let all = [vec!["20".into(), QEMU.into()], arguments.clone(), ours(&arguments)].concat();
+    let output = duct::cmd("timeout", all).stdin_path(&keys).stderr_null().read().unwrap();
+    let lines = output.lines().filter(|line| line.contains(": filename=") && !line.contains("bootproof"));
+    let mut lines = Vec::from_iter(lines.map(|line| line.trim().to_owned()));
+    lines.sort();
+    lines
+}
+
+#[test]
+fn our_monitor_leaves_the_default_one_where_the_real_qemu_puts_it() {
+    let connected = |arguments: &[String]| {
+        let added = monitor::connection(arguments, 0).into_iter();
+        added.map(|word| word.replace("socket,id=bootproof,fd=0", "null,id=bootproof")).collect()
+    };
+    for line in [
+        "-nographic",
+        "-nographic -serial null",
+        "-nographic -serial mon:stdio",
+        "-nographic -chardev null,id=c -device isa-serial,chardev=c",
+        "-nographic -serial null -monitor stdio",
+    ] {
+        let own = chardevs(line, |_| Vec::new());
+        assert!(own.iter().any(|device| device.contains("stdio")), "{line}: {own:?}");
+        assert_eq!(chardevs(line, connected), own, "{line}");
+    }
+}
+
 #[test]
 fn a_port_that_leads_elsewhere_is_tapped() {
     for (line, expected) in [
@@ -266,11 +300,16 @@ fn a_port_that_leads_elsewhere_is_tapped() {
             "-chardev pty,id=a -device isa-serial,chardev=a",
             Some("-chardev pty,id=a,logfile=L -device isa-serial,chardev=a"),
         ),
-        ("-serial null", None),
-        ("-serial file:/dev/null", None),
+        ("-serial null", Some("-serial file:L")),
+        ("-m 1", Some("-m 1 -serial file:L")),
+        ("-serial msmouse", None),
+        (
+            "-serial none -debugcon pty",
+            Some("-serial none -debugcon chardev:debugcon -chardev pty,id=debugcon,logfile=L"),
+        ),
         ("-serial file:fifo", Some("-serial chardev:serial0 -chardev file,path=fifo,id=serial0,logfile=L")),
     ] {
-        assert_eq!(edits::tap_serial_port(&words(line), "L"), expected.map(words), "{line}");
+        assert_eq!(edits::tap(&words(line), &of(line).every_console[0], "L"), expected.map(words), "{line}");
     }
 }
 

@@ -88,26 +88,26 @@ pub(super) fn admit<'a>(
     // A proof has one boot, whose logs need no folder of their own.
     let is_the_only = number == 1 && task.job.proof().is_some();
     let folder = PathBuf::from(if is_the_only { String::new() } else { format!("boot-{number}") });
-    let appends = wiring.arguments.iter().any(|word| word.contains(",append=on"));
     let (place, cap) = (scene.attempt_folder.join(&folder), task.setup.max_log_bytes);
-    let mut recording =
-        Recording::new(place, wiring.logs.clone(), scene.other_logs(), &directory, appends, cap)?;
+    let mut recording = Recording::new(place, wiring.logs.clone(), scene.other_logs(), &directory, cap)?;
     ends.extend(recording.relay(std::mem::take(&mut caller.outputs), as_one)?);
     // A recipe that feeds QEMU can end it at any time, as with Ctrl-A x.
     let may_be_woken = caller.launching.is_fed || processors::may_be_woken(&wiring.arguments);
-    let mut machine = Machine::new(scene.room, &recording.logs(), task.job.proof().is_some(), may_be_woken)?;
+    let mut machine = Machine::new(scene, &recording.logs(), may_be_woken)?;
     let mut start = Start::default();
     let restart = Restart::of(scene, &caller.launching, &wiring.arguments);
     restart.connect(&mut machine, &mut start, &mut ends)?;
 
+    // The last screen is read as QEMU exits, wherever it is among the launch's processes.
+    let reads_screen = scene.other_logs().contains(&Log::Screen);
     let depth = match &saving {
         Some(_) if family::numbers_agree() => Depth::Files,
-        _ if wiring.usage.detaches => Depth::Forks,
+        _ if wiring.usage.detaches || reads_screen => Depth::Forks,
         _ => Depth::Process,
     };
-    let follow =
-        || is_traced || trace::follow(caller.id, depth, scene.other_logs().contains(&Log::Screen)).is_ok();
-    start.stays = scene.cuts_power() || !follow();
+    let follow = || is_traced || trace::follow(caller.id, depth, reads_screen).is_ok();
+    let is_followed = (reads_screen || !scene.cuts_power()) && follow();
+    start.stays = scene.cuts_power() || !is_followed;
     start.depth = (!start.stays).then_some(depth);
     if let Some(port) = scene.gdb_port {
         debugging::announce(
@@ -130,7 +130,7 @@ pub(super) fn admit<'a>(
     let running = Running {
         id: caller.id,
         process: caller.launching.process,
-        family: if stays { BTreeSet::new() } else { [caller.id].into() },
+        family: BTreeSet::from_iter(is_followed.then_some(caller.id)),
         detaches,
         channel: stays.then_some(caller.channel),
         restart,
@@ -179,7 +179,7 @@ fn input(
     if scene.task.job.proof().is_none() {
         return Ok((None, None));
     }
-    let (mut stdin, kernel_log) = (None, logs[0].as_ref());
+    let (mut stdin, kernel_log) = (None, logs.kernel());
     let sends = scene.set.is_some_and(|set| set.sends());
     if !caller.launching.is_fed && scene.is_debugged() && !sends {
         let terminal =

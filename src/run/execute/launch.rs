@@ -8,10 +8,10 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
 use crate::host::process::{family, shell_status};
 use crate::host::trace::{ProcessEvent, ProcessId};
-use crate::markers::{Log, Logs};
+use crate::markers::Log;
 use crate::run::machine::Scene;
 use crate::run::machine::control::Machine;
-use crate::run::machine::recording::{MACHINE_LOG, Recording, SCREEN_LOG, STDERR_LOG, STDOUT_LOG};
+use crate::run::machine::recording::{Recording, STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::running::{Phase, Running};
 use crate::run::machine::stand_in::protocol::Farewell;
 use crate::run::machine::steering::Order;
@@ -67,19 +67,14 @@ impl LiveLaunch<'_> {
             {
                 running.signal.get_or_insert(signal);
             }
-            ProcessEvent::Exiting if id == running.id => {
-                watched.machine.take_last_screen(&running.process, scene.task.setup.policy.records)?
-            }
+            ProcessEvent::Exiting => watched.machine.glance_at_screen(&running.process),
             ProcessEvent::Ended(status) => {
                 running.family.remove(&id);
                 if running.family.is_empty() || (id == running.id && !running.detaches) {
                     return self.end(scene, status);
                 }
             }
-            ProcessEvent::Signalled(_)
-            | ProcessEvent::Exiting
-            | ProcessEvent::Calls(_)
-            | ProcessEvent::Executed => {}
+            ProcessEvent::Signalled(_) | ProcessEvent::Calls(_) | ProcessEvent::Executed => {}
         }
         Ok(())
     }
@@ -90,12 +85,12 @@ impl LiveLaunch<'_> {
         match running.channel.as_mut().and_then(|channel| channel.receive().ok()) {
             Some((Farewell { signal: None, .. }, _)) if running.phase == Phase::PowerCut => {
                 watched.machine.listen()?;
+                watched.machine.log_last_screen(false)?;
                 watched.recording.mark_power_cut()?;
                 running.restore_power(&mut watched.machine)
             }
             Some((Farewell { wait_status, signal }, _)) => {
                 running.signal = signal;
-                watched.machine.take_last_screen(&running.process, scene.task.setup.policy.records)?;
                 self.end(scene, ExitStatus::from_raw(wait_status))
             }
             // A stand-in that says nothing has been killed, and QEMU with it.
@@ -112,7 +107,7 @@ impl LiveLaunch<'_> {
         machine.listen()?;
         let is_cut = recording.catch_up().is_some();
         if running.phase == Phase::Running {
-            machine.ask();
+            machine.ask(&running.process)?;
             let is_late = scene.limit().is_some_and(|limit| running.age() >= limit);
             let order = running.steering.as_mut().map(|steering| steering.tick(machine, &running.process));
             match order.transpose()?.flatten() {
@@ -149,6 +144,7 @@ impl LiveLaunch<'_> {
         let (Some(running), Some(watched)) = (self.running.take(), &mut self.watched) else { return Ok(()) };
         let (observed, Watched { recording, machine, saving, .. }) = (&mut self.observed, watched);
         machine.listen()?;
+        machine.log_last_screen(scene.task.setup.policy.records)?;
         observed.machine = machine.events().to_vec();
         (observed.status, observed.wait_status) = (Some(shell_status(status)), status.into_raw());
         let was_told = machine.events().iter().any(|event| event == "shutdown host-signal");
@@ -184,14 +180,14 @@ impl LiveLaunch<'_> {
         let Some(Watched { folder, mut recording, machine, saving }) = watched else { return observed };
         recording.drain();
         observed.mishap = recording.catch_up().cloned();
-        for (log, name) in [(Log::Screen, SCREEN_LOG), (Log::Machine, MACHINE_LOG)] {
-            if !machine.has_watched(log) {
-                // Only a log that was asked for exists.
-                let _ = std::fs::remove_file(recording.folder.join(name));
-            }
+        for (_, path) in recording.logs().iter().filter(|(log, _)| !machine.has_watched(*log)) {
+            // Only a log that could have shown anything exists.
+            let _ = std::fs::remove_file(path);
         }
         let log = |name: &str| recording.folder.join(name).exists().then(|| folder.join(name));
-        observed.logs = Logs::from_fn(|kind| log(&format!("{kind}.log")));
+        let logs = recording.logs();
+        observed.logs =
+            logs.iter().filter_map(|(kind, path)| Some((kind, log(path.file_name()?.to_str()?)?))).collect();
         (observed.stderr, observed.stdout) = (log(STDERR_LOG).or(log(STDOUT_LOG)), log(STDOUT_LOG));
         let is_whole = observed.mishap.is_none() && observed.killed_by.is_none() && observed.started;
         if let Some(saving) =

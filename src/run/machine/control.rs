@@ -1,22 +1,21 @@
 //! What the keeper learns from, and does through, a running QEMU's monitor.
 
 use std::collections::VecDeque;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
+use super::display::ScreenLog;
 use super::halt::{HALT, HaltWatch};
+use super::scene::Scene;
 use crate::markers::{Log, Logs};
 use crate::qemu::monitor::{self, Monitor};
-use crate::qemu::screen::{self, Screen};
 use crate::support::error::{Context, Result};
 use crate::support::folders::create_log;
 
-/// A screen that keeps changing is logged this often. Otherwise it must rest first, so that no half line is logged.
-const RESTLESS_SCREEN: Duration = Duration::from_millis(250);
 const KEY_PERIOD: Duration = Duration::from_millis(50);
 /// How long a key waits for the guest to read the one before it. A guest with a USB keyboard may never do that.
 const KEY_PATIENCE: Duration = Duration::from_secs(1);
@@ -43,28 +42,6 @@ impl Poll {
     }
 }
 
-struct ScreenLog {
-    file: File,
-    poll: Poll,
-    seen: Screen,
-    logged: Screen,
-    logged_at: Instant,
-    has_shown_text: bool,
-}
-
-impl ScreenLog {
-    fn take(&mut self, screen: Screen, is_last: bool) -> std::io::Result<()> {
-        if is_last || screen == self.seen || self.logged_at.elapsed() >= RESTLESS_SCREEN {
-            let news: String = screen.rows_since(&self.logged).flat_map(|row| [row, "\n"]).collect();
-            self.file.write_all(news.as_bytes())?;
-            self.has_shown_text |= !news.is_empty();
-            (self.logged, self.logged_at) = (screen.clone(), Instant::now());
-        }
-        self.seen = screen;
-        Ok(())
-    }
-}
-
 /// It outlives each monitor, because a power cut brings a new one.
 pub(crate) struct Machine {
     monitor: Option<Monitor>,
@@ -86,19 +63,11 @@ pub(crate) struct Machine {
 
 impl Machine {
     /// Creates the screen's and the machine's log, where `logs` has a path for them.
-    pub(crate) fn new(room: &Path, logs: &Logs, ends_on_a_halt: bool, may_be_woken: bool) -> Result<Self> {
+    pub(crate) fn new(scene: &Scene<'_>, logs: &Logs, may_be_woken: bool) -> Result<Self> {
         let create = |log: Log| logs.path(log).map(create_log).transpose();
-        let screen = create(Log::Screen)?.map(|file| {
-            let (seen, logged) = Default::default();
-            ScreenLog {
-                file,
-                poll: Poll::new(),
-                seen,
-                logged,
-                logged_at: Instant::now(),
-                has_shown_text: false,
-            }
-        });
+        let (room, ends_on_a_halt) = (scene.room, scene.task.job.proof().is_some());
+        let is_expected = scene.set.is_some_and(|set| set.names(Log::Screen));
+        let screen = create(Log::Screen)?.map(|file| ScreenLog::new(file, room.join("screen"), is_expected));
         let event_log = create(Log::Machine)?;
         let watches_for_a_halt = event_log.is_some() || (ends_on_a_halt && !may_be_woken);
         Ok(Self {
@@ -121,9 +90,7 @@ impl Machine {
         self.monitor = Some(monitor);
         self.keys = Poll::new();
         self.halt.iter_mut().for_each(|halt| *halt = HaltWatch::new());
-        if let Some(screen) = &mut self.screen {
-            (screen.poll, screen.seen, screen.logged) = (Poll::new(), Screen::default(), Screen::default());
-        }
+        self.screen.iter_mut().for_each(ScreenLog::reset);
     }
 
     pub(crate) fn is_monitored(&self) -> bool {
@@ -155,13 +122,6 @@ impl Machine {
     pub(crate) fn listen(&mut self) -> Result<()> {
         let Some(monitor) = &mut self.monitor else { return Ok(()) };
         let mut events = monitor.listen();
-        if let Some(log) = &mut self.screen
-            && monitor.take_answer("screen").is_some()
-        {
-            let dump = self.room.join("screen");
-            log.poll.is_open = false;
-            log.take(Screen::read(&fs::read(&dump).unwrap_or_default()), false).cannot("log", &dump)?;
-        }
         if self.halt.as_mut().is_some_and(|halt| halt.listen(monitor)) {
             events.push(HALT.to_owned());
         }
@@ -187,42 +147,37 @@ impl Machine {
         written.context(|| "cannot write the machine's log".into())
     }
 
-    /// Asks whatever is due.
-    pub(crate) fn ask(&mut self) {
-        let Some(monitor) = self.monitor.as_mut().filter(|monitor| monitor.has_started()) else { return };
-        if self.screen.as_mut().is_some_and(|log| log.poll.is_due(Duration::ZERO)) {
-            let dump = self.room.join("screen");
-            let arguments =
-                json!({ "val": screen::TEXT_ADDRESS, "size": screen::TEXT_BYTES, "filename": dump });
-            monitor.ask("screen", "pmemsave", arguments);
+    /// Looks at the screen, and asks whatever is due. `process` is the launch's folder in `/proc`.
+    pub(crate) fn ask(&mut self, process: &Path) -> Result<()> {
+        if let Some(screen) = &mut self.screen {
+            screen.look(process, self.monitor.as_mut()).context(|| "cannot write the screen's log".into())?;
         }
-        self.halt.iter_mut().for_each(|halt| halt.ask(monitor));
-        if !self.chords.is_empty() && self.keys.is_due(KEY_PERIOD) {
-            monitor.ask(
-                "keyboard",
-                "human-monitor-command",
-                json!({ "command-line": monitor::KEYBOARD_STATUS }),
-            );
+        if let Some(monitor) = self.monitor.as_mut().filter(|monitor| monitor.has_started()) {
+            self.halt.iter_mut().for_each(|halt| halt.ask(monitor));
+            if !self.chords.is_empty() && self.keys.is_due(KEY_PERIOD) {
+                monitor.ask_in_words("keyboard", monitor::KEYBOARD_STATUS, None);
+            }
         }
+        Ok(())
     }
 
-    /// Logs the last thing on the screen, which a guest that exits at once leaves no time to ask for. With
-    /// `is_whole`, that is every row of it, after a blank line.
-    pub(crate) fn take_last_screen(&mut self, process: &Path, is_whole: bool) -> Result<()> {
-        let Some(log) = &mut self.screen else { return Ok(()) };
-        let last = Screen::of_process(process).unwrap_or_else(|| log.seen.clone());
-        if is_whole {
-            log.logged = Screen::default();
-        }
-        let parted = log.file.write_all(if is_whole { b"\n" } else { b"" });
-        parted.and_then(|()| log.take(last, true)).context(|| "cannot write the screen's log".into())
+    /// While one of the launch's processes is exiting.
+    pub(crate) fn glance_at_screen(&mut self, process: &Path) {
+        self.screen.iter_mut().for_each(|screen| screen.glance(process));
+    }
+
+    /// Once QEMU has ended. With `is_whole`, every row of the last screen is logged, after an empty line.
+    pub(crate) fn log_last_screen(&mut self, is_whole: bool) -> Result<()> {
+        let flushed = self.screen.as_mut().map_or(Ok(()), |screen| screen.flush(is_whole));
+        flushed.context(|| "cannot write the screen's log".into())
     }
 
     /// Whether this log could have shown anything. A `forbid` must not hold on one that could not.
     pub(crate) fn has_watched(&self, log: Log) -> bool {
         match log {
             Log::Screen => self.screen.as_ref().is_some_and(|log| log.has_shown_text),
-            _ => self.is_monitored(),
+            Log::Machine => self.is_monitored(),
+            _ => true,
         }
     }
 

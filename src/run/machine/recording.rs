@@ -1,63 +1,29 @@
 //! Our own copies of what one boot prints. They hold nothing of an earlier boot, and outlive the recipe's files.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::fs::File;
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
+use super::mirror::Mirror;
 use super::relay::Relay;
+use super::sources::LogSources;
+use super::stand_in::protocol::StandardStream;
 use crate::markers::{Log, Logs};
 use crate::registry::LogSource;
-use crate::run::machine::stand_in::protocol::StandardStream;
 use crate::run::record::Mishap;
 use crate::support::error::{Context, Result};
-use crate::support::folders::{Stamp, create_folder, create_log};
+use crate::support::folders::{create_folder, create_log};
 
-pub(crate) const LOG_NAMES: [&str; 2] = ["kernel.log", "terminal.log"];
-pub(crate) const SCREEN_LOG: &str = "screen.log";
-pub(crate) const MACHINE_LOG: &str = "machine.log";
 pub(crate) const STDOUT_LOG: &str = "stdout.log";
 pub(crate) const STDERR_LOG: &str = "stderr.log";
 
-/// QEMU ignores a failed write to a log, so with less room than this the log may be cut.
-const LEAST_FREE_BYTES: u64 = 64 << 10;
-
-/// Follows a file that QEMU writes.
-struct Mirror {
-    source: PathBuf,
-    copy: PathBuf,
-    /// The file as an earlier boot left it.
-    stale: Option<Stamp>,
-    /// Where this boot's part of it begins.
-    start: u64,
-    copied: u64,
-    /// How much of the copy comes from before the last power cut.
-    kept: u64,
-}
-
-impl Mirror {
-    fn catch_up(&mut self, cap: u64) -> io::Result<()> {
-        let Ok(file) = fs::metadata(&self.source) else { return Ok(()) };
-        let is_behind = self.copied == 0 || file.len() > self.start + self.copied;
-        if file.is_file() && self.stale != Some(Stamp::new(&file)) && is_behind && self.copied <= cap {
-            let mut source = File::open(&self.source)?;
-            source.seek(SeekFrom::Start(self.start + self.copied))?;
-            let mut copy = File::options().append(true).create(true).open(&self.copy)?;
-            self.copied += io::copy(&mut source.take(cap + 1 - self.copied), &mut copy)?;
-        }
-        Ok(())
-    }
-
-    fn is_out_of_room(&self) -> bool {
-        let is_full =
-            |disk: rustix::fs::StatVfs| disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < LEAST_FREE_BYTES;
-        rustix::fs::statvfs(&self.source).is_ok_and(is_full)
-    }
+fn file_name(log: Log) -> String {
+    format!("{log}.log")
 }
 
 pub(crate) struct Recording {
     pub(crate) folder: PathBuf,
-    sources: [Option<LogSource>; 2],
+    sources: LogSources,
     /// The other logs that the markers read.
     others: Vec<Log>,
     mirrors: Vec<Mirror>,
@@ -68,28 +34,18 @@ pub(crate) struct Recording {
 }
 
 impl Recording {
-    /// A file among `sources` is relative to `directory`. With `appends`, QEMU keeps what such a file held.
+    /// A file among `sources` is relative to `directory`.
     pub(crate) fn new(
         folder: PathBuf,
-        sources: [Option<LogSource>; 2],
+        sources: LogSources,
         others: Vec<Log>,
         directory: &Path,
-        appends: bool,
         cap: u64,
     ) -> Result<Self> {
         create_folder(&folder)?;
-        let mirrors = sources.iter().zip(LOG_NAMES).filter_map(|(source, name)| {
-            let Some(LogSource::File(path)) = source else { return None };
-            let source = directory.join(path);
-            let start = fs::metadata(&source).ok().filter(|_| appends).map_or(0, |file| file.len());
-            Some(Mirror {
-                stale: Stamp::of(&source),
-                source,
-                copy: folder.join(name),
-                start,
-                copied: 0,
-                kept: 0,
-            })
+        let mirrors = sources.own.iter().filter_map(|(log, source)| {
+            let LogSource::File(path) = source else { return None };
+            Some(Mirror::new(directory.join(path), folder.join(file_name(*log))))
         });
         Ok(Self { mirrors: mirrors.collect(), folder, sources, others, relays: Vec::new(), cap, cut: None })
     }
@@ -111,16 +67,17 @@ impl Recording {
                 ends.push((stream, end.try_clone().context(|| "cannot share a pipe".into())?));
                 break;
             }
-            let takes_it = |source: &Option<LogSource>| match source {
-                None | Some(LogSource::File(_)) => false,
-                Some(source) => as_one || *source == own || *source == LogSource::StdoutAndStderr,
+            let takes_it = |source: &LogSource| match source {
+                LogSource::File(_) => false,
+                source => as_one || *source == own || *source == LogSource::StdoutAndStderr,
             };
-            let logs = self.sources.iter().zip(LOG_NAMES).filter(|(source, _)| takes_it(source));
+            let logs = self.sources.own.iter().filter(|(_, source)| takes_it(source));
             let open = |name| {
                 let path = self.folder.join(name);
                 File::options().append(true).create(true).open(&path).cannot("write", &path)
             };
-            let logs = logs.map(|(_, name)| name).chain([name]).map(open).collect::<Result<_>>()?;
+            let logs =
+                logs.map(|(log, _)| file_name(*log)).chain([name.into()]).map(open).collect::<Result<_>>()?;
             let (relay, end) =
                 Relay::start(destination, logs, self.cap).context(|| "cannot relay output".into())?;
             self.relays.push(relay);
@@ -130,18 +87,19 @@ impl Recording {
     }
 
     pub(crate) fn logs(&self) -> Logs {
-        let path = |index: usize| self.sources[index].as_ref().map(|_| self.folder.join(LOG_NAMES[index]));
-        let other = |log, name| self.others.contains(&log).then(|| self.folder.join(name));
-        let paths = [path(0), path(1), other(Log::Screen, SCREEN_LOG), other(Log::Machine, MACHINE_LOG)];
-        Log::ALL.into_iter().zip(paths).filter_map(|(log, path)| Some((log, path?))).collect()
+        let own = self.sources.own.keys().chain(&self.others).map(|log| (log, log));
+        own.chain(&self.sources.aliases)
+            .map(|(log, owner)| (*log, self.folder.join(file_name(*owner))))
+            .collect()
     }
 
     pub(crate) fn kernel_log_is_a_file(&self) -> bool {
-        matches!(self.sources[0], Some(LogSource::File(_)))
+        matches!(self.sources.kernel(), Some(LogSource::File(_)))
     }
 
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        let names = LOG_NAMES.into_iter().chain([SCREEN_LOG, MACHINE_LOG, STDOUT_LOG, STDERR_LOG]);
+        let names = self.sources.own.keys().chain(&self.others).map(|log| file_name(*log));
+        let names = names.chain([STDOUT_LOG, STDERR_LOG].map(String::from));
         names.map(|name| self.folder.join(name)).filter(|path| path.exists()).collect()
     }
 
@@ -164,36 +122,23 @@ impl Recording {
     /// As QEMU ends, and before the recipe learns of that.
     pub(crate) fn close(&mut self, timed_out: bool) -> Result<()> {
         self.drain();
-        // A file may have been written over since it was copied.
-        for mirror in self.mirrors.iter_mut().filter(|mirror| mirror.source.exists() && mirror.copied > 0) {
-            let copy = File::options().write(true).open(&mirror.copy);
-            copy.and_then(|copy| copy.set_len(mirror.kept)).cannot("write", &mirror.copy)?;
-            mirror.copied = 0;
-        }
+        self.mirrors.iter_mut().try_for_each(Mirror::rewind)?;
         self.catch_up();
-        // The recipe's own checks must see the boots before a power cut too.
-        for mirror in self.mirrors.drain(..).filter(|mirror| mirror.kept > 0 && mirror.source.is_file()) {
-            fs::copy(&mirror.copy, &mirror.source).cannot("write", &mirror.source)?;
-        }
+        self.mirrors.drain(..).try_for_each(Mirror::hand_back)?;
         // A QEMU that hung before it opened its log has stalled like any other.
-        let kernel = self.folder.join(LOG_NAMES[0]);
-        if timed_out && self.sources[0].is_some() && !kernel.exists() {
+        let kernel = self.folder.join(file_name(Log::Kernel));
+        if timed_out && self.sources.kernel().is_some() && !kernel.exists() {
             create_log(&kernel)?;
         }
         Ok(())
     }
 
-    /// Between a QEMU whose power was cut and the next, which starts its files from the beginning.
+    /// Between a QEMU whose power was cut and the next.
     pub(crate) fn mark_power_cut(&mut self) -> Result<()> {
         self.drain();
         self.catch_up();
         self.logs().mark_power_cut()?;
-        for mirror in self.mirrors.iter_mut().filter(|mirror| mirror.source.is_file()) {
-            File::create(&mirror.source).cannot("write", &mirror.source)?;
-            (mirror.start, mirror.copied) = (0, 0);
-            mirror.kept = mirror.copy.metadata().map_or(0, |copy| copy.len());
-        }
-        Ok(())
+        self.mirrors.iter_mut().try_for_each(Mirror::restart)
     }
 
     pub(crate) fn drain(&self) {

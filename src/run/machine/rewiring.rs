@@ -5,8 +5,9 @@ use std::io::Read;
 use std::path::Path;
 
 use super::Scene;
+use super::sources::{LogSources, source_of};
 use crate::markers::Log;
-use crate::qemu::{self, Access, Usage, edits};
+use crate::qemu::{self, Access, Console, Sink, Usage, edits};
 use crate::registry::LogSource;
 use crate::run::test::{MarkerRole, consoles};
 use crate::support::error::{Error, Result};
@@ -16,8 +17,7 @@ use crate::support::folders::resolved;
 pub(crate) struct Wiring {
     pub(crate) arguments: Vec<String>,
     pub(crate) usage: Usage,
-    /// Where the kernel log and the terminal log appear.
-    pub(crate) logs: [Option<LogSource>; 2],
+    pub(crate) logs: LogSources,
 }
 
 impl Wiring {
@@ -30,14 +30,11 @@ impl Wiring {
     ) -> Result<Self> {
         let (usage, expected) = (qemu::usage(arguments), scene.expected);
         let logs = expected.map_or_else(|| consoles(&usage), |expected| expected.logs(&usage));
-        let mut wiring = Self { arguments: arguments.to_vec(), usage, logs };
+        let mut wiring = Self { arguments: arguments.to_vec(), usage, logs: LogSources::new(logs) };
         let role = scene.task.job.marker_role;
         // Markers that were lifted from a recipe read what the recipe reads, and no more.
-        if role != MarkerRole::Explains || expected.is_none() {
-            let is_a_pipe = |file: &str| directory.join(file).metadata().is_ok_and(|file| !file.is_file());
-            wiring.logs[0].take_if(|log| matches!(log, LogSource::File(file) if is_a_pipe(file)));
-            wiring.find_the_guests_text(scene, &format!("{}/tap-{number}.log", scene.room.display()));
-        }
+        let may_tap = role != MarkerRole::Explains || expected.is_none();
+        wiring.hear_every_console(scene, directory, may_tap.then_some(number))?;
         if role == MarkerRole::ReplacesChecks && !scene.is_debugged() {
             wiring.edit(edits::without_window(&wiring.arguments));
         }
@@ -74,20 +71,65 @@ impl Wiring {
         }
     }
 
-    /// Taps a serial port that leads to no log, and takes in what the guest prints by semihosting.
-    fn find_the_guests_text(&mut self, scene: &Scene<'_>, tap: &str) {
-        let is_read = scene.task.job.proof().is_none() || scene.set.is_some_and(|set| set.reads(Log::Kernel));
-        let default = || edits::tap_default_port(&self.arguments, &self.usage, tap).filter(|_| is_read);
-        if self.logs[0].is_none()
-            && let Some(tapped) = edits::tap_serial_port(&self.arguments, tap).or_else(default)
-        {
-            self.edit(tapped);
-            self.logs[0] = Some(LogSource::File(tap.to_owned()));
+    /// Gives each console a log. With the `launch`'s number, one that leads to nothing readable is tapped.
+    fn hear_every_console(
+        &mut self,
+        scene: &Scene<'_>,
+        directory: &Path,
+        launch: Option<usize>,
+    ) -> Result<()> {
+        let is_a_pipe = |source: &LogSource| matches!(source, LogSource::File(file) if directory.join(file).metadata().is_ok_and(|file| !file.is_file()));
+        let consoles = self.usage.every_console.clone();
+        let mut sources = Vec::from_iter(
+            consoles.iter().map(|console| source_of(&console.sink).filter(|source| !is_a_pipe(source))),
+        );
+        if let Some(launch) = launch {
+            self.logs.own.retain(|_, source| !is_a_pipe(source));
+            let readable = Vec::from_iter(sources.iter().flatten().cloned());
+            let first =
+                consoles.iter().position(|console| Some(&console.sink) == self.usage.consoles.first());
+            let first = first
+                .filter(|first| self.logs.kernel().is_none() && is_worth_hearing(scene, &consoles[*first]));
+            for (index, console) in consoles.iter().enumerate() {
+                let tap = format!("{}/tap-{launch}-{index}.log", scene.room.display());
+                let shared = consoles[..index].iter().position(|other| other.origin == console.origin);
+                if sources[index].is_some() || (scene.set.is_none() && Some(index) != first) {
+                    continue;
+                } else if let Some(other) = shared {
+                    sources[index] = sources[other].clone();
+                } else if let Some(tapped) = edits::tap(&self.arguments, console, &tap) {
+                    self.edit(tapped);
+                    sources[index] = Some(LogSource::File(tap));
+                }
+            }
+            match first.and_then(|first| sources[first].clone()) {
+                Some(source) => _ = self.logs.own.insert(Log::Kernel, source),
+                None if self.logs.kernel().is_none() => {
+                    self.logs.stand_in_for_the_first_port(readable.into_iter())
+                }
+                None => {}
+            }
+            self.hear_semihosting();
         }
-        // Which of the two streams semihosting prints on depends on the call that the guest makes.
-        let free = self.logs.iter_mut().find(|source| !matches!(source, Some(LogSource::File(_))));
-        if let Some(source) = free.filter(|_| self.usage.semihosting) {
-            *source = Some(LogSource::StdoutAndStderr);
+        let heard =
+            consoles.iter().zip(sources).filter_map(|(console, source)| Some((console.kind, source?)));
+        let unheard = heard.filter(|(kind, source)| !self.logs.add(*kind, source.clone())).count();
+        if unheard > 0 && scene.set.is_some_and(|set| set.reads(Log::Console8)) {
+            return Err(Error::new(
+                "the machine has more consoles than the eight that `any` can read, beside the debug console",
+            )
+            .remedy("name the logs one by one, or give the machine fewer consoles"));
+        }
+        Ok(())
+    }
+
+    /// Which of QEMU's two streams semihosting prints on depends on the call that the guest makes.
+    fn hear_semihosting(&mut self) {
+        if self.usage.semihosting {
+            let is_free = |log: &Log| !matches!(self.logs.own.get(log), Some(LogSource::File(_)));
+            let log = Log::SERIAL.into_iter().find(is_free).unwrap_or(Log::FURTHER[0]);
+            self.logs.aliases.remove(&log);
+            self.logs.own.insert(log, LogSource::StdoutAndStderr);
         }
     }
 
@@ -108,6 +150,17 @@ impl Wiring {
         };
         let mut disks = self.usage.files.iter().filter(|(_, access)| *access == Access::ReadWrite);
         disks.find(|(disk, _)| !is_private(&disk.path)).map(|(disk, _)| &disk.path)
+    }
+}
+
+/// Whether a first serial port that leads to nothing readable is the kernel's console all the same.
+fn is_worth_hearing(scene: &Scene<'_>, port: &Console) -> bool {
+    match &port.sink {
+        Sink::Elsewhere(place) if place == "null" || place == "/dev/null" => false,
+        Sink::Elsewhere(place) if place == "vc" => {
+            scene.task.job.proof().is_none() || scene.set.is_some_and(|set| set.reads(Log::Kernel))
+        }
+        _ => true,
     }
 }
 

@@ -75,11 +75,11 @@ impl Restart {
         let is_needed = !scene.other_logs().is_empty() || scene.set.is_some_and(MarkerSet::presses_keys);
         let is_for_qemu =
             !launching.is_script || (is_needed && !scene.view.isolation.has_namespaces() && hands_them_on());
-        let has_one = arguments
-            .windows(2)
-            .any(|pair| pair[0] == "-readconfig" && pair[1].starts_with("/proc/self/fd/"));
         Self {
-            takes_a_monitor: is_for_qemu && !has_one && ends_cleanly(arguments),
+            takes_a_monitor: is_for_qemu
+                && !monitor::is_connected(arguments)
+                && monitor::can_connect(arguments)
+                && ends_cleanly(arguments),
             is_held: monitor::may_hold(arguments),
         }
     }

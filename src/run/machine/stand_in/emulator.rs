@@ -5,14 +5,13 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Signal, kill_process};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
@@ -123,11 +122,11 @@ impl RealEmulator<'_> {
                 StandardStream::Stderr => dup2_stderr(descriptor)?,
                 StandardStream::Monitor => {
                     fcntl_setfd(&descriptor, FdFlags::empty())?;
-                    let mut file = File::from(memfd_create("monitor", MemfdFlags::empty())?);
-                    file.write_all(monitor::configuration(descriptor.as_raw_fd()).as_bytes())?;
-                    command.arg("-readconfig").arg(format!("/proc/self/fd/{}", file.as_raw_fd()));
+                    let arguments =
+                        Vec::from_iter(self.arguments.iter().map(|word| word.to_string_lossy().into_owned()));
+                    command.args(monitor::connection(&arguments, descriptor.as_raw_fd()));
                     command.args(start.is_held.then_some("-S"));
-                    inherited.extend([descriptor, file.into()]);
+                    inherited.push(descriptor);
                 }
             }
         }
