@@ -11,8 +11,8 @@ use crate::support::REPOSITORY;
 
 /// Lowest first. A module may import only those before it.
 const ORDER: [&str; 15] = [
-    "support", "template", "make", "recipe", "qemu", "markers", "registry", "bench", "project", "derive",
-    "drift", "host", "run", "outcome", "cli",
+    "support", "host", "template", "make", "recipe", "qemu", "markers", "registry", "bench", "project",
+    "derive", "drift", "run", "outcome", "cli",
 ];
 
 /// A folder with more Rust files than this is hard to take in, and should be split by subject.
@@ -22,7 +22,7 @@ const MOST_FILES: usize = 20;
 const MOST_FILES_OF_A_TYPE: usize = 5;
 
 /// The modules that still have circles inside.
-const TANGLED: [&str; 6] = ["derive::plan", "host", "markers", "project", "qemu", "run"];
+const TANGLED: [&str; 4] = ["derive::plan", "host", "project", "run"];
 
 /// Each Rust file under `src/` that is no test: its path there, and its text.
 fn product_files() -> Vec<(String, String)> {

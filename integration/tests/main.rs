@@ -12,6 +12,7 @@ mod doctor;
 mod evidence;
 mod fail_closed;
 mod fixtures;
+mod guests;
 mod host_make;
 mod inline;
 mod isolation;

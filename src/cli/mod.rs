@@ -9,6 +9,7 @@ mod doctor;
 mod edge;
 mod evidence;
 mod explain;
+mod guest;
 mod init;
 mod launch;
 mod list;
@@ -16,7 +17,6 @@ mod log;
 mod mutate;
 mod ninja;
 mod prepare;
-mod record;
 mod refresh;
 mod run;
 mod shared;
@@ -54,7 +54,8 @@ enum Subcommands {
     Run(run::Args),
     Log(log::Args),
     Debug(debug::Args),
-    Record(record::Args),
+    Record(guest::record::Args),
+    Exec(guest::exec::Args),
     Assert(assert::Args),
     Mutate(mutate::Args),
     Bench(Box<bench::Args>),
@@ -79,7 +80,8 @@ fn dispatch(Cli { place, command }: Cli) -> Result<Exit> {
         Subcommands::Run(args) => run::run(&place, args),
         Subcommands::Log(args) => log::run(&place, args),
         Subcommands::Debug(args) => debug::run(&place, args),
-        Subcommands::Record(args) => record::run(&place, args),
+        Subcommands::Record(args) => guest::record::run(&place, args),
+        Subcommands::Exec(args) => guest::exec::run(&place, args),
         Subcommands::Assert(args) => assert::run(&place, args),
         Subcommands::Mutate(args) => mutate::run(&place, args),
         Subcommands::Bench(args) => bench::run(&place, *args),

@@ -78,7 +78,7 @@ pub(super) fn execute(
     plan.globs.retain(|_| failures.is_none());
     plan.notices.iter().for_each(|notice| note!("{}", printable(notice)));
 
-    // The markers that `record` tries out are in no registry.
+    // The markers that `record` and `exec` make are in no registry.
     if project.trial_markers.is_none()
         && let Some(notice) = drift::staleness_notice(project, &plan.registry)?
     {
@@ -118,7 +118,9 @@ pub(super) fn execute(
     }))?;
 
     let (outcomes, signal) = watch(&ninja, &graph, jobs, options, unjudged, &mut reporter)?;
-    remember_failures(&graph, &outcomes)?;
+    if project.trial_markers.is_none() {
+        remember_failures(&graph, &outcomes)?;
+    }
     let exit = reporter.finish()?;
     for folder in [graph.work_folder()].iter().chain(&setup.policy.cache) {
         Store::open(folder)?.trim(project.settings.max_cache_bytes);

@@ -54,6 +54,26 @@ impl Derivation {
         self.proofs_folder.join(format!("{target}.markers"))
     }
 
+    /// The targets that start QEMU, and that a goal with no recipe leads to through others like it.
+    pub(crate) fn forwarded_to(&self, goal: &str) -> Vec<String> {
+        let (mut found, mut seen, mut open) = (Vec::new(), BTreeSet::new(), vec![goal.to_owned()]);
+        while let Some(name) = open.pop() {
+            match self.makefile.rule(&name) {
+                _ if !seen.insert(name.clone()) => {}
+                Ok(Some(rule)) if !rule.has_recipe => {
+                    let lists = rule.prerequisites.iter().flat_map(|list| list.force(&*self.host));
+                    open.extend(
+                        lists.flat_map(|list| Vec::from_iter(list.split_whitespace().map(str::to_owned))),
+                    );
+                }
+                _ if name != goal && self.registry.targets().any(|target| target == name) => found.push(name),
+                _ => {}
+            }
+        }
+        found.sort();
+        found
+    }
+
     /// Where the target's rule is.
     pub(crate) fn location(&self, target: &str) -> Option<&Location> {
         self.notes(target)?.rule.as_ref()

@@ -83,8 +83,11 @@ impl<'a> Deriver<'a> {
             .or(proofs_folder.strip_prefix("."))
             .unwrap_or(&proofs_folder)
             .to_owned();
-        let mut adopted = candidates::adopted(&project.folder, &proofs_folder)?;
-        adopted.extend(project.trial_markers.clone());
+        // Markers that are tried out are for one boot, and the target's scenarios would run with it.
+        let adopted = match project.trial_markers.clone() {
+            Some(trial) => [trial].into(),
+            None => candidates::adopted(&project.folder, &proofs_folder)?,
+        };
         Ok(Self {
             project,
             host: inputs.host.clone(),

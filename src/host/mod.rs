@@ -3,6 +3,7 @@
 pub(crate) mod kvm;
 pub(crate) mod limits;
 pub(crate) mod packages;
+pub(crate) mod posix_regex;
 pub(crate) mod process;
 pub(crate) mod trace;
 pub(crate) mod truncation;

@@ -82,10 +82,6 @@ impl FromIterator<(Log, PathBuf)> for Logs {
 }
 
 impl Logs {
-    pub(crate) fn from_fn(mut path: impl FnMut(Log) -> Option<PathBuf>) -> Self {
-        Log::ALL.into_iter().filter_map(|log| Some((log, path(log)?))).collect()
-    }
-
     pub(crate) fn path(&self, log: Log) -> Option<&Path> {
         self.0.get(&log).map(PathBuf::as_path)
     }
@@ -100,10 +96,6 @@ impl Logs {
 
     pub(crate) fn insert(&mut self, log: Log, path: PathBuf) {
         self.0.insert(log, path);
-    }
-
-    pub(crate) fn remove(&mut self, log: Log) -> Option<PathBuf> {
-        self.0.remove(&log)
     }
 
     /// Whether a log that comes before this one among these is the same console.

@@ -1,6 +1,6 @@
 //! Marker sets: the grammar, the asserter and the mutation gate.
 //!
-//! Lowest first: `logs`, `matching`, `cases`, `shell`, `measures`, `set`, `syntax`, `judge`, and then `drive`, `gate` and `record`.
+//! Lowest first: `logs`, `matching`, `cases`, `shell`, `measures`, `set`, `syntax`, `judge`, and then `drive`, `gate`, `record` and `one_command`.
 
 mod cases;
 mod drive;
@@ -9,6 +9,7 @@ mod judge;
 mod logs;
 mod matching;
 mod measures;
+pub(crate) mod one_command;
 pub(crate) mod record;
 mod set;
 mod shell;

@@ -8,6 +8,7 @@ use proptest::prelude::*;
 
 use super::Access::{Firmware, Folder, Read, ReadWrite, Write};
 use super::arguments::option_name;
+use super::usage::Mention;
 use super::*;
 
 const QEMU: &str = "qemu-system-x86_64";

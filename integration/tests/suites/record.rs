@@ -95,7 +95,7 @@ fn a_guest_that_panics_reboots_or_shows_nothing_is_refused() {
         (starting("stdio -no-reboot", "reboot"), "the guest reboots, as it does after a triple fault"),
         (
             silent,
-            "the guest shows nothing that is the same each time, on its serial port or on a text screen",
+            "the guest shows nothing that is the same each time, on a console or on a text screen",
         ),
     ] {
         project

@@ -7,9 +7,9 @@ use std::thread;
 
 use serde::{Deserialize, Serialize};
 
-use super::locale::Locale;
 use super::pattern::{Pattern, PatternKind};
 use super::regex::RegexDialect;
+use crate::host::posix_regex::Locale;
 use crate::support::error::{Error, Result};
 
 /// How grep is run, and what counts as the guest's first sign of life.

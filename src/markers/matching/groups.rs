@@ -8,40 +8,24 @@ use std::ops::Range;
 use memchr::memmem::Finder;
 
 use super::grep::Matching;
-use super::locale::Locale;
 use super::pattern::Pattern;
+use crate::host::posix_regex::{Locale, PosixRegex};
 use crate::support::error::{Error, Result};
 
 pub(crate) struct Grouper {
-    /// It is boxed because C does not promise that it can be moved.
-    regex: Box<libc::regex_t>,
-    locale: Locale,
+    regex: PosixRegex,
     /// Finds text that every match contains, which spares most lines the slow search.
     needed: Finder<'static>,
 }
 
-// SAFETY: it owns all that its pointers lead to, and none of that is tied to a thread.
-unsafe impl Send for Grouper {}
-
 impl Grouper {
     pub(crate) fn new(pattern: &Pattern, matching: &Matching) -> Result<Self> {
-        let locale = Locale::load(&matching.locale)?;
-        let invalid = || {
+        let regex = PosixRegex::new(&pattern.text, Locale::load(&matching.locale)?).ok_or_else(|| {
             Error::new(format!("the C library rejects the regular expression '{}'", pattern.text))
                 .remedy("put a backslash before each of *+?{}() that stands for itself")
-        };
-        let text = CString::new(pattern.text.as_str()).map_err(|_| invalid())?;
-        let mut regex = Box::<libc::regex_t>::new_uninit();
-        // SAFETY: both pointers are valid for the call.
-        if locale.during(|| unsafe { libc::regcomp(regex.as_mut_ptr(), text.as_ptr(), libc::REG_EXTENDED) })
-            != 0
-        {
-            return Err(invalid());
-        }
-        let needed = Finder::new(&if matching.is_plain() { pattern.needed_text() } else { String::new() })
-            .into_owned();
-        // SAFETY: `regcomp` succeeded, so it has filled the value in.
-        Ok(Self { regex: unsafe { regex.assume_init() }, locale, needed })
+        })?;
+        let needed = if matching.is_plain() { pattern.needed_text() } else { String::new() };
+        Ok(Self { regex, needed: Finder::new(&needed).into_owned() })
     }
 
     /// `None` if the line does not match. The group is empty if the pattern has none, or if it took no part.
@@ -54,28 +38,10 @@ impl Grouper {
         let text = self.needed.find(line).and_then(|_| CString::new(line).ok());
         let mut from = 0;
         std::iter::from_fn(move || {
-            let rest =
-                text.as_ref()?.as_bytes_with_nul().get(from..).filter(|rest| from == 0 || rest.len() > 1)?;
-            let mut groups = [libc::regmatch_t { rm_so: -1, rm_eo: -1 }; 2];
-            let flags = if from == 0 { 0 } else { libc::REG_NOTBOL };
-            // SAFETY: the expression is compiled, the text ends in a NUL, and `groups` has the length that is given.
-            let search = || unsafe {
-                libc::regexec(&*self.regex, rest.as_ptr().cast(), groups.len(), groups.as_mut_ptr(), flags)
-            };
-            if self.locale.during(search) != 0 {
-                return None;
-            }
-            let at = |offset| from + usize::try_from(offset).unwrap_or(0);
-            let group = at(groups[1].rm_so)..at(groups[1].rm_eo);
-            from = at(groups[0].rm_eo).max(from + 1);
+            let text = text.as_ref().filter(|text| from == 0 || from < text.count_bytes())?;
+            let [whole, group] = self.regex.find(text, from)?;
+            from = whole.end.max(from + 1);
             Some(group)
         })
-    }
-}
-
-impl Drop for Grouper {
-    fn drop(&mut self) {
-        // SAFETY: the expression is compiled, and is never used again.
-        unsafe { libc::regfree(&mut *self.regex) }
     }
 }

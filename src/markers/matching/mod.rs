@@ -5,7 +5,6 @@ pub(super) mod form;
 pub(super) mod grep;
 pub(super) mod groups;
 pub(super) mod lines;
-mod locale;
 pub(super) mod matcher;
 pub(super) mod pattern;
 pub(super) mod regex;

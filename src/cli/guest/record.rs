@@ -1,18 +1,16 @@
 //! `bootproof record`
 
-use std::num::NonZero;
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
-use super::Folders;
-use super::run::{Options, execute};
+use super::trial;
+use crate::cli::shared::folders::Folders;
 use crate::derive;
-use crate::markers::record::{RecordedBoot, marker_text, timeout_line, vary};
-use crate::markers::{Log, MarkerSet};
+use crate::markers::record::{FittingSets, RecordedBoot, common_prompt, marker_text, timeout_line, vary};
+use crate::markers::{Judgement, Log, MarkerSet};
 use crate::outcome::explain::{Cause, Explained};
-use crate::outcome::report::Outputs;
 use crate::project::Project;
-use crate::registry;
-use crate::run::graph::Wanted;
+use crate::qemu::{self, Access};
 use crate::run::judge::{Alarm, Attempt, Outcome, Verdict};
 use crate::run::record::Ending;
 use crate::run::test::Policy;
@@ -30,11 +28,13 @@ const OUTPUT_LINES: usize = 10;
 
 /// It only has every log recorded, and ends a reboot loop. Its verdict is not used.
 const WATCHING: &str =
-    "exit-status any\nforbid machine text 'reset'\ncount-ge-0 kernel text 'x'\ncount-ge-0 screen text 'x'\n";
+    "exit-status any\nforbid machine text 'reset'\ncount-ge-0 kernel text 'x'\ncount-ge-0 any text 'x'\n";
+/// The built-in sets that read a report of test cases.
+const REPORT_FORMATS: [&str; 5] = ["unity", "gtest", "ztest", "rust-test", "kselftest"];
 
 /// Boot a target that nothing checks a few times, and write its marker file from what was the same each time
 #[derive(clap::Args)]
-pub(super) struct Args {
+pub(crate) struct Args {
     /// Replace the marker file if there is one
     #[arg(long)]
     force: bool,
@@ -46,22 +46,22 @@ pub(super) struct Args {
     arguments: Vec<String>,
 }
 
-pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
-    let (mut project, target) = place.project_and_target(&args.arguments)?;
-    let trial = project.try_markers(&target, &format!("{WATCHING}timeout {LONGEST_BOOT}\n"))?;
-    let derivation = derive::current(&project)?;
+pub(crate) fn run(place: &Folders, args: Args) -> Result<Exit> {
+    let (mut project, goal) = place.project_and_target(&args.arguments)?;
+    let (watching, began) = (format!("{WATCHING}timeout {LONGEST_BOOT}\n"), SystemTime::now());
+    let mut trial = project.try_markers(&goal, &watching)?;
+    let mut derivation = derive::current(&project)?;
+    let target = trial::booting_goal(&derivation, &goal)?;
+    if target != goal {
+        note!("{}", printable(&format!("{goal} only leads to {target}, which is recorded in its place")));
+        trial = project.try_markers(&target, &watching)?;
+        derivation = derive::current(&project)?;
+    }
     let file = derivation.marker_file_for(&target);
     if file.symlink_metadata().is_ok() && !args.force {
         return Err(Error::new(format!("{} exists already", file.display())).remedy("--force replaces it"));
     }
-    if !derivation.registry.proofs.contains_key(&target) {
-        return Err(match derivation.registry.skipped.get(&target) {
-            Some(skip) => {
-                Error::new(format!("{target} cannot be recorded: {}", skip.detail)).remedy(&skip.remedy)
-            }
-            None => registry::unknown_target(&target, derivation.registry.targets()),
-        });
-    }
+    trial::check_is_a_proof(&derivation, &target, "be recorded")?;
     if let Some(check) = derivation.notes(&target).and_then(|notes| notes.replaced.first()) {
         let error =
             Error::new(format!("{target} has checks of its own, which a recording would replace: {check}"));
@@ -79,11 +79,7 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let boot = |times: u32, records: bool| -> Result<Outcome> {
         let policy =
             Policy { repeat: Some(times), records, timeout_scale: args.timeout_scale, ..Policy::default() };
-        let outputs = Outputs { silent: true, ..Outputs::default() };
-        let options = Options { jobs: Some(NonZero::<usize>::MIN), policy, outputs, ..Options::default() };
-        let (_, mut outcomes) = execute(&project, Wanted::Proofs, std::slice::from_ref(&target), &options)?;
-        let outcome = outcomes.pop().ok_or_else(|| refuse("it did not run".into()))?;
-        let Explained { outcome, diagnosis, attempts } = Explained::of(outcome);
+        let Explained { outcome, diagnosis, attempts } = trial::boot(&project, &target, policy)?;
         // The markers only watch, so their verdict is no reason to refuse.
         let mut failures = diagnosis.into_iter().chain(attempts.into_iter().flatten());
         match failures.find(|failure| !matches!(failure.cause, Cause::Markers | Cause::Stall)) {
@@ -102,7 +98,7 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
         );
         let outcome = boot(times, true)?;
         let samples = samples(&outcome).map_err(refuse)?;
-        let text = marker_text(&target, &samples).map_err(refuse)?;
+        let text = marker_text(&target, &samples, &fitting_sets(&project, &outcome)?).map_err(refuse)?;
         Ok((outcome, samples, text))
     };
     let (outcome, samples, mut text) = match watch(BOOTS)? {
@@ -128,7 +124,64 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     files::replace(&file, text.as_bytes())?;
     say!("{text}");
     say!("wrote {}; `bootproof run {}` runs it", file.display(), printable(&target));
+    if common_prompt(&samples).is_some() {
+        let scenario = file.with_extension("").join("NAME.markers");
+        say!("to test a command, write a scenario, {}:", scenario.display());
+        say!(
+            "  include '../{}'\n  run     'COMMAND'\n  then    kernel text 'OUTPUT'",
+            file.file_name().unwrap_or_default().display()
+        );
+    }
+    for disk in used_disks(&project, &outcome, began) {
+        note!(
+            "warning: {}",
+            printable(&format!(
+                "the boots started from {disk}, which has been written to since it was made, as by `make {target}`; \
+             a clean checkout may print something else, so remove it and record again with --force"
+            ))
+        );
+    }
     Ok(Exit::Passed)
+}
+
+fn launch(outcome: &Outcome) -> &[String] {
+    outcome.attempts.last().and_then(|attempt| attempt.record.boot()).map_or(&[], |boot| &boot.argv[1..])
+}
+
+fn fitting_sets(project: &Project, outcome: &Outcome) -> Result<FittingSets> {
+    let names_a_console =
+        |word: &String| ["console=tty", "console=hvc"].iter().any(|console| word.contains(console));
+    let crashes = [
+        ("linux", launch(outcome).iter().any(names_a_console)),
+        ("rust-panic", project.folder.join("Cargo.toml").is_file()),
+    ];
+    let mut fitting = FittingSets {
+        crashes: crashes.iter().filter(|set| set.1).map(|set| set.0).collect(),
+        reports: Vec::new(),
+    };
+    for name in REPORT_FORMATS {
+        let (set, matching) = (MarkerSet::parse(&format!("use {name}"), name)?, project.settings.matching());
+        let judgements =
+            outcome.attempts.iter().map(|attempt| set.judge(attempt.record.logs(), 0, &matching));
+        fitting
+            .reports
+            .extend(judgements.collect::<Result<Vec<_>>>()?.iter().all(Judgement::passed).then_some(name));
+    }
+    Ok(fitting)
+}
+
+/// The disks that the guest can write to, and that were written to after they had been made and before `began`.
+fn used_disks(project: &Project, outcome: &Outcome, began: SystemTime) -> Vec<String> {
+    /// Less than QEMU takes to start.
+    const WHILE_IT_IS_MADE: Duration = Duration::from_millis(30);
+    let is_used = |disk: &String| {
+        let dates =
+            project.folder.join(disk).metadata().and_then(|file| Ok((file.created()?, file.modified()?)));
+        dates.is_ok_and(|(created, modified)| created + WHILE_IT_IS_MADE < modified && modified < began)
+    };
+    let disks =
+        qemu::usage(launch(outcome)).files.into_iter().filter(|(_, access)| *access == Access::ReadWrite);
+    disks.map(|(disk, _)| disk.path).filter(is_used).collect()
 }
 
 /// `output` is what shows the reason, such as the end of a failed build.
@@ -172,10 +225,15 @@ fn samples(outcome: &Outcome) -> Result<Vec<RecordedBoot>, String> {
             Some(_) => return Err("the guest reboots, as it does after a triple fault".into()),
             None => {}
         }
+        let logs = attempt.record.logs();
+        let others = Log::TEXT
+            .into_iter()
+            .filter(|log| ![Log::Kernel, Log::Screen].contains(log) && !logs.repeats(*log, &Log::TEXT));
         Ok(RecordedBoot {
-            serial: read(attempt.record.logs().path(Log::Kernel))?,
-            screen: read(attempt.record.logs().path(Log::Screen))?,
-            is_monitored: attempt.record.logs().path(Log::Machine).is_some(),
+            consoles: others.map(|log| read(logs.path(log))).collect::<Result<_, _>>()?,
+            serial: read(logs.path(Log::Kernel))?,
+            screen: read(logs.path(Log::Screen))?,
+            is_monitored: logs.path(Log::Machine).is_some(),
             status: attempt.record.status().filter(|_| attempt.record.ending() == Ending::Exited),
             seconds: seconds(attempt),
         })

@@ -1,0 +1,91 @@
+//! `run`, `measure`, `within` and `exec`, from the marker file to the reports.
+
+use serde_json::json;
+
+use crate::run::run;
+use crate::support::{Project, expect};
+
+/// The kernel of `fixtures/scenarios`, whose shell does not know `$?`.
+fn toy(markers: &str) -> Project {
+    let project = Project::fixture("scenarios");
+    project.tool("rm", &["-r", "proofs", "bootproof.toml", "proof-registry.toml"]).passes();
+    project.write("proofs/run.markers", format!("enter cr\nprompt 'toy> '\nstop-after 0\ntimeout 600\n{markers}"));
+    project
+}
+
+/// A real shell on a real terminal, in the place of QEMU.
+fn shell(program: &str, markers: &str) -> Project {
+    let project = Project::new("qemu: kernel\n\tqemu-system-x86_64 -display none -serial stdio -kernel kernel\n");
+    let mock = format!(
+        "#!/bin/sh\ncase $1 in -display) ;; *) exit ;; esac\n\
+         exec script -qc 'stty cols 80 rows 24; PS1=\"sh# \" HISTFILE=/dev/null {program}' /dev/null\n"
+    );
+    project.write("kernel", "").write_script("bin/qemu-system-x86_64", &mock);
+    project.write("proofs/qemu.markers", format!("prompt '# '\nshell posix\nstop-after 0\n{markers}"));
+    project
+}
+
+#[test]
+fn each_command_is_a_case_and_each_measure_is_reported_and_verified() {
+    let project = toy("run 'echo hi'\nthen kernel line 'hi'\nrun 'memory'\nmeasure ram kernel min 16 'memory: ([0-9]+)'\n");
+    let result = &run(&project, &["run", "--junit", "junit.xml", "--html", "page.html", "--evidence", "evidence"], 0)["run"];
+    let names = Vec::from_iter(result["cases"].as_array().unwrap().iter().map(|case| &case["name"]));
+    assert_eq!((json!(names), &result["measures"]), (json!(["echo hi", "memory"]), &json!([{ "name": "ram", "value": 32.0 }])));
+    assert!(project.read("junit.xml").contains("name=\"echo hi\"") && project.read("page.html").contains("ram"));
+    project.bootproof(&["evidence", "verify", "evidence"]).passes();
+    project.bootproof(&["run", "run", "MEMORY=8", "-j1"]).is(expect![[""]]);
+}
+
+#[test]
+fn a_wrong_answer_ends_the_boot_and_is_shown_with_its_command() {
+    let project = toy("run 'echo count 2'\nthen kernel line 'count 1'\nrun 'memory'\n");
+    project.bootproof(&["run", "run", "-j1"]).is(expect![[""]]);
+}
+
+#[test]
+fn a_step_that_is_late_ends_the_boot_as_a_timeout_would() {
+    let project = toy("run 'echo hi'\nwithin 0.5\nrequire kernel text 'never'\n");
+    let attempt = &run(&project, &["run"], 1)["run"]["attempts"][0];
+    assert_eq!((&attempt["ending"], &attempt["status"]), (&json!("timed-out"), &json!(124)));
+}
+
+#[test]
+fn real_shells_give_their_statuses_and_their_echo_of_a_long_line_meets_nothing() {
+    let long = format!("true {} && echo done | tr a-z A-Z", "padding ".repeat(20));
+    for program in ["busybox sh", "dash", "TERM=xterm bash --norc", "TERM=dumb bash --norc"] {
+        let project = shell(program, &format!("run '{long}'\nthen kernel line 'DONE'\nrun '(exit 3) # a comment'\nstatus 3\n"));
+        run(&project, &[], 0);
+        let headline = |old, new| run(project.edit("proofs/qemu.markers", old, new), &[], 1)["qemu"]["failure"]["headline"].clone();
+        assert!(headline("status 3", "status 4").as_str().unwrap().starts_with("`(exit 3) # a comment` ended with status 3"));
+        assert!(headline("line 'DONE'", "text 'A-Z'").as_str().unwrap().contains("` did not print 'A-Z'"), "{program}");
+    }
+}
+
+#[test]
+fn exec_prints_only_the_commands_output_and_exits_with_its_status() {
+    let project = shell("busybox sh", "forbid any text 'FAIL'\nrun 'false'\n");
+    project.write("proofs/qemu/other.markers", "include '../qemu.markers'\n");
+    let output = project.bootproof(&["exec", "A=1", "qemu", "b=FAIL; echo $A $b; printf end; (exit 7)"]);
+    assert_eq!((output.status, &*output.stdout, &*output.stderr), (7, "1 FAIL\nend", ""));
+    let output = toy("").bootproof(&["exec", "run", "memory"]);
+    assert_eq!((output.status, &*output.stdout, &*output.stderr), (0, "memory: 32 MiB\n", ""));
+}
+
+#[test]
+fn exec_says_why_it_has_no_answer() {
+    let project = toy("");
+    project.bootproof(&["exec", "run", "panic now"]).is(expect![[""]]);
+    project.bootproof(&["exec", "run"]).is(expect![[""]]);
+    project.bootproof(&["exec", "run-vga", "ls"]).is(expect![[""]]);
+    project.write("proofs/run.markers", "require kernel text 'toy'\n").bootproof(&["exec", "run", "ls"]).is(expect![[""]]);
+}
+
+#[test]
+fn record_writes_the_prompt_for_a_scenario_to_use_and_warns_of_a_used_disk() {
+    let project = toy("");
+    project.tool("sh", &["-c", "rm -r proofs && make -s"]).passes();
+    project.tool("sh", &["-c", "sleep 0.1 && printf x 1<>build/disk.img"]).passes();
+    project.bootproof(&["record", "run", "--timeout-scale", "0.5"]).masking("timeout [0-9]+", "timeout N").is(expect![[""]]);
+    project.write("proofs/run/echo.markers", "include '../run.markers'\nenter cr\nrun 'echo hi'\nthen kernel line 'hi'\n");
+    run(&project, &["run/echo"], 0);
+}

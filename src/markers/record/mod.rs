@@ -1,0 +1,10 @@
+//! Makes a marker set from what several boots of one guest had in common.
+
+mod printed;
+mod signs;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+pub(crate) use printed::{RecordedBoot, vary};
+pub(crate) use writer::{FittingSets, common_prompt, marker_text, timeout_line};
