@@ -27,7 +27,9 @@ const FRAME: &str = r#"
 
 /// A project whose target `test-a` boots `disk` with these options, and is judged by these markers.
 fn machine(options: &str, markers: &str) -> Project {
-    let project = Project::new(&format!("test-a:\n\t{IDLE_MACHINE} {EXIT_DEVICE} -drive file=disk,format=raw {options}\n"));
+    let project = Project::new(&format!(
+        "test-a:\n\t{IDLE_MACHINE} {EXIT_DEVICE} -drive file=disk,format=raw {options}\n"
+    ));
     project.write("proofs/test-a.markers", markers);
     project
 }
@@ -35,7 +37,7 @@ fn machine(options: &str, markers: &str) -> Project {
 /// Makes `disk` a boot sector with these instructions.
 fn assemble<'a>(project: &'a Project, body: &str) -> &'a Project {
     project.write("body.s", format!("{body}\n")).write("frame.s", FRAME);
-    let script = "as --32 frame.s -o frame.o && ld -m elf_i386 -Ttext 0x7c00 -e 0x7c00 --oformat binary frame.o -o disk";
+    let script = "as --32 frame.s -o frame.o && ld -m elf_i386 -Ttext 0x7c00 -e 0x7c00 --oformat binary frame.o -o disk && truncate -s 1M disk";
     project.tool("sh", &["-c", script]).passes();
     project
 }

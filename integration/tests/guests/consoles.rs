@@ -20,7 +20,10 @@ fn any_hears_each_console_wherever_it_leads() {
         let guest = |line: &str| format!("say \"up\"; say \"{line}\", {port}; quit");
         run(assemble(&project, &guest("fine")), &[], 0);
         let result = &run(assemble(&project, &guest("PANIC: lost")), &[], 1)["test-a"];
-        assert!(result["failure"]["headline"].as_str().unwrap().starts_with("the guest printed `PANIC: lost`"), "{options}");
+        assert!(
+            result["failure"]["headline"].as_str().unwrap().starts_with("the guest printed `PANIC: lost`"),
+            "{options}"
+        );
     }
 }
 
@@ -37,7 +40,9 @@ fn a_forbid_warns_of_its_text_on_a_console_that_it_does_not_read_and_a_saved_boo
 
 #[test]
 fn without_a_first_port_the_kernel_log_is_the_console_that_the_user_sees_and_counts_once() {
-    for (options, port, name) in [("-serial null -serial stdio", "0x2f8", "either"), ("-debugcon stdio", "0xe9", "debugcon")] {
+    for (options, port, name) in
+        [("-serial null -serial stdio", "0x2f8", "either"), ("-debugcon stdio", "0xe9", "debugcon")]
+    {
         let markers = ["kernel", "any", name].map(|log| format!("count-eq-1 {log} line 'up'\n")).concat();
         let project = machine(options, &format!("{markers}exit-status 1\n"));
         run(assemble(&project, &format!("say \"up\", {port}; quit")), &["--evidence", "evidence"], 0);
@@ -57,7 +62,11 @@ fn no_way_of_appending_lends_a_boot_the_text_of_an_earlier_one() {
             "file,path=log",
         ] {
             let device = device.replacen(',', ",id=s,", 1);
-            let project = machine(&format!("-chardev {device} -serial chardev:s"), "count-eq-1 kernel line 'ready'\nexit-status 1\n").on(host);
+            let project = machine(
+                &format!("-chardev {device} -serial chardev:s"),
+                "count-eq-1 kernel line 'ready'\nexit-status 1\n",
+            )
+            .on(host);
             project.write("log", "ready\n");
             run(assemble(&project, "say \"ready\"; quit"), &[], 0);
             run(assemble(&project, "say \"other\"; quit"), &[], 1);
@@ -74,7 +83,10 @@ fn a_recorded_set_forbids_a_panic_on_the_debug_console_and_follows_a_goal_that_f
     project.edit("Makefile", "test-a:", "ARCH = x86\nrun: run-$(ARCH)\nrun-x86:");
     let guest = |line: &str| format!("say \"starting\"; say \"{line}\", 0xe9; quit");
     let recorded = assemble(&project, &guest("tracing")).bootproof(&["record", "run"]).passes();
-    assert_eq!(recorded.stderr.lines().next(), Some("run only leads to run-x86, which is recorded in its place"));
+    assert_eq!(
+        recorded.stderr.lines().next(),
+        Some("run only leads to run-x86, which is recorded in its place")
+    );
     run(&project, &[], 0);
     run(assemble(&project, &guest("PANIC: lost")), &[], 1);
 }

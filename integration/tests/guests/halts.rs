@@ -7,7 +7,9 @@ const SLEEP: &str = "say \"waiting\"; 1: hlt; jmp 1b\nwoken: say \"woken\"; quit
 
 #[test]
 fn an_nmi_that_the_guest_has_arranged_is_waited_for() {
-    let cmos = |(register, value): (u8, u8)| format!("mov ${register}, %al; out %al, $0x70; mov ${value}, %al; out %al, $0x71\n");
+    let cmos = |(register, value): (u8, u8)| {
+        format!("mov ${register}, %al; out %al, $0x70; mov ${value}, %al; out %al, $0x71\n")
+    };
     // The clock's alarm comes three seconds on, and the I/O APIC delivers it as an NMI.
     let alarm = [(0, 0), (1, 3), (3, 0xff), (5, 0xff), (0x0b, 0x22)].map(cmos).concat();
     let route = "mov $0xfec00000, %ebx; movl $0x20, (%ebx); movl $0x400, 0x10(%ebx)\n";

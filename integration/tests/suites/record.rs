@@ -93,10 +93,7 @@ fn a_guest_that_panics_reboots_or_shows_nothing_is_refused() {
     for (project, reason) in [
         (starting("stdio", "panic no root"), "the guest panics: it printed `PANIC: no root`"),
         (starting("stdio -no-reboot", "reboot"), "the guest reboots, as it does after a triple fault"),
-        (
-            silent,
-            "the guest shows nothing that is the same each time, on a console or on a text screen",
-        ),
+        (silent, "the guest shows nothing that is the same each time, on a console or on a text screen"),
     ] {
         project
             .bootproof(&["record", "run"])

@@ -95,7 +95,7 @@ fn a_linux_at_its_prompt_gets_its_crash_signs_and_its_shell() {
     let boot =
         "[    0.100000] Command line: panic=-1\r\n/ # \x1b[6n[    2.000000] random: crng init done\r\n";
     let text = text([boot; 2], "").unwrap();
-    let wanted = ["require kernel-plain text '/ # '", "prompt '# '", "shell posix", "use linux"];
+    let wanted = ["prompt '# '", "shell posix", "use linux"];
     assert_eq!(Vec::from_iter(text.lines().filter(|line| wanted.contains(line))), wanted);
     let judge = |log: String| {
         crate::markers::tests::Saved::kernel(log).and(crate::markers::Log::Machine, "").judge(&text, 124)

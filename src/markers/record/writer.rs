@@ -102,9 +102,7 @@ pub(crate) fn marker_text(
 fn prompt_lines(line: &str, is_linux: bool) -> Vec<String> {
     // A prompt that shows the current folder changes with it, all but its last sign.
     let prompt = if line.contains(['/', '~']) { &line[line.trim_end().len() - 1..] } else { line };
-    let mut lines = vec![format!(
-        "\n# It then waits at a prompt, where `run` can type.\nrequire kernel-plain text '{line}'\nprompt '{prompt}'"
-    )];
+    let mut lines = vec![format!("\n# It then waits at a prompt, where `run` can type.\nprompt '{prompt}'")];
     lines.extend(is_linux.then(|| "shell posix".to_owned()));
     lines
 }

@@ -152,7 +152,7 @@ impl<'a> Parser<'a> {
                     Some(ending::statuses(fields)?).filter(|accepted| accepted.len() <= usize::from(u8::MAX));
                 return Ok(accepted.map(|accepted| Check::Status { accepted, written: true }));
             }
-            "prompt" => self.shell.prompt(&self.set, fields)?,
+            "prompt" => self.shell.prompt(&self.set, self.line, fields)?,
             "shell" => self.shell.shell(&self.set, fields)?,
             "run" => return self.run(fields),
             "status" => self.shell.status(&mut self.set, fields)?,
@@ -268,6 +268,7 @@ impl<'a> Parser<'a> {
 
     fn finish(mut self) -> Result<MarkerSet> {
         cases::check_rules(&self.set)?;
+        self.shell.finish(&mut self.set);
         if let Some((_, fields)) = &self.within {
             return Err(fields
                 .error("no step comes below this `within`")

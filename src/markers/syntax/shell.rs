@@ -3,8 +3,10 @@
 use super::fields::Fields;
 use super::{ending, patterns};
 use crate::markers::logs::Log;
+use crate::markers::matching::form::LogForm;
+use crate::markers::matching::pattern::{Pattern, PatternKind};
 use crate::markers::measures::{self, MeasureRule};
-use crate::markers::set::{Check, MarkerSet};
+use crate::markers::set::{Assertion, Check, LogSelector, Marker, MarkerSet, Relation, Sense};
 use crate::markers::shell::ShellCommand;
 use crate::support::error::Result;
 
@@ -14,6 +16,8 @@ pub(super) struct ShellLines {
     /// With the number of the first command that it is for.
     prompt: Option<(String, usize)>,
     is_posix: bool,
+    /// What the first `prompt` asserts in a set that has no `run`.
+    bare: Option<Assertion>,
     /// The number of the command whose output a `then` here would read.
     pub(super) open: Option<usize>,
     /// The number of the last command that has a `status`.
@@ -21,14 +25,27 @@ pub(super) struct ShellLines {
 }
 
 impl ShellLines {
-    pub(super) fn prompt(&mut self, set: &MarkerSet, fields: &mut Fields<'_>) -> Result<()> {
+    pub(super) fn prompt(&mut self, set: &MarkerSet, line: usize, fields: &mut Fields<'_>) -> Result<()> {
         let text = one_line(
             fields,
             "prompt",
             "write the end of what the shell prints when it waits, as in `prompt '# '`",
         )?;
         self.prompt = Some((text.to_owned(), set.commands.len()));
+        let marker = Marker {
+            sense: Sense::Count(Relation::AtLeast, 1),
+            target: LogSelector { logs: Log::Kernel.alone(), form: LogForm::Plain },
+            ..Marker::on(&[], Pattern { kind: PatternKind::Text, fold: false, text: text.to_owned() })
+        };
+        let (directive, check) = (fields.directive(), Check::Marker(marker));
+        self.bare.get_or_insert(Assertion { line, directive, comment: None, check, within: None });
         Ok(())
+    }
+
+    /// Where no command waits for the prompt, the set itself does.
+    pub(super) fn finish(&mut self, set: &mut MarkerSet) {
+        let bare = self.bare.take().filter(|_| set.commands.is_empty());
+        set.assertions.extend(bare);
     }
 
     pub(super) fn shell(&mut self, set: &MarkerSet, fields: &mut Fields<'_>) -> Result<()> {

@@ -37,6 +37,11 @@ fn only_a_commands_own_output_meets_its_steps() {
 }
 
 #[test]
+fn a_prompt_with_no_command_must_appear() {
+    assert_eq!(["up\n/ # ", "up\n"].map(|log| failures("prompt '# '", log)), [vec![], vec![1]]);
+}
+
+#[test]
 fn no_shape_of_echo_is_taken_for_output() {
     let markers = "prompt '# '\nrun 'test -e /a/long/name && echo found'\nthen kernel text 'found'";
     for echo in [

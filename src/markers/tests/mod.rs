@@ -33,7 +33,10 @@ pub(super) struct Saved {
 impl Saved {
     pub(super) fn none() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { logs: Logs::from_iter(Log::ALL.map(|log| (log, folder.path().join(log.to_string())))), _folder: folder }
+        Self {
+            logs: Logs::from_iter(Log::ALL.map(|log| (log, folder.path().join(log.to_string())))),
+            _folder: folder,
+        }
     }
 
     pub(super) fn path(&self, log: Log) -> &Path {
