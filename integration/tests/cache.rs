@@ -52,18 +52,17 @@ fn a_second_checkout_boots_nothing_unless_its_guest_differs() {
 fn a_failure_is_not_cached_and_a_cached_boot_meets_the_checkouts_own_checks() {
     let cache = Cache::new();
     cache.serves(&checkout(Host::Native, "PANIC"), 1);
-    assert_eq!(cache.files(), [] as [PathBuf; 0]);
+    assert!(cache.files().iter().all(|file| file.ends_with("failed")));
     cache.serves(&checkout(Host::Native, "ok"), 0);
     cache.serves(checkout(Host::Native, "ok").edit("Makefile", "-q ok", "-q absent"), 1);
 }
 
 #[test]
-fn a_proof_that_failed_boots_again_though_the_cache_has_a_pass() {
+fn a_pass_outlives_the_failure_of_another_guest() {
     let (cache, project) = (Cache::new(), checkout(Host::Native, "ok"));
     cache.serves(&project, 0);
     cache.serves(project.write_disk("disk", "PANIC"), 1);
-    assert!(!cache.serves(project.write_disk("disk", "ok"), 0));
-    assert!(cache.serves(&project, 0));
+    assert!(cache.serves(project.write_disk("disk", "ok"), 0));
 }
 
 #[test]

@@ -67,11 +67,10 @@ fn an_edited_marker_judges_the_saved_boot_and_a_failure_otherwise_boots_again() 
 fn a_saved_log_that_was_changed_is_not_reused() {
     let project = passing();
     run(&project, &[], 0);
-    assert!(!reused(
-        project.write(".bootproof/run/jobs/test-a/attempts/1/kernel.log", "ok, edited\n"),
-        &[],
-        0
-    ));
+    project
+        .tool("sh", &["-c", "for file in .bootproof/boots-2/files/*; do echo edited >> $file; done"])
+        .passes();
+    assert!(!reused(&project, &[], 0));
 }
 
 #[test]
@@ -108,7 +107,7 @@ fn failed_proofs_start_first_and_then_long_ones() {
 #[test]
 fn the_work_folder_stays_bounded_and_out_of_git() {
     let project = passing();
-    project.write("bootproof.toml", "keep_runs = 1\n");
+    project.write("bootproof.toml", "keep_runs = 1\nmax_cache_bytes = 60000\n");
     let files_after = |round: usize| {
         guest(&project, &round.to_string(), "", SAYS_OK);
         project.write("Makefile", format!("include guest.mk\ntest-{round}: build/a.iso\n\t{LAUNCH}\n"));
@@ -119,7 +118,7 @@ fn the_work_folder_stays_bounded_and_out_of_git() {
         project.tool("find", &[".bootproof", "-type", "f"]).stdout.lines().count()
     };
     let counts = [1, 2, 3, 4].map(files_after);
-    assert_eq!(counts[1], counts[3], "{counts:?}");
+    assert_eq!(counts[2], counts[3], "{counts:?}");
     project.tool("git", &["init", "-q"]).passes();
     project.tool("git", &["status", "--short"]).passes().never_says(".bootproof");
 }

@@ -14,7 +14,7 @@ use seccompiler::{
 use super::request::{ProcessId, request};
 
 /// What a process is about to do.
-pub(crate) enum Call {
+pub(crate) enum SystemCall {
     File(FileCall),
     /// It opens a socket on a network, or connects to a local one that may answer.
     Network,
@@ -131,7 +131,7 @@ pub(crate) fn report_file_calls() -> Result<(), seccompiler::Error> {
 }
 
 /// The call at which the process has stopped, once for each file that it names.
-pub(super) fn pending(process: ProcessId) -> Option<Vec<Call>> {
+pub(super) fn pending(process: ProcessId) -> Option<Vec<SystemCall>> {
     const GET_SYSCALL_INFO: c_long = 0x420e;
     // In `struct ptrace_syscall_info`, the call's number is the fourth word and its arguments follow.
     let mut info = [0_u64; 11];
@@ -142,21 +142,21 @@ pub(super) fn pending(process: ProcessId) -> Option<Vec<Call>> {
     }
     if number == libc::SYS_socket {
         let is_local = [libc::AF_UNIX, libc::AF_NETLINK].contains(&(arguments[0] as c_int));
-        return Some(Vec::from_iter((!is_local).then_some(Call::Network)));
+        return Some(Vec::from_iter((!is_local).then_some(SystemCall::Network)));
     }
     if number == libc::SYS_connect {
         // The C library tries nscd's socket, which is seldom there. A local socket's path follows its family.
         let path = text_at(process, arguments[1] + size_of::<libc::sa_family_t>() as u64)?;
         let is_absent = path.is_absolute() && !path.exists();
         return Some(vec![if is_absent {
-            Call::File(FileCall { path, purpose: Use::Look })
+            SystemCall::File(FileCall { path, purpose: Use::Look })
         } else {
-            Call::Network
+            SystemCall::Network
         }]);
     }
     if number == libc::SYS_getdents64 {
         let path = fs::read_link(format!("/proc/{process}/fd/{}", arguments[0] as c_int)).ok()?;
-        return Some(vec![Call::File(FileCall { path, purpose: Use::List })]);
+        return Some(vec![SystemCall::File(FileCall { path, purpose: Use::List })]);
     }
     let (_, operands, effect) = CALLS.iter().chain(OLDER_CALLS).find(|call| call.0 == number)?;
     let mut calls = Vec::new();
@@ -172,7 +172,7 @@ pub(super) fn pending(process: ProcessId) -> Option<Vec<Call>> {
             Effect::Always(purpose) => *purpose,
             Effect::ByFlags => purpose_of(arguments[path + 1] as c_int),
         };
-        calls.push(Call::File(FileCall { path: start.join(name).components().collect(), purpose }));
+        calls.push(SystemCall::File(FileCall { path: start.join(name).components().collect(), purpose }));
     }
     Some(calls)
 }

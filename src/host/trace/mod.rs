@@ -10,7 +10,7 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
-pub(crate) use calls::{Call, FileCall, Use, report_file_calls};
+pub(crate) use calls::{FileCall, SystemCall, Use, report_file_calls};
 pub(crate) use request::ProcessId;
 use request::request;
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,7 @@ pub(crate) enum ProcessEvent {
     /// It has started this process or thread, which is followed too.
     Started(ProcessId),
     /// It is about to make this call.
-    Calls(Call),
+    Calls(SystemCall),
     /// It has become another program.
     Executed,
 }
@@ -101,7 +101,7 @@ fn resume(process: ProcessId, status: c_int, handle: &mut impl FnMut(ProcessId, 
             deliver = signal;
         }
         libc::PTRACE_EVENT_SECCOMP => {
-            let calls = calls::pending(process).unwrap_or_else(|| vec![Call::Unreadable]);
+            let calls = calls::pending(process).unwrap_or_else(|| vec![SystemCall::Unreadable]);
             calls.into_iter().for_each(|call| handle(process, ProcessEvent::Calls(call)));
         }
         libc::PTRACE_EVENT_EXEC => handle(process, ProcessEvent::Executed),

@@ -20,6 +20,9 @@ use crate::support::folders::{
     Stamp, copy_with_date, create_folder, create_link, duplicate, entries, remove,
 };
 
+/// The path of a socket may have 107 bytes, so every name on the way to a copy is short.
+const ROOT: &str = "r";
+
 /// A reading of the clock that the file system dates changes by.
 pub(super) type Tick = (i64, i64);
 
@@ -33,7 +36,7 @@ fn changed(metadata: &Metadata) -> Tick {
     Stamp::new(metadata).changed
 }
 
-/// A copy that is ours until it is dropped. It lies in the room meanwhile, so no two tests ever have one path, and a
+/// A copy that is ours until it is dropped. It lies beside the room meanwhile, so no two tests ever have one path, and a
 /// path that a build has written down never leads to another test's files.
 pub(super) struct ProjectCopy {
     slot: Slot,
@@ -47,9 +50,9 @@ impl ProjectCopy {
     /// `is_mounted` says that the test will see it at the project's own path.
     pub(super) fn take(scratch: &Scratch, tree: &Tree, room: &Path, is_mounted: bool) -> Result<Self> {
         let copied = tree.copied().take(if is_mounted { 1 } else { usize::MAX }).cloned().collect();
-        let copy = Self { slot: scratch.slot()?, folder: room.join("copy"), copied, is_mounted };
+        let copy = Self { slot: scratch.slot()?, folder: room.with_extension("c"), copied, is_mounted };
         // A slot is new, or its last test was killed, or `sudo` has left it beyond repair.
-        let _ = fs::rename(&copy.slot.folder, &copy.folder);
+        let _ = remove(&copy.folder).map(|()| fs::rename(&copy.slot.folder, &copy.folder));
         let afresh = |_| {
             fs::rename(&copy.folder, room.join("spoilt")).cannot("move", &copy.folder)?;
             copy.refresh(tree)
@@ -61,7 +64,7 @@ impl ProjectCopy {
     }
 
     fn refresh(&self, tree: &Tree) -> Result<()> {
-        create_folder(&self.folder.join("root"))?;
+        create_folder(&self.folder.join(ROOT))?;
         let marks = ["began", "ended"].map(|name| self.folder.join(name));
         let last = marks.each_ref().map(|mark| Stamp::of(mark).map_or((0, 0), |stamp| stamp.changed));
         // A refresh that is cut short leaves no end, so the next one trusts nothing.
@@ -72,7 +75,7 @@ impl ProjectCopy {
     }
 
     pub(super) fn place(&self, real: &Path) -> PathBuf {
-        self.folder.join("root").iter().chain(real.strip_prefix("/").unwrap_or(real)).collect()
+        self.folder.join(ROOT).iter().chain(real.strip_prefix("/").unwrap_or(real)).collect()
     }
 
     /// Where a test's writes can land.

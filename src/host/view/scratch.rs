@@ -31,7 +31,7 @@ impl Scratch {
         let bases = std::env::var_os("TMPDIR").into_iter().chain(["/var/tmp".into()]);
         let usable = bases.flat_map(fs::canonicalize).filter(suits).find_map(|base| user_folder(&base).ok());
         let root = usable.map_or_else(|| user_folder(Path::new("/tmp")), Ok)?;
-        let folder = root.join(format!("view-{}", &files::sha256(project.as_os_str().as_bytes())[..12]));
+        let folder = root.join(&files::sha256(project.as_os_str().as_bytes())[..12]);
         loop {
             create_folder(&folder)?;
             let Ok(held) = File::open(&folder) else { continue };
@@ -59,7 +59,7 @@ impl Scratch {
 
     /// For one test at a time.
     pub(crate) fn room(&self, name: &str) -> PathBuf {
-        self.0.join(format!("room-{}", &files::sha256(name)[..12]))
+        self.0.join(&files::sha256(name)[..12])
     }
 
     /// The first that is free.
@@ -79,7 +79,7 @@ impl Scratch {
     pub(crate) fn tidy(self) {
         let root = self.root().to_owned();
         drop(self);
-        for folder in entries(&root).filter(|entry| entry.file_name().as_bytes().starts_with(b"view-")) {
+        for folder in entries(&root).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())) {
             if let Ok(held) = File::open(folder.path())
                 && held.try_lock().is_ok()
                 && held.metadata().is_ok_and(|folder| folder.nlink() > 0)

@@ -14,7 +14,7 @@ use super::reading::{self, MakefileReading};
 use crate::derive::plan::Segment;
 use crate::host::process::family::{self, GRACE};
 use crate::host::process::{shell_status, sleep_until_readable, wake_on_children};
-use crate::host::trace::{self, Call, ProcessEvent, ProcessId};
+use crate::host::trace::{self, ProcessEvent, ProcessId, SystemCall};
 use crate::host::view::{Handle, Isolation};
 use crate::project::Overrides;
 use crate::qemu;
@@ -83,7 +83,7 @@ impl<'a> BuildKeeper<'a> {
             ProcessEvent::Ended(status) if process == id => {
                 exited = Some((shell_status(status), Instant::now()))
             }
-            ProcessEvent::Calls(Call::File(call)) if self.site.need_behind(&call).is_some() => {
+            ProcessEvent::Calls(SystemCall::File(call)) if self.site.need_behind(&call).is_some() => {
                 objection = Some(BuildEnd::NeedsHost);
                 trace::kill(process);
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use crate::run::machine::site::PROJECT_MARK;
-use crate::run::test::Variable;
+use crate::run::test::HeldValue;
 
 /// The goal that has make write its variables to a file.
 pub(super) const GOAL: &str = ".bootproof-reading";
@@ -24,7 +24,7 @@ pub(super) fn rule(variables: &Path) -> String {
 
 #[derive(Default)]
 pub(super) struct MakefileReading {
-    variables: BTreeMap<String, Variable>,
+    variables: BTreeMap<String, HeldValue>,
     /// The lines of each rule, by its target.
     rules: BTreeMap<String, Vec<String>>,
 }
@@ -39,7 +39,7 @@ impl MakefileReading {
             if !value.is_empty() {
                 reading
                     .variables
-                    .insert(entry[0].into(), Variable { is_recursive: entry[1] == "recursive", value });
+                    .insert(entry[0].into(), HeldValue { is_recursive: entry[1] == "recursive", value });
             }
         }
         let rules = database.rsplit_once("\n# Implicit Rules\n").map_or("", |(_, rules)| rules);
@@ -54,7 +54,7 @@ impl MakefileReading {
     }
 
     /// The variables that differ `later`, each as it is here.
-    pub(super) fn variables_that_differ(&self, later: &Self) -> BTreeMap<String, Variable> {
+    pub(super) fn variables_that_differ(&self, later: &Self) -> BTreeMap<String, HeldValue> {
         let names = self.variables.keys().chain(later.variables.keys());
         let differing = names.filter(|name| self.variables.get(*name) != later.variables.get(*name));
         differing.map(|name| (name.clone(), self.variables.get(name).cloned().unwrap_or_default())).collect()

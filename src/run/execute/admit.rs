@@ -156,6 +156,9 @@ fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Boot, PathAliases) {
     let mut placeholders =
         Vec::from_iter(temporaries.into_iter().map(|(name, path)| (name, path.replace(&*real, &seen))));
     placeholders.push(("{project}".into(), seen.to_string()));
+    if seen != real {
+        placeholders.push(("{root}".into(), scene.view.place("/".as_ref()).to_string_lossy().into()));
+    }
     let observed = Boot {
         argv,
         program: caller.launching.shown.to_string_lossy().replace(&*seen, &real).into(),

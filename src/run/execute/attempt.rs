@@ -6,8 +6,9 @@ use std::path::Path;
 use super::complete::complete;
 use super::exports::WRITTEN;
 use super::fallback::{TRIALS, fail_alike, may_be_the_views_fault};
+use super::in_place::ContestedFiles;
 use super::plan::AttemptPlan;
-use super::{emulator, in_place, keeper};
+use super::{emulator, keeper};
 use crate::host::process::{ChildRole, Ended, Supervised};
 use crate::host::view::Isolation;
 use crate::project::Overrides;
@@ -251,13 +252,14 @@ impl<'a> Attempts<'a> {
 
         let folder = task.file(&attempt_folder(number));
         empty_folder(&folder)?;
-        let contested = (isolation == Isolation::InPlace).then(|| in_place::contested(task));
+        let contested =
+            (isolation == Isolation::InPlace).then(|| ContestedFiles::clear_for(task)).transpose()?;
         // A test that is tried elsewhere builds for itself, in case the fault lies in a layer.
         let foundation = &self.foundations[usize::from(placement == task.placement())];
         let (expected, reuse) = (self.expected.clone(), self.reuse);
         let plan = AttemptPlan { placement, is_alone, foundation, expected, reuse, gdb_port: None };
         let record = self.keep(number, &plan, &folder)?;
-        contested.map(|before| in_place::check_builds(task, &before)).transpose()?;
+        contested.map(ContestedFiles::note_builds).transpose()?;
         Ok(record)
     }
 

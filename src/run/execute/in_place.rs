@@ -1,29 +1,47 @@
-//! Tests that run in the project itself meet what those before them have built.
+//! Tests that run in the project itself meet what those before them have built. make would keep a file that another
+//! test built in its own way, so such a file is removed first.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use crate::run::test::Task;
-use crate::support::error::{Error, Result};
-use crate::support::folders::{Stamp, read_json, write_json};
+use crate::support::error::Result;
+use crate::support::folders::{Stamp, read_json, remove, write_json};
 
-/// The files that some other test builds with another recipe, as they are before this one runs.
-pub(super) fn contested(task: &Task) -> BTreeMap<&String, Option<Stamp>> {
-    task.job.habits.contested.keys().map(|file| (file, Stamp::of(&task.graph.project.join(file)))).collect()
+/// The files that some other test builds with another recipe. The caller has the only turn.
+pub(super) struct ContestedFiles<'a> {
+    task: &'a Task,
+    /// For each that this run has built in the project, the digest of its recipe and the stamp that it got.
+    built: BTreeMap<String, (String, Option<Stamp>)>,
+    before: BTreeMap<&'a String, Option<Stamp>>,
 }
 
-/// Fails if make has kept one of those as another test built it. The caller has the only turn.
-pub(super) fn check_builds(task: &Task, before: &BTreeMap<&String, Option<Stamp>>) -> Result<()> {
-    let path = task.graph.builds_folder().join("in-place.json");
-    let mut builders: BTreeMap<String, (String, String)> = read_json(&path).unwrap_or_default();
-    let mut kept = None;
-    for (file, stamp) in contested(task) {
-        let recipe = &task.job.habits.contested[file];
-        if stamp != before[file] {
-            builders.insert(file.clone(), (task.job.target.clone(), recipe.clone()));
-        } else if let Some((test, _)) = builders.get(file).filter(|(_, theirs)| theirs != recipe) {
-            kept = Some(format!("it ran in the real tree, and make kept {file} as {test} had built it"));
+fn list(task: &Task) -> PathBuf {
+    task.graph.builds_folder().join("in-place.json")
+}
+
+impl<'a> ContestedFiles<'a> {
+    pub(super) fn clear_for(task: &'a Task) -> Result<Self> {
+        let mut files =
+            Self { task, built: read_json(&list(task)).unwrap_or_default(), before: BTreeMap::new() };
+        for (file, recipe) in &task.job.habits.contested {
+            let path = task.graph.project.join(file);
+            let is_anothers = |(theirs, stamp): &(String, _)| theirs != recipe && *stamp == Stamp::of(&path);
+            if path.is_file() && files.built.get(file).is_some_and(is_anothers) {
+                remove(&path)?;
+            }
+            files.before.insert(file, Stamp::of(&path));
         }
+        Ok(files)
     }
-    write_json(&path, &builders)?;
-    kept.map_or(Ok(()), |kept| Err(Error::new(kept).remedy("give each of the two its own build folder")))
+
+    pub(super) fn note_builds(mut self) -> Result<()> {
+        for (file, recipe) in &self.task.job.habits.contested {
+            let stamp = Stamp::of(&self.task.graph.project.join(file));
+            if stamp != self.before[file] {
+                self.built.insert(file.clone(), (recipe.clone(), stamp));
+            }
+        }
+        write_json(&list(self.task), &self.built)
+    }
 }

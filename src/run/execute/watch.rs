@@ -13,13 +13,13 @@ use super::admit::{WaitingStandIn, admit};
 use super::launch::LiveLaunch;
 use crate::host::process::family::{self, GRACE};
 use crate::host::process::{TICK, shell_status, sleep_until_readable, wake_on_children};
-use crate::host::trace::{self, Call, ProcessEvent, ProcessId};
+use crate::host::trace::{self, ProcessEvent, ProcessId, SystemCall};
 use crate::qemu;
 use crate::run::machine::Scene;
 use crate::run::machine::running::{Restart, send_start};
 use crate::run::machine::sightings::Sightings;
 use crate::run::machine::site::Site;
-use crate::run::machine::stand_in::protocol::{self, Caller, Channel, Request, Start};
+use crate::run::machine::stand_in::protocol::{self, CallingStandIn, Channel, Request, Start};
 use crate::run::record::{HostNeed, Mishap, OUTPUT_LOG, Record};
 use crate::run::reuse::BootStore;
 use crate::run::test::{Guard, MarkerRole};
@@ -120,7 +120,7 @@ impl Watch<'_> {
         match change {
             ProcessEvent::Calls(mut call) => {
                 match &mut call {
-                    Call::File(file) => {
+                    SystemCall::File(file) => {
                         file.path = self.scene.stand_ins.behind_link(&file.path).unwrap_or(file.path.clone());
                         if let Some(need) = self.site.need_behind(file).filter(|_| self.is_traced) {
                             trace::kill(id);
@@ -128,12 +128,12 @@ impl Watch<'_> {
                         }
                     }
                     // It may have its QEMU started on another host.
-                    Call::Network => {
+                    SystemCall::Network => {
                         self.report.out_of_sight |= self.is_traced
                             && self.launches.is_empty()
                             && self.scene.task.job.habits.boots_elsewhere
                     }
-                    Call::Unreadable => {}
+                    SystemCall::Unreadable => {}
                 }
                 if let Some(saving) = self.launches.iter_mut().find_map(|launch| launch.trace_for(id)) {
                     saving.trace.take(call);
@@ -170,7 +170,7 @@ impl Watch<'_> {
 
     fn serve(&mut self, listener: &UnixListener) -> Result<()> {
         match protocol::next_request(listener)? {
-            Some((Caller { channel, id }, Request::Launch(launching), outputs)) => {
+            Some((CallingStandIn { channel, id }, Request::Launch(launching), outputs)) => {
                 return self.answer(WaitingStandIn { channel, id, launching, outputs });
             }
             Some((caller, Request::NeedsHost(need), _)) => self.move_to_host(Some(caller.channel), need),

@@ -12,7 +12,7 @@ use crate::host::trace::{FileCall, Use};
 use crate::host::view::{Fence, Isolation, Layer, View};
 use crate::project::Overrides;
 use crate::run::record::HostNeed;
-use crate::run::test::{Foundation, Guard, Placement, Setup, Variable, make};
+use crate::run::test::{Foundation, Guard, HeldValue, Placement, Setup, make};
 use crate::support::error::{Context, Result};
 use crate::support::folders::{create_folder, resolved};
 
@@ -98,7 +98,7 @@ impl<'a> Site<'a> {
 
     fn preface(&self, Foundation { made, held, .. }: &Foundation) -> String {
         let mut text = String::new();
-        for (name, Variable { is_recursive, value }) in held {
+        for (name, HeldValue { is_recursive, value }) in held {
             let value = value.replace(PROJECT_MARK, &self.view.project.to_string_lossy());
             let (sign, value) = if *is_recursive { ("=", value) } else { (":=", value.replace('$', "$$")) };
             let _ = writeln!(text, "override define {name} {sign}\n{value}\nendef");
@@ -139,7 +139,7 @@ impl<'a> Site<'a> {
                 None => command.env_remove(name),
             };
         }
-        command.env("PATH", self.view.leading_inside(self.stand_ins.search_path()));
+        command.env("PATH", self.stand_ins.search_path());
         if self.fence.is_some() {
             create_folder(&self.room.join("tmp"))?;
             command.env("TMPDIR", self.room.join("tmp"));

@@ -9,7 +9,7 @@ use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
 use super::digests::Digests;
-use crate::host::trace::{Call, FileCall, Use};
+use crate::host::trace::{FileCall, SystemCall, Use};
 use crate::support::files;
 use crate::support::folders::{Stamp, entries};
 
@@ -25,6 +25,11 @@ impl PathAliases {
         // A temporary file may lie in the project, so the longer path goes first.
         placeholders.sort_by_key(|(_, real)| std::cmp::Reverse(real.len()));
         Self(placeholders)
+    }
+
+    fn lie_under(&self, folder: &Path) -> bool {
+        let project = self.0.iter().filter(|(placeholder, _)| placeholder == "{project}");
+        project.flat_map(|(_, real)| Path::new(real).ancestors().skip(1)).any(|above| above == folder)
     }
 
     pub(crate) fn general(&self, text: &str) -> String {
@@ -111,11 +116,11 @@ impl Trace {
     }
 
     /// Takes a call that is about to be made.
-    pub(crate) fn take(&mut self, call: Call) {
+    pub(crate) fn take(&mut self, call: SystemCall) {
         match call {
-            Call::File(call) => self.note(call),
-            Call::Network => self.give_up("it uses a network or a socket"),
-            Call::Unreadable => self.give_up("one of its calls could not be read"),
+            SystemCall::File(call) => self.note(call),
+            SystemCall::Network => self.give_up("it uses a network or a socket"),
+            SystemCall::Unreadable => self.give_up("one of its calls could not be read"),
         }
     }
 
@@ -126,10 +131,16 @@ impl Trace {
 
     fn note(&mut self, FileCall { path, purpose }: FileCall) {
         self.programs_run += usize::from(purpose == Use::Run);
+        // The folders above the project are only passed through, and differ from one checkout to the next.
+        let is_on_the_way = purpose == Use::Look && self.names.lie_under(&path);
         let is_the_kernels = ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
             && !path.starts_with("/dev/shm")
             && path != Path::new("/dev/kvm");
-        if self.gap.is_some() || is_the_kernels || self.ours.iter().any(|ours| path.starts_with(ours)) {
+        if self.gap.is_some()
+            || is_on_the_way
+            || is_the_kernels
+            || self.ours.iter().any(|ours| path.starts_with(ours))
+        {
             return;
         }
         if self.before.len() + self.written.len() > MOST_FILES {

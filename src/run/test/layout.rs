@@ -3,14 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Job, Setup};
-use crate::derive::plan::Segment;
 use crate::project::{Project, WORK_FOLDER};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
-use crate::support::folders::{
-    create_folder, empty_folder, entries, keep_only, remove, resolved, write_json, write_json_afresh,
-};
+use crate::support::folders::{create_folder, entries, remove, resolved};
 
 /// An empty file that tells a graph's folder from one of the user's that has the same name.
 const TAG: &str = "bootproof.tag";
@@ -113,26 +109,6 @@ impl Graph {
             return plain;
         }
         format!("_{plain}-{}", &files::sha256(target)[..12])
-    }
-
-    /// Writes what the edges read, and drops what belongs to no target in `known` any more.
-    pub(crate) fn install(
-        &self,
-        setup: &Setup,
-        jobs: &[Job],
-        segments: &[Segment],
-        known: &[String],
-    ) -> Result<()> {
-        write_json(&self.setup_file(), setup)?;
-        for job in jobs {
-            write_json(&self.job_folder(&Self::slug(&job.target)).join("job.json"), job)?;
-        }
-        empty_folder(&self.builds_folder())?;
-        for (number, segment) in segments.iter().enumerate() {
-            write_json_afresh(&self.segment_file(number), segment)?;
-        }
-        let slugs = known.iter().map(|name| Self::slug(name).into()).collect();
-        keep_only(&self.folder().join("jobs"), &slugs)
     }
 
     /// Holds what this run's shared builds are to make, and the logs of those that failed.

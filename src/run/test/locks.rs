@@ -7,7 +7,7 @@ use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-use super::Task;
+use super::job::Task;
 use super::layout::Graph;
 use crate::host::view::{Scratch, user_folder};
 use crate::support::error::{Context, Error, Result};

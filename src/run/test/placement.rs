@@ -46,11 +46,11 @@ pub(crate) struct Foundation {
     /// The targets that have been made. Their recipes must not run a second time.
     pub(crate) made: Vec<String>,
     /// The variables that would read differently after those builds, as with `$(wildcard)`, and their values before.
-    pub(crate) held: BTreeMap<String, Variable>,
+    pub(crate) held: BTreeMap<String, HeldValue>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Variable {
+pub(crate) struct HeldValue {
     pub(crate) is_recursive: bool,
     pub(crate) value: String,
 }

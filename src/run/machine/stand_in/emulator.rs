@@ -18,8 +18,8 @@ use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::Instructions;
 use super::install::is_binary;
+use super::instructions::Instructions;
 use super::protocol::{Channel, Direction, Farewell, Launching, Request, StandardStream, Start};
 use crate::host::process::{end_like, family, spawn_dependent};
 use crate::host::trace::{Depth, report_file_calls};

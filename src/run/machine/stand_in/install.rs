@@ -7,7 +7,8 @@ use std::io::{Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
-use super::{BIN, COMMAND, Instructions, StandInRole, TimeoutChange, search_path};
+use super::instructions::{BIN, COMMAND, Instructions, StandInRole, search_path};
+use super::timeout::TimeoutChange;
 use crate::host::process::this_program;
 use crate::host::view::{Fence, Handle, View, cover};
 use crate::qemu;
@@ -29,6 +30,8 @@ pub(super) fn is_binary(program: &Path) -> bool {
 /// The stand-ins of one test.
 pub(crate) struct StandIns {
     room: PathBuf,
+    /// The user's `PATH`, as it leads into the view.
+    search: OsString,
     can_mount: bool,
     project: PathBuf,
     /// The real programs that have a stand-in mounted over them.
@@ -49,13 +52,14 @@ impl StandIns {
         let (room, project) = (room.to_owned(), view.project.clone());
         let (covered, emulators, neighbours) = Default::default();
         let (can_mount, timeout_program) = (view.isolation.has_namespaces(), timeout_program.clone());
-        Ok(Self { room, can_mount, project, covered, emulators, neighbours, timeout_program })
+        let search = view.leading_inside(search_path());
+        Ok(Self { room, search, can_mount, project, covered, emulators, neighbours, timeout_program })
     }
 
     /// The test's `PATH`.
     pub(crate) fn search_path(&self) -> OsString {
         let mut search = self.room.join(BIN).into_os_string();
-        search.extend([":".into(), search_path()]);
+        search.extend([":".as_ref(), &*self.search]);
         search
     }
 
@@ -89,7 +93,7 @@ impl StandIns {
     }
 
     fn write(&self, path: &Path, program: &str, role: StandInRole) -> Result<()> {
-        let search = path.starts_with(self.room.join(BIN)).then(search_path);
+        let search = path.starts_with(self.room.join(BIN)).then(|| self.search.clone());
         let part = Instructions {
             room: self.room.clone(),
             project: self.project.clone(),
@@ -109,7 +113,7 @@ impl StandIns {
 
     /// Stands in for a QEMU, by its name on the `PATH` or by its path. Says whether that is sure to be met.
     pub(crate) fn emulator(&mut self, program: &str) -> Result<bool> {
-        let Ok(found) = which::which_in(program, std::env::var_os("PATH"), &self.project) else {
+        let Ok(found) = which::which_in(program, Some(&self.search), &self.project) else {
             return Ok(false);
         };
         let real = fs::canonicalize(&found).cannot("find", &found)?;
@@ -163,7 +167,7 @@ impl StandIns {
 
     /// Stands in for every QEMU that this host has.
     pub(crate) fn every_emulator(&mut self) -> Result<()> {
-        let search = std::env::var_os("PATH").unwrap_or_default();
+        let search = self.search.clone();
         let mut programs = BTreeSet::new();
         for folder in std::env::split_paths(&search).chain([LIBEXEC.into()]) {
             let names = entries(&folder).filter_map(|entry| entry.file_name().into_string().ok());

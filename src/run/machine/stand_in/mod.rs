@@ -5,6 +5,7 @@
 
 mod emulator;
 mod install;
+mod instructions;
 pub(crate) mod protocol;
 mod timeout;
 
@@ -15,63 +16,16 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub(crate) use install::StandIns;
+pub(crate) use instructions::COMMAND;
+use instructions::{Instructions, StandInRole};
 use protocol::{Channel, Request};
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use timeout::TimeoutChange;
 
 use crate::host::trace::report_file_calls;
-use crate::host::view::Fence;
-use crate::run::record::HostNeed;
-use crate::support::error::{Context, Error, Result};
+use crate::support::error::{Context, Result};
 use crate::support::files;
-
-/// The first argument that makes bootproof a stand-in.
-pub(crate) const COMMAND: &str = "stand-in";
-
-/// The folder of a room that goes first on the test's `PATH`.
-const BIN: &str = "bin";
-
-#[derive(Serialize, Deserialize)]
-struct Instructions {
-    /// The scratch folder of the test, where its keeper listens.
-    room: PathBuf,
-    /// Where the test sees the project.
-    project: PathBuf,
-    /// The real program. A name without a slash is looked for on the `PATH`.
-    program: String,
-    /// The `PATH` to look on, in the place of the test's, which may lead back to this stand-in through a wrapper.
-    search: Option<OsString>,
-    role: StandInRole,
-}
-
-#[derive(Serialize, Deserialize)]
-enum StandInRole {
-    /// Has the keeper record the boot. `shown` is the path that reports give the program, where that is another.
-    Emulator {
-        shown: Option<PathBuf>,
-    },
-    Timeout {
-        change: TimeoutChange,
-        takes_alarms: bool,
-    },
-    /// Starts its arguments behind the fence, or without one under the keeper's trace.
-    Entry {
-        fence: Option<Fence>,
-    },
-    /// The recipe's shell, with these arguments. It puts the path `to` in the place of the word `from`.
-    Shell {
-        arguments: Vec<String>,
-        from: String,
-        to: String,
-    },
-    /// A program that cannot work in a view: always, or when it has one of these arguments.
-    HostOnly {
-        arguments: Vec<String>,
-        need: HostNeed,
-    },
-}
 
 /// Returns only if the real program could not be started. `words` are the stand-in's path and its arguments.
 pub(crate) fn act(mut words: impl Iterator<Item = OsString>) -> Result<Infallible> {
@@ -135,29 +89,11 @@ fn ask_to_be_traced(room: &Path) -> Result<()> {
     Ok(())
 }
 
-fn search_path() -> OsString {
-    std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into())
-}
-
 /// The kernel tells a script only its path. One that lies on the `PATH` was most likely called by its name.
 fn name_of(path: &Path) -> &OsStr {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let is_on_the_path = std::env::split_paths(&search).any(|folder| Some(&*folder) == path.parent());
     path.file_name().filter(|_| is_on_the_path).unwrap_or(path.as_os_str())
-}
-
-impl Instructions {
-    fn find_program(&self) -> Result<PathBuf> {
-        if self.program.contains('/') {
-            return Ok(self.program.clone().into());
-        }
-        let search = self.search.clone().unwrap_or_else(search_path);
-        let found = which::which_in_all(&self.program, Some(search), ".").into_iter().flatten();
-        found.into_iter().find(|path| !path.starts_with(&self.room)).ok_or_else(|| {
-            Error::new(format!("cannot find the program `{}`", self.program))
-                .remedy(crate::host::packages::installing(&self.program))
-        })
-    }
 }
 
 /// A bare name is replaced only in front of an option, so that `pkill qemu-system-arm` keeps its meaning.

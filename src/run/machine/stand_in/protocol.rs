@@ -98,21 +98,23 @@ pub(crate) fn listen(room: &Path) -> Result<UnixListener> {
 }
 
 /// A stand-in that waits for its answer.
-pub(crate) struct Caller {
+pub(crate) struct CallingStandIn {
     pub(crate) channel: Channel,
     pub(crate) id: ProcessId,
 }
 
 /// `None` if no one is calling. A stand-in may be killed at any moment, as QEMU could have been.
-pub(crate) fn next_request(listener: &UnixListener) -> Result<Option<(Caller, Request, Vec<OwnedFd>)>> {
+pub(crate) fn next_request(
+    listener: &UnixListener,
+) -> Result<Option<(CallingStandIn, Request, Vec<OwnedFd>)>> {
     let Ok((socket, _)) = listener.accept() else { return Ok(None) };
     let peer =
         rustix::net::sockopt::socket_peercred(&socket).context(|| "cannot identify a stand-in".into())?;
-    let mut caller = Caller { channel: Channel(socket), id: peer.pid.as_raw_nonzero().get() };
+    let mut caller = CallingStandIn { channel: Channel(socket), id: peer.pid.as_raw_nonzero().get() };
     Ok(caller.channel.receive().ok().map(|(request, descriptors)| (caller, request, descriptors)))
 }
 
-impl Caller {
+impl CallingStandIn {
     /// Answers [`Request::Follow`], and says whether it is traced now.
     pub(crate) fn follow(mut self) -> bool {
         let is_traced = family::numbers_agree() && trace::follow(self.id, Depth::Files, true).is_ok();
