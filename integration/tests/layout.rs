@@ -21,9 +21,6 @@ const MOST_FILES: usize = 20;
 /// Small files that share one large `self` are still one large file, so a type's methods may lie in only this many.
 const MOST_FILES_OF_A_TYPE: usize = 5;
 
-/// The modules that still have circles inside.
-const TANGLED: [&str; 4] = ["derive::plan", "host", "project", "run"];
-
 /// Each Rust file under `src/` that is no test: its path there, and its text.
 fn product_files() -> Vec<(String, String)> {
     let root = Path::new(REPOSITORY).join("src");
@@ -78,9 +75,7 @@ fn an_import_against_the_order_is_found() {
 fn no_module_has_a_circle_of_imports_inside() {
     let files = product_files();
     let circles = Modules::new(files.iter().map(|(path, text)| (path.as_str(), text.as_str()))).circles();
-    let circles = Vec::from_iter(
-        circles.into_iter().filter(|import| !TANGLED.iter().any(|module| import.starts_with(module))),
-    );
+    let circles = Vec::from_iter(circles);
     assert!(circles.is_empty(), "move what both sides need into a file below them:\n{}", circles.join("\n"));
 }
 

@@ -37,3 +37,4 @@ mod supervision;
 mod support;
 mod test_support;
 mod timeouts;
+mod views;

@@ -107,7 +107,7 @@ fn failed_proofs_start_first_and_then_long_ones() {
 #[test]
 fn the_work_folder_stays_bounded_and_out_of_git() {
     let project = passing();
-    project.write("bootproof.toml", "keep_runs = 1\nmax_cache_bytes = 60000\n");
+    project.write("bootproof.toml", "keep_runs = 1\nmax_cache_bytes = 1\n");
     let files_after = |round: usize| {
         guest(&project, &round.to_string(), "", SAYS_OK);
         project.write("Makefile", format!("include guest.mk\ntest-{round}: build/a.iso\n\t{LAUNCH}\n"));

@@ -42,6 +42,8 @@ pub struct Project {
     /// What a test writes in the project or in `/tmp` vanishes with its view, so it reports here.
     notes: tempfile::TempDir,
     host: Host,
+    /// Every command runs as a user who is not root.
+    is_a_users: bool,
     /// Further variables for every command.
     pub environment: BTreeMap<String, String>,
 }
@@ -49,7 +51,7 @@ pub struct Project {
 impl Project {
     pub fn empty() -> Self {
         let (folder, notes) = (tempfile::tempdir().unwrap(), tempfile::tempdir_in("/var/tmp").unwrap());
-        Self { folder, notes, host: Host::Native, environment: BTreeMap::new() }
+        Self { folder, notes, host: Host::Native, is_a_users: false, environment: BTreeMap::new() }
     }
 
     /// Has [`Self::bootproof`] run on this kind of host.
@@ -57,10 +59,36 @@ impl Project {
         Self { host, ..self }
     }
 
+    /// Under root, each command then runs as `daemon`, who gets the files.
+    pub fn as_a_user(self) -> Self {
+        Self { is_a_users: rustix::process::geteuid().is_root(), ..self }
+    }
+
+    fn hand_over(&self) {
+        if self.is_a_users {
+            let mut find = Command::new("find");
+            find.args([self.root(), self.notes.path()])
+                .args(["!", "-user", "daemon", "-exec", "chown", "-h", "daemon:", "{}", "+"]);
+            assert!(find.status().unwrap().success());
+        }
+    }
+
+    /// The binary, in a place that this project's user can reach.
+    fn binary(&self) -> PathBuf {
+        let copy = self.notes.path().join("bootproof");
+        if self.is_a_users && !copy.exists() {
+            // A copy that this process wrote could be held open by another thread's fork.
+            assert!(Command::new("cp").arg(BOOTPROOF).arg(&copy).status().unwrap().success());
+        }
+        if self.is_a_users { copy } else { BOOTPROOF.into() }
+    }
+
     /// The tree as it stands, with its dates, and without `.bootproof/`.
     pub fn copy(&self) -> Self {
-        let copy = Self { environment: self.environment.clone(), ..Self::empty() };
+        let copy =
+            Self { environment: self.environment.clone(), is_a_users: self.is_a_users, ..Self::empty() };
         let names = fs::read_dir(self.root()).unwrap().map(|entry| entry.unwrap().file_name());
+        copy.hand_over();
         let mut cp = self.command("cp", &["-a"]);
         Output::of(cp.args(names.filter(|name| name != ".bootproof")).arg(copy.root())).passes();
         copy
@@ -145,7 +173,13 @@ impl Project {
     pub fn command(&self, program: &str, arguments: &[&str]) -> Command {
         let binaries = Path::new(BOOTPROOF).parent().unwrap().display();
         let path = format!("{}:{binaries}:{}", self.path("bin").display(), std::env::var("PATH").unwrap());
-        let mut command = Command::new(program);
+        let mut command = Command::new(if self.is_a_users { "setpriv" } else { program });
+        if self.is_a_users {
+            self.hand_over();
+            command
+                .args(["--reuid=daemon", "--regid=daemon", "--clear-groups", program])
+                .env("HOME", self.notes.path());
+        }
         command.args(arguments).current_dir(self.root()).stdin(Stdio::null()).env("PATH", path);
         for inherited in [
             "MAKEFLAGS",
@@ -163,7 +197,8 @@ impl Project {
     }
 
     pub fn bootproof_command(&self, arguments: &[&str]) -> Command {
-        let words = [self.host.prefix(), &[BOOTPROOF], arguments].concat();
+        let binary = self.binary();
+        let words = [self.host.prefix(), &[binary.to_str().unwrap()], arguments].concat();
         self.command(words[0], &words[1..])
     }
 

@@ -8,7 +8,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 
 use super::targets::{NonBlank, TargetKey, TargetSettings};
-use crate::support::error::Result;
+use crate::support::error::{Error, Location, Result, nearest};
 use crate::support::files;
 
 pub(crate) const SETTINGS_FILE: &str = "bootproof.toml";
@@ -87,6 +87,72 @@ impl Settings {
             locale: self.locale.clone(),
             startup: self.startup.as_ref().map(|pattern| pattern.0.clone()),
         }
+    }
+
+    /// What every table that applies to a test of this goal says, together.
+    pub(crate) fn target(&self, goal: &str, name: &str) -> TargetSettings {
+        let tables =
+            self.targets.iter().filter(|(key, _)| key.applies_to(goal, name)).map(|(_, table)| table.clone());
+        tables.fold(TargetSettings::default(), |vaguer, table| TargetSettings {
+            command: table.command.or(vaguer.command),
+            timeout: table.timeout.or(vaguer.timeout),
+            alone: table.alone.or(vaguer.alone),
+            skip: table.skip.or(vaguer.skip),
+            matrix: table.matrix.or(vaguer.matrix),
+            expect_failure: table.expect_failure.or(vaguer.expect_failure),
+            split: table.split.or(vaguer.split),
+            keep: table.keep.or(vaguer.keep),
+        })
+    }
+
+    /// Makes each goal one plain test again.
+    pub(super) fn forget_targets(&mut self) {
+        self.targets.retain(|_, table| table.command.is_some());
+    }
+
+    /// The keys that are plain names.
+    pub(crate) fn named_targets(&self) -> impl Iterator<Item = &str> {
+        self.targets.keys().filter(|key| key.is_name()).map(|key| key.text.as_str())
+    }
+
+    /// The tests that the settings define, by name.
+    pub(crate) fn commands(&self) -> impl Iterator<Item = (&String, &str)> {
+        self.targets.iter().filter_map(|(key, table)| Some((&key.text, table.command.as_ref()?.0.as_str())))
+    }
+
+    /// Fails on a table that has no effect, or whose command would hide a target that boots. `names` holds each
+    /// test's goal and name.
+    pub(crate) fn check_targets(
+        &self,
+        names: &[(&str, &str)],
+        is_in_registry: impl Fn(&str) -> bool,
+    ) -> Result<()> {
+        for (key, table) in &self.targets {
+            let refuse = |problem: &str, remedy: String| {
+                let error = Error::new(format!("[targets.{:?}] {problem}", key.text)).remedy(remedy);
+                let text = files::read_text(SETTINGS_FILE.as_ref()).unwrap_or_default();
+                let line = text.lines().position(|line| line.contains("targets") && line.contains(&key.text));
+                Err(error
+                    .at(&Location { file: SETTINGS_FILE.into(), line: line.map_or(1, |index| index + 1) }))
+            };
+            if table.command.is_some() && !key.is_name() {
+                return refuse("has a command, so its key must be a plain name", "drop the wildcards".into());
+            }
+            if table.command.is_some() && is_in_registry(&key.text) {
+                return refuse(
+                    "has a command, but the Makefile has a target of that name",
+                    "rename it".into(),
+                );
+            }
+            if !names.iter().any(|(goal, name)| key.applies_to(goal, name)) {
+                let remedy = match nearest(&key.text, names.iter().map(|(_, name)| *name)) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None => "`bootproof list` shows the tests; a new one needs a `command`".into(),
+                };
+                return refuse("matches no test", remedy);
+            }
+        }
+        Ok(())
     }
 }
 

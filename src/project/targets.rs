@@ -6,10 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use globset::{Glob, GlobMatcher};
 use serde::Deserialize;
 
-use super::Overrides;
-use super::settings::{SETTINGS_FILE, Settings};
-use crate::support::error::{Error, Location, Result, nearest};
-use crate::support::files;
+use crate::template::Overrides;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -125,7 +122,7 @@ impl TryFrom<f64> for Seconds {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub(crate) struct TargetKey {
-    text: String,
+    pub(super) text: String,
     matcher: GlobMatcher,
 }
 
@@ -138,7 +135,7 @@ impl TryFrom<String> for TargetKey {
 }
 
 impl TargetKey {
-    fn is_name(&self) -> bool {
+    pub(super) fn is_name(&self) -> bool {
         !self.text.contains(['*', '?', '[', '{'])
     }
 
@@ -147,7 +144,7 @@ impl TargetKey {
     }
 
     /// A member of a matrix is also known by its name without the values, and a scenario by its goal's.
-    fn applies_to(&self, goal: &str, name: &str) -> bool {
+    pub(super) fn applies_to(&self, goal: &str, name: &str) -> bool {
         let without_values =
             name.get(goal.len()..).and_then(|rest| rest.find('@')).map(|at| &name[..goal.len() + at]);
         [goal, name].into_iter().chain(without_values).any(|name| self.matches(name))
@@ -174,71 +171,3 @@ impl PartialEq for TargetKey {
 }
 
 impl Eq for TargetKey {}
-
-impl Settings {
-    /// What every table that applies to a test of this goal says, together.
-    pub(crate) fn target(&self, goal: &str, name: &str) -> TargetSettings {
-        let tables =
-            self.targets.iter().filter(|(key, _)| key.applies_to(goal, name)).map(|(_, table)| table.clone());
-        tables.fold(TargetSettings::default(), |vaguer, table| TargetSettings {
-            command: table.command.or(vaguer.command),
-            timeout: table.timeout.or(vaguer.timeout),
-            alone: table.alone.or(vaguer.alone),
-            skip: table.skip.or(vaguer.skip),
-            matrix: table.matrix.or(vaguer.matrix),
-            expect_failure: table.expect_failure.or(vaguer.expect_failure),
-            split: table.split.or(vaguer.split),
-            keep: table.keep.or(vaguer.keep),
-        })
-    }
-
-    /// Makes each goal one plain test again.
-    pub(super) fn forget_targets(&mut self) {
-        self.targets.retain(|_, table| table.command.is_some());
-    }
-
-    /// The keys that are plain names.
-    pub(crate) fn named_targets(&self) -> impl Iterator<Item = &str> {
-        self.targets.keys().filter(|key| key.is_name()).map(|key| key.text.as_str())
-    }
-
-    /// The tests that the settings define, by name.
-    pub(crate) fn commands(&self) -> impl Iterator<Item = (&String, &str)> {
-        self.targets.iter().filter_map(|(key, table)| Some((&key.text, table.command.as_ref()?.0.as_str())))
-    }
-
-    /// Fails on a table that has no effect, or whose command would hide a target that boots. `names` holds each
-    /// test's goal and name.
-    pub(crate) fn check_targets(
-        &self,
-        names: &[(&str, &str)],
-        is_in_registry: impl Fn(&str) -> bool,
-    ) -> Result<()> {
-        for (key, table) in &self.targets {
-            let refuse = |problem: &str, remedy: String| {
-                let error = Error::new(format!("[targets.{:?}] {problem}", key.text)).remedy(remedy);
-                let text = files::read_text(SETTINGS_FILE.as_ref()).unwrap_or_default();
-                let line = text.lines().position(|line| line.contains("targets") && line.contains(&key.text));
-                Err(error
-                    .at(&Location { file: SETTINGS_FILE.into(), line: line.map_or(1, |index| index + 1) }))
-            };
-            if table.command.is_some() && !key.is_name() {
-                return refuse("has a command, so its key must be a plain name", "drop the wildcards".into());
-            }
-            if table.command.is_some() && is_in_registry(&key.text) {
-                return refuse(
-                    "has a command, but the Makefile has a target of that name",
-                    "rename it".into(),
-                );
-            }
-            if !names.iter().any(|(goal, name)| key.applies_to(goal, name)) {
-                let remedy = match nearest(&key.text, names.iter().map(|(_, name)| *name)) {
-                    Some(meant) => format!("did you mean `{meant}`?"),
-                    None => "`bootproof list` shows the tests; a new one needs a `command`".into(),
-                };
-                return refuse("matches no test", remedy);
-            }
-        }
-        Ok(())
-    }
-}

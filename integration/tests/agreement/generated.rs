@@ -20,11 +20,13 @@ const SOURCES: [&str; 3] = ["a.src", "b.src", "c.src"];
 const TESTS: [&str; 3] = ["test-a", "test-b", "test-c"];
 
 /// The files that no rule would change, even one that is cut short.
-const USERS_OWN: [&str; 7] = ["Makefile", "a.src", "b.src", "c.src", "defconfig", "disk", "options"];
+const USERS_OWN: [&str; 8] =
+    ["Makefile", "shelf/extra", "a.src", "b.src", "c.src", "defconfig", "disk", "options"];
 
 const COMMON_RULES: &str = "\
 MODE = plain
 QEMU = timeout 60 qemu-system-x86_64 -display none
+EARLIER := $(wildcard stage 0.bin)
 INPUTS = $(filter %.src %.bin .config,$^)
 .PHONY: lint always suite
 lint:
@@ -42,7 +44,7 @@ const SUB_MAKEFILE: &str = "$(OUT): $(IN)\n\techo mode-$(MODE) | cat - $^ > $@\n
 const SCRIPT: &str =
     "#!/bin/sh\nqemu-system-x86_64 -kernel \"$1\" -serial stdio > serial.log\n! grep -q PANIC serial.log\n";
 
-const BUILDS: [&str; 10] = [
+const BUILDS: [&str; 17] = [
     "cat $(INPUTS) > $@",
     "cat $(INPUTS) > $@",
     "echo mode-$(MODE) | cat - $(INPUTS) > $@",
@@ -53,10 +55,17 @@ const BUILDS: [&str; 10] = [
     "-! grep -q BREAK $(INPUTS) && cat $(INPUTS) > $@",
     "cat $(INPUTS) c.src > $@",
     "$(MAKE) -f sub.mk OUT=$@ IN='$(INPUTS)' MODE=$(MODE)",
+    "ls -l stage 2>&1 | awk '$$5 > 9 { print \"PANIC\" }' | cat $(INPUTS) - > $@",
+    "tar cf - $(INPUTS) | tar xOf - > $@",
+    "cat $(INPUTS) > $@.data; ln -sf $(notdir $@).data $@",
+    "perl -pe '' $(INPUTS) $(EARLIER) > $@",
+    "rm -rf tree; mkdir tree; cp $(INPUTS) tree; find tree -type f | sort | xargs cat > $@",
+    "cat $(INPUTS) linked/extra | dd of=$@ status=none",
+    "cat $(INPUTS) > $@; sleep 0.2 > /dev/null 2>&1 &",
 ];
 
 /// `IMAGE` is the file to boot, and `CHECK` one of `CHECKS`.
-const RECIPES: [&str; 9] = [
+const RECIPES: [&str; 12] = [
     "$(QEMU) -kernel IMAGE -serial file:serial.log; test $$? = 33\n\tCHECK",
     "$(QEMU) -kernel IMAGE -serial file:serial.log; test $$? = 33\n\tCHECK",
     "$(QEMU) -kernel IMAGE -serial stdio | tee serial.log\n\tCHECK",
@@ -67,6 +76,9 @@ const RECIPES: [&str; 9] = [
     "$(MAKE) IMAGE MODE=inner\n\t-$(QEMU) -kernel IMAGE -serial file:serial.log\n\tCHECK",
     "-$(QEMU) -kernel a.src -serial stdio\n\t-$(QEMU) -kernel IMAGE -serial file:serial.log\n\tCHECK",
     "./boot.sh IMAGE",
+    "install -m 644 IMAGE linked/extra\n\t-$(QEMU) -kernel linked/extra -serial file:serial.log\n\tCHECK",
+    "cat IMAGE $(EARLIER) | sed -n 'w joined'\n\t-$(QEMU) -kernel joined -hda linked/disk -serial file:serial.log\n\tCHECK",
+    "echo IMAGE | xargs ./boot.sh",
 ];
 
 const CHECKS: [&str; 5] = [
@@ -153,7 +165,7 @@ impl Generator {
             6 => format!("mkdir -p out; echo ok by hand {word} > {}", self.product()),
             7 => format!("make {} || true", self.one_of(&TESTS)),
             8 => format!("cp -p {source} old; echo ok {word} > {source}; touch -r old {source}; rm old"),
-            _ => "true".into(),
+            _ => format!("echo ok {word} > linked/extra"),
         }
     }
 }
@@ -178,8 +190,10 @@ fn try_seed(seed: u64, host: Host) -> Option<String> {
     let mut generator = Generator { random: Rng::with_seed(seed), products: Vec::new() };
     let mut story = generator.makefile();
     let project = Project::new(&story).on(host);
+    let project = if seed % 3 == 0 { project.as_a_user() } else { project };
     project.mock_qemu().write("sub.mk", SUB_MAKEFILE).write_script("boot.sh", SCRIPT);
     USERS_OWN[1..].iter().for_each(|name| _ = project.write(name, "ok\n"));
+    project.tool("sh", &["-c", "ln -s shelf linked && ln -s ../disk shelf/disk"]).passes();
     for _ in 0..ROUNDS {
         let one = [generator.one_of(&TESTS)];
         let (goals, words): (&[&str], &[&str]) = match generator.random.u8(..6) {

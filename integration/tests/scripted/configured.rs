@@ -26,15 +26,16 @@ fn the_test_boots_what_it_has_just_built() {
 }
 
 #[test]
-fn the_users_files_stay_as_they_are() {
+fn the_users_files_stay_as_they_are_unless_the_test_can_run_only_among_them() {
     for host in Host::each() {
         let project = configured(host, "./generated.sh");
         let generated = project.read("generated.sh");
-        run(&project, &[], 0);
+        let output = project.bootproof(&["run"]).passes().text();
+        assert_eq!(project.read("generated.sh"), generated);
+        let is_in_place = !host.has_namespaces();
         assert_eq!(
-            [project.read("notes.txt"), project.read("generated.sh")],
-            ["mine", &generated],
-            "{host:?}"
+            [!project.path("notes.txt").exists(), output.contains("in the real tree")],
+            [is_in_place; 2]
         );
     }
 }

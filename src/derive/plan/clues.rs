@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::pattern::pattern;
 use super::sub_makefiles;
 use crate::qemu::{self, Access};
 
@@ -48,10 +49,6 @@ const SHARED_FOLDERS: [&str; 2] = ["/dev/shm/", "/var/tmp/"];
 /// A file of another kind that a recipe names is more likely a source or a document than a script or its settings.
 const SCRIPT_EXTENSIONS: [&str; 15] =
     ["bash", "cfg", "cmake", "conf", "env", "exp", "ini", "mk", "pl", "pm", "py", "rb", "sh", "toml", "txt"];
-
-pub(super) fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("the pattern is valid")
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Clues {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::clues::{Clues, OUTWARD_WORDS};
 use super::lists::is_plain_list_recipe;
 use super::steps::{BuildStep, Walk, Walker};
-use super::unlisted;
 use crate::derive::Derivation;
 use crate::derive::skip::NOTHING_CHECKS;
 use crate::project::Project;
@@ -21,6 +20,11 @@ const INTERACTIVE_WORDS: [&str; 7] = ["console", "debug", "gdb", "interactive", 
 pub(super) const CONVENTIONAL_GOALS: [&str; 4] = ["check", "grade", "test", "tests"];
 
 const NAMES_QEMU: &str = "a script or a prerequisite of it names QEMU";
+
+/// The entry of a test that the registry does not hold.
+pub(super) fn unlisted(reason: Reason, detail: String) -> Skipped {
+    Skipped { reason, detail, remedy: "nothing: it runs as it is".into(), delegated: true }
+}
 
 fn has_word(name: &str, words: &[&str]) -> bool {
     name.split(['-', '_', '/']).any(|word| words.contains(&word))

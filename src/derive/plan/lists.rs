@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::clues::pattern;
+use super::pattern::pattern;
 use super::sharing::is_harmless;
 use super::steps::{BuildStep, Walk, Walker};
 use crate::make::Scope;

@@ -8,6 +8,7 @@ mod discover;
 mod habits;
 mod lists;
 mod matrix;
+mod pattern;
 mod sharing;
 mod steps;
 mod sub_makefiles;
@@ -16,6 +17,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use discover::unlisted;
 pub(crate) use habits::Habits;
 pub(crate) use matrix::check_generated_makefiles;
 pub(crate) use sharing::Segment;
@@ -255,9 +257,4 @@ fn contested(steps: &[Rc<BuildStep>]) -> HashSet<&str> {
     let products = steps.iter().filter(|step| step.is_a_product());
     let others = products.filter(|step| **first.entry(&step.name).or_insert(&step.lines) != step.lines);
     others.map(|step| &*step.name).collect()
-}
-
-/// The entry of a test that the registry does not hold.
-fn unlisted(reason: Reason, detail: String) -> Skipped {
-    Skipped { reason, detail, remedy: "nothing: it runs as it is".into(), delegated: true }
 }

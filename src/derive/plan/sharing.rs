@@ -12,7 +12,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::clues::{self, pattern, words};
+use super::clues::{self, words};
+use super::pattern::pattern;
 use super::steps::{BuildStep, Visit, Walk, Walker};
 use crate::template::PercentPattern;
 

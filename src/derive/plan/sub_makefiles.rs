@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::clues::pattern;
+use super::pattern::pattern;
 
 const NAMES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 

@@ -1,0 +1,178 @@
+//! Shared builds, and the two remedies for what a test builds in its view.
+
+use needs::needs;
+
+use super::{passes_as_under_make, project};
+use crate::run::run;
+use crate::support::{Host, Project, expect, nothing_is_left};
+
+/// A recipe line that leaves one line in a note each time that it runs.
+fn tally(project: &Project, name: &str) -> String {
+    format!("echo >> {}/{name}", project.notes())
+}
+
+fn times(project: &Project, name: &str) -> usize {
+    project.noted(name).lines().count()
+}
+
+#[test]
+fn a_step_runs_once_for_all_its_tests_and_the_project_keeps_what_it_made() {
+    for host in Host::each() {
+        let project = project(host, "include rules.mk\n");
+        let [for_all, for_two] = ["all", "two"].map(|name| tally(&project, name));
+        let rules = format!(
+            "base: kernel\n\t{for_all}; cp kernel $@\nimage: base\n\t{for_two}; cp base $@\n\
+             test-a test-b: image\n\t$(call prove,image)\ntest-c: base\n\ttest ! -e image\n\t$(call prove,base)\n"
+        );
+        run(project.write("rules.mk", rules), &[], 0);
+        assert_eq!([times(&project, "all"), times(&project, "two")], [1, 1], "{host:?}");
+        project.tool("make", &["--question", "image"]).passes();
+        run(&project, &["test-a", "test-b"], 0);
+        assert_eq!([times(&project, "all"), times(&project, "two")], [1, 1], "{host:?}");
+    }
+}
+
+#[test]
+fn a_step_after_others_that_are_up_to_date_is_built_once() {
+    let project = project(Host::Native, "include rules.mk\n");
+    let rules = format!(
+        "a b:\n\ttouch $@\nimage: kernel\n\t{}; cp kernel $@\ntest-a: a image\ntest-b: b image\n\
+         test-a test-b:\n\t$(call prove,image)\n",
+        tally(&project, "image")
+    );
+    project.write("rules.mk", rules).tool("make", &["a", "b"]).passes();
+    run(&project, &[], 0);
+    assert_eq!(times(&project, "image"), 1);
+}
+
+#[test]
+fn a_step_that_starts_a_helper_runs_with_each_test_and_leaves_the_project_nothing() {
+    for host in Host::each() {
+        let project = project(
+            host,
+            "image: kernel\n\tcp kernel $@\nhelper.pid:\n\tmkdir state; sleep 20 > /dev/null 2>&1 & echo $$! > $@\n\
+             test-a test-b: image helper.pid\n\ttest -d /proc/$$(cat helper.pid)\n\t$(call prove,image)\n",
+        );
+        for _ in 0..2 {
+            run(&project, &[], 0);
+        }
+        nothing_is_left(&project);
+        let kept = ["image", "helper.pid", "state"].map(|name| project.path(name).exists());
+        assert_eq!(kept, [true, false, false], "{host:?}");
+    }
+}
+
+#[test]
+fn a_step_that_starts_a_machine_unannounced_is_not_shared() {
+    let project = project(
+        Host::Native,
+        "first.log:\n\t./start > $@; true\ntest-a: first.log\n\t$(call prove,kernel)\n",
+    );
+    project.write_script("start", "#!/bin/sh\nq=qemu\nexec $q-system-x86_64 -kernel kernel\n");
+    let result = passes_as_under_make(&project, "test-a");
+    assert_eq!(result["attempts"][0]["boots"].as_array().map(Vec::len), Some(2), "{result}");
+    assert!(!project.path("first.log").exists());
+}
+
+#[test]
+fn a_large_disk_that_one_tests_step_changes_is_there_unchanged_for_the_others() {
+    for host in Host::each() {
+        let project = project(
+            host,
+            "stamp:\n\techo app | dd of=disk conv=notrunc && touch $@\ntest-a: stamp\n\t$(call prove,kernel)\n\
+             test-b:\n\ttest \"$$(head -c 3 disk)\" = old\n\t$(call prove,kernel)\n",
+        );
+        project.write("disk", "old").tool("fallocate", &["-l", "300M", "disk"]).passes();
+        run(&project, &["-j1"], 0);
+    }
+}
+
+#[test]
+fn a_file_that_the_user_saves_during_the_run_is_not_replaced() {
+    let project = project(Host::Native, "include rules.mk\n");
+    let notes = project.notes();
+    let rules = format!(
+        "image:\n\tcp kernel $@\ntest-a: image\n\ttouch {notes}/built; until test -e {notes}/saved; do sleep 0.05; done\n\
+         \t$(call prove,image)\ntest-b:\n\t$(call prove,kernel)\n"
+    );
+    let mut running = project.write("rules.mk", rules).bootproof_command(&["run"]).spawn().unwrap();
+    project.tool("sh", &["-c", &format!("until test -e {notes}/built; do sleep 0.05; done")]).passes();
+    project.write("image", "mine").tool("touch", &[&format!("{notes}/saved")]).passes();
+    assert!(running.wait().unwrap().success());
+    assert_eq!(project.read("image"), "mine");
+}
+
+#[test]
+fn the_build_command_runs_once_in_the_project_with_the_runs_variables() {
+    for host in Host::each() {
+        let project = project(
+            host,
+            "TEXT = PANIC\nimage:\n\techo $(TEXT) > $@\ntest-a test-b:\n\t$(call prove,image)\n",
+        );
+        project.write("bootproof.toml", format!("build = '{}; make image'\n", tally(&project, "build")));
+        run(&project, &["TEXT=ok at last"], 0);
+        assert_eq!(
+            (project.read("image").as_str(), times(&project, "build")),
+            ("ok at last\n", 1),
+            "{host:?}"
+        );
+    }
+}
+
+#[test]
+fn no_test_runs_after_the_build_command_has_failed() {
+    let project = project(Host::Native, "test-a:\n\t$(call prove,kernel)\n");
+    project.write("bootproof.toml", "build = 'echo main.c:1: error; false'\n");
+    project.bootproof(&["run"]).is(expect![[""]]);
+}
+
+#[needs(ccache)]
+#[test]
+fn ccache_hits_in_views_and_in_copies() {
+    for host in Host::each() {
+        let mut project = project(
+            host,
+            "test-a: FLAGS = -DA\ntest-a: main.o\n\t$(call prove,kernel)\nmain.o: main.c\n\tccache cc $(FLAGS) -c $<\n",
+        );
+        project.environment.insert("CCACHE_DIR".into(), format!("{}/ccache", project.notes()));
+        project
+            .write("main.c", "int main(void) { return 0; }\n")
+            .tool("touch", &["-d", "yesterday", "main.c"])
+            .passes();
+        for _ in 0..2 {
+            run(&project, &[], 0);
+        }
+        project
+            .tool("ccache", &["--print-stats"])
+            .says_line("cache_miss\t1")
+            .says_line("direct_cache_hit\t1");
+        assert!(!project.path("main.o").exists());
+    }
+}
+
+#[test]
+fn a_run_that_builds_for_long_in_its_views_names_both_remedies() {
+    let tests = Vec::from_iter((1..=5).map(|number| format!("test-{number}"))).join(" ");
+    let rules = format!(
+        "{tests}: PAUSE = 2\n{tests}: image\n\t$(call prove,image)\nimage:\n\tsleep $(PAUSE); cp kernel $@\n"
+    );
+    let output = project(Host::Native, &rules).bootproof(&["run", "-j5"]).passes();
+    output.masking(r"\d+ s ", "N s ").says_line(
+        "help: tests spent N s building in their views, and the next run will build that again. Compile with ccache, or \
+         build it beforehand with `build = \"COMMAND\"` in bootproof.toml",
+    );
+}
+
+#[test]
+fn a_second_run_waits_before_it_generates_a_makefile() {
+    let project = project(Host::Native, "include rules.mk\n");
+    let notes = project.notes();
+    let rules = format!(
+        "include mode.mk\nmode.mk: FORCE\n\t@echo 'TEXT = $(MODE)' > new; cmp -s new $@ && rm new || mv new $@\nFORCE:\n\
+         image: mode.mk\n\ttouch {notes}/building; sleep 1; echo $(TEXT) > $@\ntest-a: image\n\t$(call prove,image)\n"
+    );
+    let mut first = project.write("rules.mk", rules).bootproof_command(&["run", "MODE=ok"]).spawn().unwrap();
+    project.tool("sh", &["-c", &format!("until test -e {notes}/building; do sleep 0.05; done")]).passes();
+    project.bootproof(&["run", "MODE=PANIC"]).exits(1);
+    assert!(first.wait().unwrap().success());
+}

@@ -1,0 +1,105 @@
+//! A boot is reused only where its trace shows that to be safe.
+
+use needs::needs;
+
+use super::{elsewhere, notes, project};
+use crate::run::run;
+use crate::support::{EXIT_DEVICE, Host, IDLE_MACHINE, Project};
+
+/// A proof whose QEMU is this bash script.
+fn with_qemu(script: &str) -> Project {
+    let project = project(Host::Native, "test-a:\n\t$(call prove,kernel)\n");
+    let script = script.replace("NOTES", &project.notes());
+    project.write_script(
+        "bin/qemu-system-x86_64",
+        &format!("#!/bin/bash\nexec > serial.log\n{script}\nexit 33\n"),
+    );
+    project
+}
+
+fn misses(project: &Project, more: &[&str]) -> Vec<String> {
+    let text = project.bootproof(&[&["run", "-v"], more].concat()).text();
+    let listed = text.lines().skip_while(|line| *line != "not reused:").skip(1);
+    listed.map_while(|line| line.strip_prefix("  test-a: ")).map(str::to_owned).collect()
+}
+
+#[test]
+fn a_boot_that_opened_a_socket_is_not_saved() {
+    let project = with_qemu("echo hello > /dev/udp/127.0.0.1/9; echo ok");
+    assert_eq!(notes(&run(&project, &[], 0)["test-a"]), ["never reused: it uses a network or a socket"]);
+}
+
+#[test]
+fn a_guest_with_the_default_network_card_that_sends_nothing_is_reused() {
+    let machine = IDLE_MACHINE.replace("-nodefaults ", "");
+    let boot = format!("timeout 60 {machine} {EXIT_DEVICE} -drive file=disk,format=raw -serial file:log");
+    let project = Project::new(&format!("test-a:\n\t{boot}; grep -q ok log\n"));
+    run(project.write_disk("disk", "ok"), &[], 0);
+    assert_eq!(run(&project, &[], 0)["test-a"]["reused"], true);
+}
+
+#[needs(namespaces)]
+#[test]
+fn a_file_that_changes_during_the_boot_saves_nothing() {
+    let project =
+        with_qemu("exec 3< disk; touch NOTES/open; until [ -e NOTES/edited ]; do sleep 0.05; done; cat <&3");
+    let mut running = project.write("disk", "PANIC\n").bootproof_command(&["run"]).spawn().unwrap();
+    let edit = "until [ -e $0/open ]; do sleep 0.05; done; echo ok > disk; touch $0/edited";
+    project.tool("sh", &["-c", edit, &project.notes()]).passes();
+    assert!(running.wait().unwrap().success());
+    run(project.write("disk", "PANIC\n"), &[], 1);
+}
+
+#[test]
+fn a_boot_beside_a_helper_of_the_tests_is_not_saved() {
+    let project = project(Host::Native, "test-a:\n\tsleep 0.9 &\n\t$(call prove,kernel)\n");
+    assert_eq!(
+        notes(&run(&project, &[], 0)["test-a"]),
+        ["never reused: another process of the test runs beside it"]
+    );
+}
+
+#[needs(namespaces)]
+#[test]
+fn a_file_under_usr_is_compared_by_content() {
+    let (project, place) = (with_qemu("cat /usr/local/disk"), elsewhere());
+    let script = "mount --bind \"$0\" /usr/local && echo $1 > /usr/local/disk && touch -d @1 /usr/local/disk && exec bootproof run";
+    for (text, status) in [("ok", 0), ("no", 1)] {
+        project
+            .tool("unshare", &["-Urm", "sh", "-c", script, place.path().to_str().unwrap(), text])
+            .exits(status);
+    }
+}
+
+#[test]
+fn a_failure_removes_the_pass_from_the_cache_and_from_other_checkouts() {
+    let (cache, luck) = (elsewhere(), elsewhere());
+    // A path through /proc stays out of the trace, as chance does.
+    let [first, second] = [(); 2]
+        .map(|()| with_qemu(&format!("[ -e /proc/self/root{}/bad ] || echo ok", luck.path().display())));
+    let words = ["--cache", cache.path().to_str().unwrap()];
+    run(&first, &words, 0);
+    assert_eq!(run(&second, &words, 0)["test-a"]["reused"], true);
+    std::fs::write(luck.path().join("bad"), "").unwrap();
+    run(&second, &[&words[..], &["--repeat", "2"]].concat(), 1);
+    assert_eq!(misses(&first, &words), ["this boot has failed"]);
+}
+
+#[test]
+fn verbose_names_the_input_behind_each_miss_and_an_edit_that_is_undone_costs_no_boot() {
+    for host in Host::each() {
+        let project = with_qemu("cat kernel firmware").on(host);
+        assert_eq!(misses(project.write("firmware", ""), &[]), ["no pass of it is saved"]);
+        assert_eq!(misses(&project, &[]), [""; 0]);
+        assert_eq!(misses(project.write("firmware", "new"), &[]), ["firmware has changed"]);
+        assert_eq!(misses(project.write("kernel", "ok too\n"), &[]), ["kernel has changed"]);
+        assert_eq!(misses(project.write("kernel", "ok\n").write("firmware", ""), &[]), [""; 0]);
+    }
+}
+
+#[test]
+fn a_disk_that_no_guest_changed_is_not_stored() {
+    let project = with_qemu(": <> disk; echo ok");
+    run(project.write("disk", vec![7; 1 << 20]), &[], 0);
+    project.tool("find", &[".bootproof", "-size", "+900k"]).passes().never_says(".bootproof");
+}
