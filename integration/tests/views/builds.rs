@@ -123,7 +123,14 @@ fn the_build_command_runs_once_in_the_project_with_the_runs_variables() {
 fn no_test_runs_after_the_build_command_has_failed() {
     let project = project(Host::Native, "test-a:\n\t$(call prove,kernel)\n");
     project.write("bootproof.toml", "build = 'echo main.c:1: error; false'\n");
-    project.bootproof(&["run"]).is(expect![[""]]);
+    project.bootproof(&["run"]).is(expect![[r#"
+        status 1
+        --- stderr
+        Running the `build` command.
+        error: the `build` command failed, so no test ran
+          main.c:1: error
+        help: mend the build, or `build` in bootproof.toml
+    "#]]);
 }
 
 #[needs(ccache)]

@@ -88,14 +88,16 @@ fn the_scratch_folder_is_empty_after_a_run_and_after_the_run_that_follows_a_kill
             project.environment.insert("TMPDIR".into(), scratch.path().display().to_string());
         }
         let mut running = killed.bootproof_command(&["run", "test-a", "test-b"]).spawn().unwrap();
-        eventually("a boot", || killed.path(".bootproof/run/jobs/test-a/attempts/1/kernel.log").exists());
+        eventually(60, || {
+            killed.path(".bootproof/run/jobs/test-a/attempts/1/kernel.log").exists().then_some(())
+        });
         let live = files_under(scratch.path());
         run(&other, &[], 0);
         assert!(files_under(scratch.path()) >= live, "{host:?}: a live run has lost files");
         running.kill().and_then(|()| running.wait()).unwrap();
         nothing_is_left(&killed);
-        eventually("an empty scratch folder", || {
-            other.bootproof(&["run"]).status == 0 && files_under(scratch.path()) == 0
+        eventually(60, || {
+            (other.bootproof(&["run"]).status == 0 && files_under(scratch.path()) == 0).then_some(())
         });
     }
 }

@@ -51,7 +51,18 @@ fn keep_publishes_the_files_that_it_names() {
     let project = writer(Host::Native);
     project.write("bootproof.toml", "[targets.test-a]\nkeep = ['*.gcda']\n");
     assert_eq!(exports(&project), ["kernel", "results", "serial", "suite", "output"]);
-    project.write("bootproof.toml", "[targets.test-a]\nkeep = ['[']\n").bootproof(&["run"]).is(expect![[""]]);
+    project.write("bootproof.toml", "[targets.test-a]\nkeep = ['[']\n").bootproof(&["run"]).is(expect![[
+        r#"
+        status 2
+        --- stderr
+        error: error parsing glob '[': unclosed character class; missing ']'
+         --> bootproof.toml:2:8
+          |
+        2 | keep = ['[']
+          |        ^
+          |
+    "#
+    ]]);
 }
 
 #[test]

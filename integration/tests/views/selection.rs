@@ -8,7 +8,18 @@ const LIST: &str = "test: test-a test-b\ntest-a test-b:\n\t$(call prove,kernel)\
 
 #[test]
 fn a_named_list_runs_whole_and_says_how_to_split_it() {
-    project(Host::Native, LIST).bootproof(&["run", "-j1", "test"]).is(expect![[""]]);
+    project(Host::Native, LIST).bootproof(&["run", "-j1", "test"]).is(expect![[r#"
+        status 0
+        running 1 target, 1 at a time
+        PASS <time>  test (script test)
+                       2 boots
+
+        evidence: .bootproof/evidence/<run>
+        The run succeeded: 1 test ran, with no failure.
+        1 passed, 0 failed, 0 skipped, 1 script test
+        --- stderr
+        `test` runs whole, as make runs it. If its tests do not depend on each other, `split = true` under `[targets."test"]` in bootproof.toml runs them side by side
+    "#]]);
 }
 
 #[test]
