@@ -1,7 +1,7 @@
 //! What a release promised: its documented commands, flags, exit statuses and JSON keys, and the files that it stored.
 //!
 //! `released/stored/` was written by a release, working on `released/project/`. It also wrote the registry in
-//! `released/schema-2/`. Never change any of them.
+//! `released/schema-2/`, and `every-verdict/` on a project of its own. Never change any of them.
 
 use std::path::Path;
 
@@ -188,4 +188,10 @@ fn a_lost_flag_key_or_value_is_found() {
     ] {
         assert_eq!(loss("", &stored, &now).as_deref(), lost);
     }
+}
+
+#[test]
+fn stored_evidence_of_every_verdict_is_intact() {
+    let output = bootproof(&project(), "evidence verify every-verdict");
+    output.is(crate::support::expect![[""]]);
 }
