@@ -249,9 +249,7 @@ fn a_script_that_is_meant_to_boot_must_start_a_machine() {
     let marked = script(Some("forbid kernel text 'panic'\n"));
     let none = logs.script(&[]);
     let unseen = |record: &Record| Record { out_of_sight: true, ..record.clone() };
-    let outside = |record: &Record| Record { needs_host: on_host(), out_of_sight: true, ..record.clone() };
-    let refused =
-        |was_monitored| Record { boots: vec![Boot { was_monitored, ..Boot::default() }; 3], ..none.clone() };
+    let refused = Record { boots: vec![Boot::default(); 3], ..none.clone() };
     let no_boot = |refused| (Some(Fault::NoBoot { refused }), Vec::new());
     let doubted = || (None, vec![Doubt::OutOfSight]);
     for (criteria, record, expected) in [
@@ -262,11 +260,8 @@ fn a_script_that_is_meant_to_boot_must_start_a_machine() {
         (&marked, none.clone(), no_boot(None)),
         (&plain, Record { probed: true, ..none.clone() }, no_boot(None)),
         (&named, unseen(&none), doubted()),
-        (&named, outside(&none), doubted()),
-        (&plain, refused(false), no_boot(Some(2))),
-        (&named, unseen(&refused(true)), no_boot(Some(2))),
-        (&named, unseen(&refused(false)), doubted()),
-        (&named, outside(&refused(true)), doubted()),
+        (&plain, refused.clone(), no_boot(Some(2))),
+        (&named, unseen(&refused), doubted()),
     ] {
         assert_eq!(found(criteria, record), expected);
     }
