@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::support::{BOOTPROOF, Output, Project, REPOSITORY};
+use crate::support::{BOOTPROOF, Output, Project, REPOSITORY, expect};
 
 /// Proofs `test-a`, `test-b` and `test-c`, which pass if their guest prints `ready`.
 pub fn three_proofs() -> Project {
@@ -24,7 +24,8 @@ pub fn three_proofs() -> Project {
 }
 
 fn verify(project: &Project, arguments: &[&str]) -> Output {
-    project.bootproof(&[&["evidence", "verify"], arguments].concat())
+    let output = project.bootproof(&[&["evidence", "verify"], arguments].concat());
+    output.masking("[0-9a-f]{64}", "<digest>").masking("[0-9a-f]{40}", "<commit>")
 }
 
 fn journal(project: &Project, folder: &str) -> Vec<Value> {
@@ -70,53 +71,119 @@ fn a_run_leaves_a_record_that_verifies_elsewhere() {
     let elsewhere = Project::empty();
     fs::rename(project.path("record"), elsewhere.path("moved here")).unwrap();
     drop(project);
-    verify(&elsewhere, &["moved here"])
-        .passes()
-        .says_line("moved here: intact record of a run that passed: 3 passed, 0 failed, 0 skipped")
-        .says("coverage: complete, all 3 targets");
+    verify(&elsewhere, &["moved here"]).is(expect![[r#"
+            status 0
+            moved here: intact record of a run that passed: 3 passed, 0 failed, 0 skipped
+              commit: <commit>
+              digest: <digest>
+            coverage: complete, all 3 targets of the registry
+            verified: the evidence is intact, and the run passed
+        "#]]);
 }
 
 #[test]
 fn a_record_of_format_1_keeps_verifying() {
-    verify(&committed_record(), &["record"])
-        .passes()
-        .says("verified: the evidence is intact, and the run passed");
+    verify(&committed_record(), &["record"]).is(expect![[r#"
+            status 0
+            record: intact record of a run that passed: 3 passed, 0 failed, 1 skipped, 1 script test
+              digest: <digest>
+            coverage: complete, all 3 targets of the registry
+            verified: the evidence is intact, and the run passed
+        "#]]);
 }
 
 #[test]
 fn every_kind_of_tampering_turns_red() {
-    for (script, reason) in [
-        (": > journal.jsonl", "does not begin with a plan"),
-        ("rm journal.jsonl", "journal.jsonl is missing"),
-        ("sed -i '$d' journal.jsonl", "no terminal record"),
-        ("truncate -s -1 journal.jsonl", "cut off"),
-        ("sed -i 3d journal.jsonl", "journal.jsonl:3: seq is 3"),
-        ("sed -i '2{h;d};3G' journal.jsonl", "journal.jsonl:2: seq is 2"),
-        ("sed -i '$p' journal.jsonl", "removed, added or moved"),
-        ("sed -i 's/\"pid\":/&1/' journal.jsonl", "the line was altered"),
-        ("sed -i '$s/\"ended\":/&1/' journal.jsonl", "the line was altered"),
-        ("sed -i '2s/\"run_id\":\"/&1/' journal.jsonl", "from another run"),
-        ("sed -i 's/$/\\r/' journal.jsonl", "CR LF"),
-        ("echo >> logs/test-a.kernel.log", "logs/test-a.kernel.log was altered"),
-        ("rm logs/test-a.kernel.log", "logs/test-a.kernel.log is missing"),
-        ("mv logs .. && ln -s ../logs", "logs is not a plain file"),
-        ("rm journal.jsonl && mkfifo journal.jsonl", "journal.jsonl is not a plain file"),
-        ("touch logs/.extra", "logs/.extra is not part of the record"),
-        ("sed -i s/true/false/ qualification.json", "qualification.json was altered"),
-        ("rm qualification.json", "qualification.json is missing"),
+    let mut refusals = String::new();
+    for script in [
+        ": > journal.jsonl",
+        "rm journal.jsonl",
+        "sed -i '$d' journal.jsonl",
+        "truncate -s -1 journal.jsonl",
+        "sed -i 3d journal.jsonl",
+        "sed -i '2{h;d};3G' journal.jsonl",
+        "sed -i '$p' journal.jsonl",
+        "sed -i 's/\"pid\":/&1/' journal.jsonl",
+        "sed -i '$s/\"ended\":/&1/' journal.jsonl",
+        "sed -i '2s/\"run_id\":\"/&1/' journal.jsonl",
+        "sed -i 's/$/\\r/' journal.jsonl",
+        "echo >> logs/test-a.kernel.log",
+        "rm logs/test-a.kernel.log",
+        "mv logs .. && ln -s ../logs",
+        "rm journal.jsonl && mkfifo journal.jsonl",
+        "touch logs/.extra",
+        "sed -i s/true/false/ qualification.json",
+        "rm qualification.json",
     ] {
         let project = committed_record();
         project.tool("sh", &["-c", &format!("cd record && {script}")]).passes();
-        verify(&project, &["record"]).exits(1).says(reason).says("not verified").never_says("passed");
+        let output = verify(&project, &["record"]).exits(1);
+        assert_eq!(
+            output.stdout,
+            "record: does not verify\nnot verified: a record is not intact, or cannot be read\n"
+        );
+        refusals += &format!("{script}\n    {}", output.stderr);
     }
+    expect![[r#"
+        : > journal.jsonl
+            error: the journal does not begin with a plan
+        rm journal.jsonl
+            error: journal.jsonl is missing from the folder
+        sed -i '$d' journal.jsonl
+            error: the journal has no terminal record: the run was interrupted, or the file was cut
+        truncate -s -1 journal.jsonl
+            error: journal.jsonl:21: the line is cut off
+        sed -i 3d journal.jsonl
+            error: journal.jsonl:3: seq is 3, so a line was removed, added or moved
+        sed -i '2{h;d};3G' journal.jsonl
+            error: journal.jsonl:2: seq is 2, so a line was removed, added or moved
+        sed -i '$p' journal.jsonl
+            error: journal.jsonl:22: seq is 20, so a line was removed, added or moved
+        sed -i 's/"pid":/&1/' journal.jsonl
+            error: journal.jsonl:4: the line was altered: it does not match its hash
+        sed -i '$s/"ended":/&1/' journal.jsonl
+            error: journal.jsonl:21: the line was altered: it does not match its hash
+        sed -i '2s/"run_id":"/&1/' journal.jsonl
+            error: journal.jsonl:2: the line is from another run
+        sed -i 's/$/\r/' journal.jsonl
+            error: journal.jsonl:1: its line endings were changed to CR LF
+        echo >> logs/test-a.kernel.log
+            error: journal.jsonl:10: logs/test-a.kernel.log was altered: it does not match its hash
+        rm logs/test-a.kernel.log
+            error: journal.jsonl:10: logs/test-a.kernel.log is missing from the folder
+        mv logs .. && ln -s ../logs
+            error: logs is not a plain file
+        rm journal.jsonl && mkfifo journal.jsonl
+            error: journal.jsonl is not a plain file
+        touch logs/.extra
+            error: logs/.extra is not part of the record
+        sed -i s/true/false/ qualification.json
+            error: journal.jsonl:21: qualification.json was altered: it does not match its hash
+        rm qualification.json
+            error: journal.jsonl:21: qualification.json is missing from the folder
+    "#]]
+    .assert_eq(&refusals);
 }
 
 #[test]
 fn a_newer_schema_and_a_missing_folder_are_bad_input() {
     let project = committed_record();
     project.edit("record/journal.jsonl", "{\"schema\":1,", "{\"schema\":3,");
-    verify(&project, &["record"]).exits(2).says("has schema 3").says("newer bootproof");
-    verify(&project, &["nowhere"]).exits(2).says("cannot read the folder nowhere");
+    verify(&project, &["record"]).is(expect![[r#"
+        status 2
+        record: does not verify
+        not verified: a record is not intact, or cannot be read
+        --- stderr
+        error: journal.jsonl:1: the record has schema 3, and this bootproof reads schema 2
+        help: verify it with a newer bootproof
+    "#]]);
+    verify(&project, &["nowhere"]).is(expect![[r#"
+        status 2
+        nowhere: does not verify
+        not verified: a record is not intact, or cannot be read
+        --- stderr
+        error: cannot read the folder nowhere: No such file or directory (os error 2)
+    "#]]);
 }
 
 #[test]
@@ -125,10 +192,15 @@ fn an_intact_record_of_a_failed_run_does_not_verify() {
     project.write("manifests/b.manifest", "kernel panic\nexit 0\n");
     fs::remove_file(project.path("manifests/c.manifest")).unwrap();
     project.bootproof(&["run", "--evidence", "record"]).exits(1);
-    verify(&project, &["record"])
-        .exits(1)
-        .says("failed: test-b\n  failed: test-c")
-        .says("intact, but the run failed");
+    verify(&project, &["record"]).is(expect![[r#"
+            status 1
+            record: intact record of a run that FAILED: 1 passed, 2 failed, 0 skipped
+              failed: test-b
+              failed: test-c
+              digest: <digest>
+            coverage: complete, all 3 targets of the registry
+            not verified: the evidence is intact, but the run failed
+        "#]]);
 }
 
 #[test]
@@ -137,20 +209,78 @@ fn only_all_the_shards_together_cover_the_registry() {
     for (shard, folder) in [("1/3", "1"), ("2/3", "2"), ("3/3", "3")] {
         project.bootproof(&["run", "--shard", shard, "--evidence", folder]).passes();
     }
-    verify(&project, &["3", "1", "2"]).passes().says("coverage: complete, all 3 targets");
-    verify(&project, &["1", "3"]).exits(1).says("missing shards: 2/3").never_says("complete");
-    verify(&project, &["1"]).exits(1).says("intact record of shard 1/3").never_says("complete");
-    verify(&project, &["1", "--partial"]).passes().says("coverage: partial, 1 of the registry's 3");
-    verify(&project, &["1", "1", "2", "3"]).exits(1).says("given twice");
+    verify(&project, &["3", "1", "2"]).is(expect![[r#"
+        status 0
+        3: intact record of shard 3/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        1: intact record of shard 1/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        2: intact record of shard 2/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        coverage: complete, all 3 targets of the registry
+        verified: the evidence is intact, and the run passed
+    "#]]);
+    verify(&project, &["1", "3"]).is(expect![[r#"
+        status 1
+        1: intact record of shard 1/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        3: intact record of shard 3/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        coverage: partial, 2 of the registry's 3 targets; missing shards: 2/3; not judged: test-b
+        not verified: the shards leave a gap; give every shard's folder, or --partial
+    "#]]);
+    verify(&project, &["1"]).is(expect![[r#"
+        status 1
+        1: intact record of shard 1/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        coverage: partial, 1 of the registry's 3 targets; missing shards: 2/3, 3/3; not judged: test-b, test-c
+        not verified: the shards leave a gap; give every shard's folder, or --partial
+    "#]]);
+    verify(&project, &["1", "--partial"]).is(expect![[r#"
+        status 0
+        1: intact record of shard 1/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        coverage: partial, 1 of the registry's 3 targets; missing shards: 2/3, 3/3; not judged: test-b, test-c
+        verified: the evidence is intact, and the run passed
+    "#]]);
+    verify(&project, &["1", "1", "2", "3"]).is(expect![[r#"
+        status 1
+        1: intact record of shard 1/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        1: intact record of shard 1/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        2: intact record of shard 2/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        3: intact record of shard 3/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        not verified: the folders are not the shards of one run
+        --- stderr
+        error: shard 1/3 is given twice
+    "#]]);
 
     project.bootproof(&["run", "test-[ab]", "--evidence", "some"]).passes();
-    verify(&project, &["some"])
-        .passes()
-        .says("partial, 2 of the registry's 3 targets, selected by test-[ab]");
+    verify(&project, &["some"]).is(expect![[r#"
+            status 0
+            some: intact record of a run that passed: 2 passed, 0 failed, 0 skipped, 2 reused
+              digest: <digest>
+            coverage: partial, 2 of the registry's 3 targets, selected by test-[ab]
+            verified: the evidence is intact, and the run passed
+        "#]]);
 
     project.edit("Makefile", "timeout 120", "timeout 121");
     project.bootproof(&["run", "--shard", "2/3", "--evidence", "later"]).passes();
-    verify(&project, &["1", "later", "3"]).exits(1).says("differ in their registry");
+    verify(&project, &["1", "later", "3"]).is(expect![[r#"
+        status 1
+        1: intact record of shard 1/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        later: intact record of shard 2/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        3: intact record of shard 3/3 that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        not verified: the folders are not the shards of one run
+        --- stderr
+        error: 1 and later differ in their registry
+    "#]]);
 }
 
 #[test]
@@ -166,9 +296,32 @@ fn shards_must_have_the_same_uncommitted_changes() {
     project.edit("manifests/a.manifest", "now", "again");
     shard("2/2", "edited-again");
     verify(&project, &["edited-1", "edited-2"]).passes();
-    for pair in [["clean", "edited-2"], ["edited-1", "edited-again"]] {
-        verify(&project, &pair).exits(1).says("differ in their uncommitted changes");
-    }
+    verify(&project, &["clean", "edited-2"]).is(expect![[r#"
+        status 1
+        clean: intact record of shard 1/2 that passed: 2 passed, 0 failed, 0 skipped
+          commit: <commit>
+          digest: <digest>
+        edited-2: intact record of shard 2/2 that passed: 1 passed, 0 failed, 0 skipped
+          commit: <commit>, with uncommitted changes
+          digest: <digest>
+        not verified: the folders are not the shards of one run
+        --- stderr
+        error: clean and edited-2 differ in their uncommitted changes
+        help: run every shard on the same files; `git status` shows what has changed
+    "#]]);
+    verify(&project, &["edited-1", "edited-again"]).is(expect![[r#"
+        status 1
+        edited-1: intact record of shard 1/2 that passed: 2 passed, 0 failed, 0 skipped, 1 reused
+          commit: <commit>, with uncommitted changes
+          digest: <digest>
+        edited-again: intact record of shard 2/2 that passed: 1 passed, 0 failed, 0 skipped, 1 reused
+          commit: <commit>, with uncommitted changes
+          digest: <digest>
+        not verified: the folders are not the shards of one run
+        --- stderr
+        error: edited-1 and edited-again differ in their uncommitted changes
+        help: run every shard on the same files; `git status` shows what has changed
+    "#]]);
 }
 
 #[test]
@@ -195,8 +348,18 @@ fn no_earlier_report_outlives_an_error() {
 fn evidence_is_never_overwritten_and_must_be_writable() {
     let project = three_proofs();
     project.write("taken/notes", "mine");
-    project.bootproof(&["run", "--evidence", "taken"]).exits(2).says("already exists");
-    project.bootproof(&["run", "--evidence", "taken/notes/below"]).exits(74).says("cannot create");
+    project.bootproof(&["run", "--evidence", "taken"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: <temp>/taken already exists
+        help: evidence is never overwritten: name a new folder
+    "#]]);
+    project.bootproof(&["run", "--evidence", "taken/notes/below"]).is(expect![[r#"
+        status 74
+        --- stderr
+        error: cannot create <temp>/taken/notes/below: File exists (os error 17)
+        help: a run needs its evidence: make room, or name another folder with --evidence
+    "#]]);
     assert!(project.read("taken/notes") == "mine" && !project.path("build").exists());
 
     project.write("bootproof.toml", "[targets.test-a]\nalone = true\n");
@@ -215,7 +378,17 @@ fn shards_of_different_sources_do_not_verify_as_one_run_even_without_git() {
     verify(&project, &["one", "two"]).passes();
     project.write("guest/guest.c", project.read("guest/guest.c") + "\n");
     shard("2/2", "edited");
-    verify(&project, &["one", "edited"]).exits(1).says("one and edited differ in their guest/guest.c");
+    verify(&project, &["one", "edited"]).is(expect![[r#"
+        status 1
+        one: intact record of shard 1/2 that passed: 2 passed, 0 failed, 0 skipped
+          digest: <digest>
+        edited: intact record of shard 2/2 that passed: 1 passed, 0 failed, 0 skipped, 1 reused
+          digest: <digest>
+        not verified: the folders are not the shards of one run
+        --- stderr
+        error: one and edited differ in their guest/guest.c
+        help: run every shard on the same files
+    "#]]);
 }
 
 #[test]
@@ -226,7 +399,16 @@ fn repeated_reused_and_rejudged_boots_verify() {
     project.edit("proofs/test-b.markers", "text 'ready'", "regex '^rea'");
     project.bootproof(&["run", "test-b", "--evidence", "reused"]).passes();
     assert!(project.read("repeated/logs/test-a.2.kernel.log").contains("ready"));
-    verify(&project, &["repeated", "reused"]).passes().says("1 reused").says("coverage of repeated: partial");
+    verify(&project, &["repeated", "reused"]).is(expect![[r#"
+        status 0
+        repeated: intact record of a run that passed: 1 passed, 0 failed, 0 skipped
+          digest: <digest>
+        reused: intact record of a run that passed: 1 passed, 0 failed, 0 skipped, 1 reused
+          digest: <digest>
+        coverage of repeated: partial, 1 of the registry's 3 targets, selected by test-a
+        coverage of reused: partial, 1 of the registry's 3 targets, selected by test-b
+        verified: the evidence is intact, and the run passed
+    "#]]);
 }
 
 #[test]
@@ -243,6 +425,12 @@ fn an_interrupted_run_never_verifies_and_leaves_no_old_report() {
     }
     run.kill().unwrap();
     run.wait().unwrap();
-    verify(&project, &["record"]).exits(1).says("the run was interrupted");
+    verify(&project, &["record"]).is(expect![[r#"
+        status 1
+        record: does not verify
+        not verified: a record is not intact, or cannot be read
+        --- stderr
+        error: the journal has no terminal record: the run was interrupted, or the file was cut
+    "#]]);
     assert_eq!(project.read("junit.xml"), "");
 }

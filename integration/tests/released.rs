@@ -193,5 +193,14 @@ fn a_lost_flag_key_or_value_is_found() {
 #[test]
 fn stored_evidence_of_every_verdict_is_intact() {
     let output = bootproof(&project(), "evidence verify every-verdict");
-    output.is(crate::support::expect![[""]]);
+    output.is(crate::support::expect![[r#"
+        status 1
+        every-verdict: intact record of a run that FAILED: 5 passed, 3 failed, 0 skipped, 2 script tests, 1 stalled, 1 flaky, 1 stopped early, 1 expected failure
+          failed: test-script-fails
+          failed: test-stall
+          failed: test-unbuilt
+          digest: f5ef38931cebcae8c2b64159061508f4a4b0e6f10bac22c2df7c27961e9cc5fc
+        coverage: partial, 9 of the registry's 14 targets, selected by test-cases test-known test-stall test-flaky test-lifted test-script test-script-fails test-unbuilt test-early
+        not verified: the evidence is intact, but the run failed
+    "#]]);
 }

@@ -4,7 +4,7 @@ mod causes;
 mod leaks;
 
 use crate::evidence::three_proofs;
-use crate::support::{BOOTPROOF, Output, Project};
+use crate::support::{BOOTPROOF, Output, Project, expect};
 
 /// `test-b` fails, on a line that tries to command whatever shows it.
 fn hostile() -> Project {
@@ -19,24 +19,47 @@ fn hostile() -> Project {
 #[test]
 fn a_pipe_gets_plain_lines_then_the_failures_and_the_counts() {
     let project = hostile();
-    let output = project.bootproof(&["run", "--evidence", "record"]).exits(1);
-    assert!(output.stdout.ends_with("\n2 passed, 1 failed, 0 skipped\n"), "{output:?}");
-    assert!(
-        output.stdout.lines().any(|line| line.starts_with("PASS ") && line.ends_with("s  test-a")),
-        "{output:?}"
-    );
-    assert!(!output.text().lines().any(|line| line.trim_start().starts_with("::")), "{output:?}");
-    output
-        .says("5%` (`forbid kernel text 'panic'` failed)\n")
-        .says("proofs/test-b.markers:4")
-        .says_line("  show the log:  bootproof log test-b")
-        .never_says("\x1b")
-        .never_says("##[");
-    project
-        .bootproof(&["run", "test-a"])
-        .passes()
-        .says("test-a (reused)")
-        .says_line("1 passed, 0 failed, 0 skipped, 1 reused");
+    project.bootproof(&["run", "-j1"]).is(expect![[r#"
+        status 1
+        running 3 targets, 1 at a time
+        PASS <time>  test-a
+        FAIL <time>  test-b
+                       the guest printed `::error::panic  � ]]> #\x23[group] 5%` (`forbid kernel text 'panic'` failed)
+        PASS <time>  test-c
+
+        FAIL test-b: the guest printed `::error::panic  � ]]> #\x23[group] 5%` (`forbid kernel text 'panic'` failed)
+          proofs/test-b.markers:4: forbid kernel text 'panic'
+            a forbidden line appears
+            in the kernel log:
+                  1 | ready
+            >     2 | ::error::panic \x1b[2J \xff ]]> #\x23[group] 5%
+          the guest's last lines:
+            ready
+            \x3a:error::panic  � ]]> #\x23[group] 5%
+          see kernel log, line 2: ::error::panic  � ]]> #\x23[group] 5%
+          show the log:  bootproof log test-b
+          run it again:  bootproof run test-b
+          debug it:      bootproof debug test-b
+
+        marker files replace these checks of the recipes:
+          test-a and 2 more: exit-status 0
+
+        evidence: .bootproof/evidence/<run>
+        The run failed: 1 of 3 tests did not pass.
+        2 passed, 1 failed, 0 skipped
+    "#]]);
+    project.bootproof(&["run", "-j1", "test-a"]).is(expect![[r#"
+            status 0
+            running 1 target, 1 at a time
+            PASS           test-a (reused)
+
+            marker files replace these checks of the recipes:
+              test-a: exit-status 0
+
+            evidence: .bootproof/evidence/<run>
+            The run succeeded: 1 test ran, with no failure.
+            1 passed, 0 failed, 0 skipped, 1 reused
+        "#]]);
 }
 
 #[test]
@@ -87,11 +110,7 @@ fn github_gets_one_annotation_on_the_failed_marker() {
     let commands: Vec<&str> =
         output.stdout.lines().filter(|line| line.trim_start().starts_with("::")).collect();
     let [annotation] = commands[..] else { panic!("{output:?}") };
-    assert!(
-        annotation.starts_with("::error file=proofs/test-b.markers,line=4,title=test-b failed::"),
-        "{annotation}"
-    );
-    assert!(annotation.contains("5%25") && output.stdout.ends_with(" 0 skipped\n"), "{output:?}");
+    expect![[r#"::error file=proofs/test-b.markers,line=4,title=test-b failed::the guest printed `::error::panic  � ]]> #\x23[group] 5%25` (`forbid kernel text 'panic'` failed)%0Asee kernel log, line 2: ::error::panic  � ]]> #\x23[group] 5%25%0Aproofs/test-b.markers:4: forbid kernel text 'panic'%0A  a forbidden line appears%0A  in the kernel log:%0A        1 | ready%0A  >     2 | ::error::panic \x1b[2J \xff ]]> #\x23[group] 5%25"#]].assert_eq(annotation);
 }
 
 #[test]
@@ -113,9 +132,15 @@ fn a_boot_that_was_stopped_early_is_marked_everywhere() {
     assert_eq!(output.json()["results"][0]["stopped_early"], true);
     assert!(project.read("junit.xml").contains("<property name=\"stopped-early\" value=\"true\"/>"));
     assert!(project.read("page.html").contains("\"remarks\":[\"stopped early\"]"));
-    project.bootproof(&["evidence", "verify", "record"]).passes().says_line(
-        "record: intact record of a run that passed: 1 passed, 0 failed, 0 skipped, 1 stopped early",
-    );
+    project.bootproof(&["evidence", "verify", "record"]).masking("[0-9a-f]{64}", "<digest>").is(expect![[
+        r#"
+        status 0
+        record: intact record of a run that passed: 1 passed, 0 failed, 0 skipped, 1 stopped early
+          digest: <digest>
+        coverage: partial, 1 of the registry's 3 targets, selected by test-a
+        verified: the evidence is intact, and the run passed
+    "#
+    ]]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Each kind of failure explains itself on one screen.
 
 use super::{FAILS, IDLES, PASSES, add_test, kernel, script, shows};
-use crate::support::{Output, Project};
+use crate::support::{Output, Project, expect};
 
 fn failing(project: &Project, arguments: &[&str]) -> Output {
     project.bootproof(&[&["run", "-j1"], arguments].concat()).exits(1)
@@ -21,17 +21,69 @@ fn a_compile_error_that_the_recipe_ignores_and_that_leaves_qemu_no_kernel() {
     project
         .write("Makefile", project.read("Makefile") + rule)
         .write("kernel.c", "#error no frame allocator\n");
-    failing(&project, &[])
-        .says("FAIL test-boot: the build failed: kernel.c:1:2: error: #error no frame allocator");
-    project.bootproof(&["log", "test-boot"]).passes().says("#error no frame allocator");
+    failing(&project, &[]).is(expect![[r#"
+            status 1
+            running 1 target, 1 at a time
+            FAIL <time>  test-boot
+                           the build failed: kernel.c:1:2: error: #error no frame allocator (a build failed before the launch: make[1]: *** [Makefile:10: kernel.elf] Error 1)
+
+            FAIL test-boot: the build failed: kernel.c:1:2: error: #error no frame allocator (a build failed before the launch: make[1]: *** [Makefile:10: kernel.elf] Error 1)
+              kernel.c:1:2: error: #error no frame allocator
+              make[1]: *** [Makefile:10: kernel.elf] Error 1
+              qemu: could not open kernel file 'kernel.elf': No such file or directory
+              see build log, line 1: kernel.c:1:2: error: #error no frame allocator
+              show the log:  bootproof log test-boot
+              run it again:  bootproof run test-boot
+
+            warning: a check that cannot fail: Makefile:13: a failure of this build is ignored, so an old image may boot
+            evidence: .bootproof/evidence/<run>
+            The run failed: 1 of 1 test did not pass.
+            0 passed, 1 failed, 0 skipped
+        "#]]);
+    project.bootproof(&["log", "test-boot"]).is(expect![[r#"
+        status 0
+        kernel.c:1:2: error: #error no frame allocator
+        make[1]: *** [Makefile:10: kernel.elf] Error 1
+        qemu: could not open kernel file 'kernel.elf': No such file or directory
+        --- stderr
+        no boot of test-boot left a log; this is what make printed
+    "#]]);
 }
 
 #[test]
 fn a_wrong_status_with_the_guests_report_far_above_its_last_lines() {
     let log = format!("0 failed\n[\x1b[31mFAIL\x1b[0m] free\n{}", "[PASS] map\n".repeat(20));
     let project = kernel(&[("boot", &log)]);
-    failing(project.write("proofs/test-boot.markers", "exit-status 1\n"), &[])
-        .says_line("FAIL test-boot: the guest printed `[FAIL] free` (`exit-status 1` failed)");
+    failing(project.write("proofs/test-boot.markers", "exit-status 1\n"), &[]).is(expect![[r#"
+            status 1
+            running 1 target, 1 at a time
+            FAIL <time>  test-boot
+                           the guest printed `[FAIL] free` (`exit-status 1` failed)
+
+            FAIL test-boot: the guest printed `[FAIL] free` (`exit-status 1` failed)
+              proofs/test-boot.markers:1: exit-status 1
+                the exit status is 33
+              the guest's last lines:
+                [PASS] map
+                [PASS] map
+                [PASS] map
+                [PASS] map
+                [PASS] map
+                [PASS] map
+                [PASS] map
+                [PASS] map
+              see kernel log, line 2: [FAIL] free
+              show the log:  bootproof log test-boot
+              run it again:  bootproof run test-boot
+              debug it:      bootproof debug test-boot
+
+            marker files replace these checks of the recipes:
+              test-boot: exit-status 33; require kernel basic 'all done'; forbid kernel basic 'PANIC'
+
+            evidence: .bootproof/evidence/<run>
+            The run failed: 1 of 1 test did not pass.
+            0 passed, 1 failed, 0 skipped
+        "#]]);
 }
 
 #[test]
@@ -44,9 +96,33 @@ fn a_missing_marker() {
 fn a_marker_that_another_message_has_cut() {
     let project = kernel(&[("boot", "TEST net RES[1.5] link up\nULT=pass\nTEST disk RESULT=pass\n")]);
     project.write("proofs/test-boot.markers", "require kernel text 'TEST net RESULT=pass'\nexit-status 33\n");
-    failing(&project, &[]).says_line(
-        "    kernel log line 1 begins so, but another message has cut it in two: TEST net RES[1.5] link up",
-    );
+    failing(&project, &[]).is(expect![[r#"
+        status 1
+        running 1 target, 1 at a time
+        FAIL <time>  test-boot
+                       the guest never printed 'TEST net RESULT=pass' (`require kernel text 'TEST net RESULT=pass'` failed)
+
+        FAIL test-boot: the guest never printed 'TEST net RESULT=pass' (`require kernel text 'TEST net RESULT=pass'` failed)
+          proofs/test-boot.markers:1: require kernel text 'TEST net RESULT=pass'
+            no line matches
+            kernel log line 1 begins so, but another message has cut it in two: TEST net RES[1.5] link up
+            help: have the guest print whole lines under a lock, or match a shorter part
+          the guest's last lines:
+            TEST net RES[1.5] link up
+            ULT=pass
+            TEST disk RESULT=pass
+          see kernel log, line 1: TEST net RES[1.5] link up
+          show the log:  bootproof log test-boot
+          run it again:  bootproof run test-boot
+          debug it:      bootproof debug test-boot
+
+        marker files replace these checks of the recipes:
+          test-boot: exit-status 33; require kernel basic 'all done'; forbid kernel basic 'PANIC'
+
+        evidence: .bootproof/evidence/<run>
+        The run failed: 1 of 1 test did not pass.
+        0 passed, 1 failed, 0 skipped
+    "#]]);
 }
 
 #[test]
@@ -98,7 +174,41 @@ fn a_failed_case() {
         failing(project.write("proofs/test-boot.markers", "exit-status 33\ncases kernel tap\n"), &[]);
     shows(&output, "case", "the case free failed");
     project.edit("proofs/test-boot.markers", "exit-status 33", "forbid kernel text 'twice'\nexit-status 33");
-    failing(&project, &[]).says("FAIL test-boot: the guest printed `# freed twice`; the case free failed (");
+    failing(&project, &[]).is(expect![[r#"
+        status 1
+        running 1 target, 1 at a time
+        FAIL           test-boot (reused)
+                       the guest printed `# freed twice`; the case free failed (2 of 3 assertions failed)
+                       case passed: alloc
+                       case failed: free
+                       case passed: map
+                       3 cases: 2 passed, 1 failed, 0 skipped
+
+        FAIL test-boot: the guest printed `# freed twice`; the case free failed (2 of 3 assertions failed)
+          proofs/test-boot.markers:1: forbid kernel text 'twice'
+            a forbidden line appears
+            in the kernel log:
+                  2 | ok 1 alloc
+                  3 | not ok 2 free
+            >     4 | # freed twice
+                  5 | ok 3 map
+          proofs/test-boot.markers:3: cases kernel tap
+            case `free` failed, on kernel log line 3
+          the lines of the case free:
+            not ok 2 free
+            # freed twice
+          see kernel log, line 4: # freed twice
+          show the log:  bootproof log test-boot
+          run it again:  bootproof run test-boot
+          debug it:      bootproof debug test-boot
+
+        marker files replace these checks of the recipes:
+          test-boot: exit-status 33; require kernel basic 'all done'; forbid kernel basic 'PANIC'
+
+        evidence: .bootproof/evidence/<run>
+        The run failed: 1 of 1 test did not pass.
+        0 passed, 1 failed, 0 skipped, 1 reused
+    "#]]);
 }
 
 #[test]

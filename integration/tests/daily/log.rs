@@ -1,15 +1,31 @@
 //! `bootproof log`, and the link to the latest evidence.
 
 use super::{FAILS, PASSES, kernel, script, steady};
+use crate::support::expect;
 
 #[test]
 fn it_prints_the_last_boot_and_how_that_differs_from_the_last_pass() {
     let project = kernel(&[("boot", FAILS)]);
     let (log, diff) = (["log", "test-boot"], ["log", "test-boot", "--diff"]);
-    project.bootproof(&log).exits(2).says_line("help: run it first: `bootproof run test-boot`");
+    project.bootproof(&log).is(expect![[r#"
+        status 2
+        --- stderr
+        error: `test-boot` has not been run here
+        help: run it first: `bootproof run test-boot`
+    "#]]);
     project.bootproof(&["run"]).exits(1);
-    project.bootproof(&["log", "test-boat"]).exits(2).says_line("help: did you mean `test-boot`?");
-    project.bootproof(&diff).exits(2).says("has not passed here yet");
+    project.bootproof(&["log", "test-boat"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: `test-boat` has not been run here
+        help: did you mean `test-boot`?
+    "#]]);
+    project.bootproof(&diff).is(expect![[r#"
+        status 2
+        --- stderr
+        error: `test-boot` has not passed here yet, so there is nothing to compare with
+        help: leave out --diff
+    "#]]);
 
     project.write("boot.txt", "[0.11] heap at 0xc0001000\n12 pages\nall done\n").bootproof(&["run"]).passes();
     let same = "the last boot printed the same as the last pass, but for timestamps and addresses\n";
@@ -37,9 +53,21 @@ fn it_prints_the_complaint_of_a_qemu_that_did_not_start() {
     let project = kernel(&[("boot", PASSES)]);
     project.edit("Makefile", "-kernel kernel.elf", "-kernel absent.elf");
     project.bootproof(&["run"]).exits(1);
-    project.bootproof(&["log", "test-boot"]).passes().says("absent.elf");
+    project.bootproof(&["log", "test-boot"]).is(expect![[r#"
+        status 0
+        qemu: could not open kernel file 'absent.elf': No such file or directory
+        make: *** [Makefile:13: test-boot] Error 1
+        --- stderr
+        no boot of test-boot left a log; this is what make printed
+    "#]]);
     project.write("proofs/test-boot.markers", "exit-status 33\n").bootproof(&["run"]).exits(1);
-    project.bootproof(&["log", "test-boot"]).passes().says("absent.elf");
+    project.bootproof(&["log", "test-boot"]).is(expect![[r#"
+        status 0
+        qemu: could not open kernel file 'absent.elf': No such file or directory
+        make: *** [Makefile:13: test-boot] Error 1
+        --- stderr
+        no boot of test-boot left a log; this is what make printed
+    "#]]);
 }
 
 #[test]

@@ -12,7 +12,7 @@ use crate::registry::{Reason, Skipped};
 use crate::run::events::Planned;
 use crate::run::judge::{Outcome, Verdict};
 use crate::run::record::{Ending, Interruption, Mishap};
-use crate::run::test::{Criteria, Kind};
+use crate::run::test::{Criteria, Kind, MarkerRole};
 use crate::support::error::Exit;
 use crate::support::text::printable;
 
@@ -170,5 +170,24 @@ fn hostile_text_stays_text_in_every_report() {
     assert_eq!(
         page_data(&run)["results"][0]["attempts"][0]["logs"][0]["lines"][0][1],
         log.lines().next().unwrap()
+    );
+}
+
+#[test]
+fn markers_that_take_the_place_of_their_own_harness_are_no_news() {
+    let sample = Sample::new();
+    let replacing = |target, role, check: &str| {
+        let mut outcome = sample.outcome(target, "ready\n");
+        (outcome.criteria.marker_role, outcome.criteria.replaced) = (role, vec![check.into()]);
+        outcome
+    };
+    let outcomes = vec![
+        replacing("a", MarkerRole::ReplacesHarness, "harness"),
+        replacing("b", MarkerRole::ReplacesChecks, "grep"),
+    ];
+    assert_eq!(
+        summary_of(&run(&sample, plan(&["a", "b"]), outcomes)),
+        "\nmarker files replace these checks of the recipes:\n  b: grep\n\nevidence: .bootproof/evidence/RUN\n\
+         The run succeeded: 2 tests ran, with no failure.\n2 passed, 0 failed, 0 skipped"
     );
 }
