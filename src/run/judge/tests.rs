@@ -291,7 +291,7 @@ fn a_log_that_cannot_be_read_fails() {
 
 #[test]
 fn attempts_add_up_to_one_verdict() {
-    let table: [(&[Verdict], (Verdict, Option<usize>), (Verdict, Option<usize>)); 9] = [
+    let table: [(&[Verdict], _, _); 9] = [
         // The attempts, and then their sum and the deciding one: as retries, and as repeats.
         (&[], (Failed, None), (Failed, None)),
         (&[Passed], (Passed, Some(0)), (Passed, Some(0))),

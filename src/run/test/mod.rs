@@ -12,7 +12,7 @@ mod placement;
 pub(crate) mod samples;
 mod shard;
 
-pub(crate) use criteria::{Criteria, Kind, MarkerRole, TimeLimit};
+pub(crate) use criteria::{Criteria, Kind, MarkerRole};
 pub(crate) use expected::{Difference, ExpectedLaunch, consoles};
 pub(crate) use layout::{Graph, attempt_folder};
 pub(crate) use placement::{Foundation, Guard, HeldValue, LAYER_FILE, Placement};
