@@ -32,7 +32,7 @@ pub(crate) struct MeasureRule {
 
 /// The first group of one match.
 #[derive(Clone, Debug)]
-pub(crate) struct Reading {
+pub(crate) struct MeasureReading {
     pub(crate) log: Log,
     /// As an editor numbers the lines.
     pub(crate) line: u64,
@@ -44,8 +44,8 @@ pub(crate) enum MeasureFault {
     NoMatch,
     /// The first match came only after the command's prompt was back.
     Late,
-    NotANumber(Reading),
-    OutOfBounds(Reading, f64),
+    NotANumber(MeasureReading),
+    OutOfBounds(MeasureReading, f64),
     TooMany,
 }
 
@@ -63,7 +63,7 @@ pub(crate) struct MeasureReader {
     grouper: Grouper,
     /// Each with the start of a line that a kernel message has cut off.
     logs: BTreeMap<Log, (LineCutter, Vec<u8>)>,
-    readings: Vec<Reading>,
+    readings: Vec<MeasureReading>,
     /// By command: whether its echo would match.
     matches_echo: Vec<bool>,
 }
@@ -91,7 +91,7 @@ impl MeasureReader {
     }
 
     /// Where the boot `is_cut_off`, a number that ends a log may lack its last digits, and is left out.
-    pub(crate) fn readings(&self, exchanges: &[Exchange], is_cut_off: bool) -> Vec<Reading> {
+    pub(crate) fn readings(&self, exchanges: &[Exchange], is_cut_off: bool) -> Vec<MeasureReading> {
         let mut readings = self.readings.clone();
         for (log, (cutter, pending)) in &self.logs {
             let line = cutter.unfinished();
@@ -119,7 +119,7 @@ impl MeasureReader {
     }
 
     /// `end` is the line on which the prompt came back after the rule's command.
-    pub(crate) fn fault(&self, readings: &[Reading], end: Option<u64>) -> Option<MeasureFault> {
+    pub(crate) fn fault(&self, readings: &[MeasureReading], end: Option<u64>) -> Option<MeasureFault> {
         let wrong = readings.iter().find_map(|reading| match number(&reading.text) {
             None => Some(MeasureFault::NotANumber(reading.clone())),
             Some(value) => (!self.rule.bounds.contains(&value))
@@ -133,6 +133,6 @@ impl MeasureReader {
     }
 }
 
-fn reading(log: Log, line: u64, group: &[u8]) -> Reading {
-    Reading { log, line, text: clipped(String::from_utf8_lossy(group).trim(), 400) }
+fn reading(log: Log, line: u64, group: &[u8]) -> MeasureReading {
+    MeasureReading { log, line, text: clipped(String::from_utf8_lossy(group).trim(), 400) }
 }

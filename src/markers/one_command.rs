@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::markers::matching::file::LogFile;
 use crate::markers::set::MarkerSet;
-use crate::markers::shell::Transcript;
+use crate::markers::shell::ShellTranscript;
 use crate::support::error::{Error, Result};
 
 /// These take a guest to its prompt. The rest would judge the command, or end the boot before it has.
@@ -49,7 +49,7 @@ pub(crate) fn set_for(text: &str, name: &str, command: &str) -> Result<String> {
 
 /// `set` is from [`set_for`].
 pub(crate) fn answer(set: &MarkerSet, kernel_log: &Path) -> Result<CommandAnswer> {
-    let (mut transcript, mut answer) = (Transcript::new(set.commands.clone()), CommandAnswer::default());
+    let (mut transcript, mut answer) = (ShellTranscript::new(set.commands.clone()), CommandAnswer::default());
     LogFile::open(kernel_log)?.iter().try_for_each(|log| log.stream(|piece| transcript.push(piece)))?;
     let Some(exchange) = transcript.finish().pop() else { return Ok(answer) };
     for line in &exchange.output {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::properties::Properties;
-use super::usage::{Console, ConsoleKind, ConsoleOrigin, Sink};
+use super::usage::{ConsoleKind, ConsoleOrigin, GuestConsole, Sink};
 
 pub(super) enum Port {
     Direct(Sink, ConsoleOrigin),
@@ -39,7 +39,7 @@ impl Consoles {
         }
     }
 
-    pub(super) fn all(&self) -> Vec<Console> {
+    pub(super) fn all(&self) -> Vec<GuestConsole> {
         let resolve = |kind, port: &Port| {
             let (sink, origin) = match port {
                 Port::Direct(sink, origin) => (sink.clone(), *origin),
@@ -48,7 +48,7 @@ impl Consoles {
                     None => (Sink::Elsewhere(format!("chardev:{id}")), ConsoleOrigin::Unknown),
                 },
             };
-            Console { kind, sink, origin }
+            GuestConsole { kind, sink, origin }
         };
         let default = if self.no_graphics { Sink::Stdio } else { Sink::Elsewhere("vc".into()) };
         let default = (!self.no_default).then_some(Port::Direct(default, ConsoleOrigin::Default));
@@ -66,7 +66,7 @@ impl Consoles {
 
     /// The ports, or the other consoles if no port can be read. A default port in a window gives way to an added one.
     pub(super) fn sinks(&self) -> Vec<Sink> {
-        let is_readable = |console: &Console| !matches!(console.sink, Sink::Elsewhere(_));
+        let is_readable = |console: &GuestConsole| !matches!(console.sink, Sink::Elsewhere(_));
         let (mut ports, mut others): (Vec<_>, Vec<_>) =
             self.all().into_iter().partition(|console| console.kind == ConsoleKind::Port);
         ports.retain(|port| {

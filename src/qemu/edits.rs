@@ -1,10 +1,10 @@
 //! Changes to a command line that let a boot be recorded, typed on or debugged, and leave the guest as it was.
 
 use super::arguments::{has_option, option_name, options};
-use super::usage::{Access, Console, ConsoleKind, ConsoleOrigin, Usage};
+use super::usage::{Access, ConsoleKind, ConsoleOrigin, GuestConsole, Usage};
 
 /// The arguments with which this console also writes to `log`. Each of the others keeps its place.
-pub(crate) fn tap(arguments: &[String], console: &Console, log: &str) -> Option<Vec<String>> {
+pub(crate) fn tap(arguments: &[String], console: &GuestConsole, log: &str) -> Option<Vec<String>> {
     let (mut edited, copy) = (arguments.to_vec(), format!(",logfile={}", log.replace(',', ",,")));
     match console.origin {
         ConsoleOrigin::Default => edited.extend(["-serial".into(), format!("file:{log}")]),

@@ -21,4 +21,4 @@ pub(crate) mod wakers;
 
 pub(crate) use arguments::{boots, is_emulator, options};
 pub(crate) use survey::usage;
-pub(crate) use usage::{Access, Console, ConsoleKind, Sink, Usage};
+pub(crate) use usage::{Access, ConsoleKind, GuestConsole, Sink, Usage};

@@ -57,7 +57,7 @@ pub(crate) enum Sink {
 
 /// Something on which a guest can print.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Console {
+pub(crate) struct GuestConsole {
     pub(crate) kind: ConsoleKind,
     pub(crate) sink: Sink,
     pub(crate) origin: ConsoleOrigin,
@@ -92,7 +92,7 @@ pub(crate) struct Usage {
     /// Each serial port in order, defaults and `-nographic` included; else a debug console or semihosting.
     pub(crate) consoles: Vec<Sink>,
     /// All of them: the ports in order, then debug consoles and semihosting.
-    pub(crate) every_console: Vec<Console>,
+    pub(crate) every_console: Vec<GuestConsole>,
     /// Fixed ports, sockets and tap devices, as names such as `tcp:1234`, sorted.
     pub(crate) locks: Vec<String>,
     /// Why a boot cannot be reused, one clause each.

@@ -148,15 +148,18 @@ fn exec_prints_only_the_commands_output_and_exits_with_its_status() {
 fn exec_says_why_it_has_no_answer() {
     let project = toy("");
     project.bootproof(&["exec", "run", "panic now"]).is(expect![[r#"
-        status 2
+        status 125
+        PANIC: now
         --- stderr
-        error: the set has no assertion, so any boot would pass
-         --> proofs/run.markers:4:1
-          |
-        4 | timeout 600
-          | ^
-          |
-        help: add a `require` line, or list the statuses that pass after `exit-status`
+        error: the prompt never came back after `panic now` (`run 'panic now'` failed)
+          proofs/run.markers:5: run 'panic now'
+            the prompt 'toy> ' did not come back
+            `panic now` printed:
+                  4 | PANIC: now
+          the lines of the case panic now:
+            toy> panic now
+            PANIC: now
+          see kernel log, line 4: PANIC: now
     "#]]);
     project.bootproof(&["exec", "run"]).is(expect![[r#"
         status 2
@@ -167,13 +170,8 @@ fn exec_says_why_it_has_no_answer() {
     project.bootproof(&["exec", "run-vga", "ls"]).is(expect![[r#"
         status 2
         --- stderr
-        error: the set has no assertion, so any boot would pass
-         --> proofs/run.markers:4:1
-          |
-        4 | timeout 600
-          | ^
-          |
-        help: add a `require` line, or list the statuses that pass after `exit-status`
+        error: run-vga has no marker file to say what its prompt is
+        help: `bootproof record run-vga` writes proofs/run-vga.markers
     "#]]);
     project.write("proofs/run.markers", "require kernel text 'toy'\n").bootproof(&["exec", "run", "ls"]).is(
         expect![[r#"
@@ -193,6 +191,7 @@ fn record_writes_the_prompt_for_a_scenario_to_use_and_warns_of_a_used_disk() {
     project
         .bootproof(&["record", "run", "--timeout-scale", "0.5"])
         .masking("timeout [0-9]+", "timeout N")
+        .masking("booting it once more.*\n", "")
         .is(expect![[r#"
             status 0
             # Recorded from 3 boots of `run`. Edit it freely.
@@ -202,7 +201,6 @@ fn record_writes_the_prompt_for_a_scenario_to_use_and_warns_of_a_used_disk() {
             require kernel-plain text 'shell ready'
 
             # It then waits at a prompt, where `run` can type.
-            require kernel-plain text 'toy> '
             prompt 'toy> '
 
             # The usual signs of a panic, on every console.
@@ -223,7 +221,6 @@ fn record_writes_the_prompt_for_a_scenario_to_use_and_warns_of_a_used_disk() {
               then    kernel text 'OUTPUT'
             --- stderr
             booting run 3 times, each until it ends or goes quiet, or for 15 seconds
-            booting it once more, to time the set
             warning: the boots started from build/disk.img, which has been written to since it was made, as by `make run`; a clean checkout may print something else, so remove it and record again with --force
         "#]]);
     project.write(

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use crate::markers::judge::dialogue::faults_of;
 use crate::markers::matching::grep::Matching;
-use crate::markers::measures::{MeasureReader, Reading};
+use crate::markers::measures::{MeasureReader, MeasureReading};
 use crate::markers::set::MarkerSet;
-use crate::markers::shell::{Exchange, PromptSighting, Transcript};
+use crate::markers::shell::{Exchange, PromptSighting, ShellTranscript};
 use crate::support::error::Result;
 
 /// How long the text of a prompt must stand before it is taken for one, since output may hold the same text.
@@ -26,7 +26,7 @@ pub(super) enum Turn {
 }
 
 pub(super) struct Session {
-    transcript: Transcript,
+    transcript: ShellTranscript,
     /// The latest prompt, and since when it has stood.
     prompt: Option<(PromptSighting, Instant)>,
     /// The place of the prompt at which something was last typed.
@@ -39,7 +39,7 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) fn new(set: &MarkerSet) -> Self {
-        let transcript = Transcript::new(set.commands.clone());
+        let transcript = ShellTranscript::new(set.commands.clone());
         Self { transcript, prompt: None, used: None, typed: 0, passed: 0, has_asked: false }
     }
 
@@ -108,7 +108,7 @@ impl Session {
         Ok(if is_certain { Turn::Fails } else { Turn::Waits })
     }
 
-    pub(super) fn readings(&self, reader: &MeasureReader) -> Vec<Reading> {
+    pub(super) fn readings(&self, reader: &MeasureReader) -> Vec<MeasureReading> {
         reader.readings(self.transcript.exchanges(), true)
     }
 

@@ -10,7 +10,7 @@ use crate::markers::logs::{CUT_LINE, Log};
 use crate::markers::matching::grep::Matching;
 use crate::markers::matching::pattern::Pattern;
 use crate::markers::set::{MarkerSet, Sense};
-use crate::markers::shell::{STATUS_QUERY, Transcript, status_answer};
+use crate::markers::shell::{STATUS_QUERY, ShellTranscript, status_answer};
 use crate::support::error::Result;
 
 /// What the gate makes of a set's commands.
@@ -55,7 +55,7 @@ pub(super) fn trial(set: &MarkerSet, matching: &Matching) -> Result<ShellTrial> 
         });
     }
     let played = |replies: &[Reply]| {
-        let mut transcript = Transcript::new(set.commands.clone());
+        let mut transcript = ShellTranscript::new(set.commands.clone());
         transcript.push(session(set, replies).as_bytes());
         Dialogue::of(set, transcript.finish(), matching).map(Rc::new)
     };

@@ -61,6 +61,9 @@ pub(super) fn explain(
                 .explanation
                 .push(format!("it ended with status {status}, and must end with {}", listed(command)));
         }
+        (MarkerFault::NoStatus, _) if !exchange.is_asked => {
+            finding.explanation.push("the boot ended before the shell was asked for its status".into());
+        }
         (MarkerFault::NoStatus, _) => finding.explanation.extend([
             "its prompt came back, but the shell gave no status".into(),
             "help: leave `shell posix` out for a shell that does not know `$?`".into(),

@@ -98,6 +98,10 @@ impl<'a> Explainer<'a> {
         let Some(marker) = boot.set.marker(index).filter(|marker| marker.sense.bounds() == (0..=0)) else {
             return Ok(None);
         };
+        // A built-in set spells each sign as its software prints it, and is not the user's to edit.
+        if boot.set.places.is_built_in(boot.set.assertions[index].line) {
+            return Ok(None);
+        }
         for (log, search) in boot.searches(marker) {
             if let Some(miss) = self.sample(log, search.log)?.near_miss(marker, 0, boot.matching)? {
                 return Ok(Some(format!(

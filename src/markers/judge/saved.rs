@@ -13,9 +13,9 @@ use crate::markers::matching::form::LogForm;
 use crate::markers::matching::grep::Matching;
 use crate::markers::matching::pattern::{MAX_PATTERN_BYTES, Pattern, PatternKind};
 use crate::markers::matching::search::{Count, Search};
-use crate::markers::measures::{MeasureFault, MeasureReader, MeasureRule, Reading};
+use crate::markers::measures::{MeasureFault, MeasureReader, MeasureReading, MeasureRule};
 use crate::markers::set::{Marker, MarkerSet, Sense};
-use crate::markers::shell::{Exchange, Transcript};
+use crate::markers::shell::{Exchange, ShellTranscript};
 use crate::support::error::{Context, Result};
 
 /// Whether one of these logs shows the guest's first sign of life.
@@ -37,7 +37,7 @@ const ECHOES_TRIED: u64 = 100;
 const ECHO_START: usize = 16;
 
 /// The numbers of one `measure`, and what is wrong with them.
-type Measured = (Vec<Reading>, Option<MeasureFault>);
+type Measured = (Vec<MeasureReading>, Option<MeasureFault>);
 
 pub(crate) struct SavedBoot<'a> {
     pub(crate) set: &'a MarkerSet,
@@ -283,7 +283,7 @@ impl BootFacts for SavedBoot<'_> {
 
     fn dialogue(&self) -> Result<&Dialogue> {
         let read = || {
-            let mut transcript = Transcript::new(self.set.commands.clone());
+            let mut transcript = ShellTranscript::new(self.set.commands.clone());
             if let Some(file) =
                 self.files[Log::Kernel as usize].as_ref().filter(|_| !self.set.commands.is_empty())
             {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use crate::markers::matching::form::LogForm;
+
 /// `P` stands for a prompt at which the echo may have begun.
 pub(super) struct EchoFinder<P> {
     typed: Vec<u8>,
@@ -29,37 +31,43 @@ impl<P: Clone> EchoFinder<P> {
     }
 
     /// Returns the echo's prompt if this line ends it: one that holds the rest of the typed text, and nothing more.
-    /// `redrawn` is what follows the last carriage return in the middle of the line.
+    /// `redrawn` is the part of the line that the shell may have drawn over what it had shown.
     pub(super) fn read(
         &mut self,
         line: &[u8],
         redrawn: Option<&[u8]>,
         starts: &[EchoStart<'_, P>],
     ) -> Option<P> {
-        let begun = self.progress.range(1..).next_back().map(|(_, prompt)| prompt);
-        let mut found =
-            starts.first().map(|start| &start.prompt).or(begun).filter(|_| self.is_redrawn_in(redrawn));
+        // A line that is drawn again may begin anywhere in the typed text.
+        let begun = starts.first().map(|start| &start.prompt).or(self.progress.values().next_back());
+        let anywhere = begun
+            .zip(redrawn)
+            .into_iter()
+            .flat_map(|(prompt, text)| (0..self.typed.len()).map(move |done| (done, prompt, text, true)));
         let earlier = self.progress.iter().map(|(done, prompt)| (*done, prompt, line, false));
         let here = starts.iter().map(|start| (0, &start.prompt, start.rest, start.may_wait));
-        let mut reached = Vec::new();
-        for (done, prompt, text, may_wait) in earlier.chain(here) {
+        let (mut found, mut reached) = (None, BTreeMap::new());
+        for (done, prompt, text, may_wait) in earlier.chain(here).chain(anywhere) {
             let rest = &self.typed[done..];
             let echoed = visible(text).zip(rest).take_while(|(seen, typed)| seen == *typed).count();
             if echoed == rest.len() && visible(text).nth(echoed).is_none() {
-                found = Some(prompt).filter(|_| !self.is_redrawn_in(redrawn)).or(found).or(Some(prompt));
+                found = Some(prompt);
             }
-            reached
-                .extend((done + usize::from(!may_wait)..=done + echoed).map(|done| (done, prompt.clone())));
+            reached.extend((done + usize::from(!may_wait)..=done + echoed).map(|done| (done, prompt)));
         }
-        let found = found.cloned();
+        let (found, reached) = (
+            found.cloned(),
+            Vec::from_iter(reached.into_iter().map(|(done, prompt)| (done, prompt.clone()))),
+        );
         self.progress.extend(reached);
         found.inspect(|_| self.progress.clear())
     }
+}
 
-    /// A shell that scrolls a long line sideways shows only its end, behind a `<`.
-    fn is_redrawn_in(&self, redrawn: Option<&[u8]>) -> bool {
-        let shown = Vec::from_iter(visible(redrawn.unwrap_or_default()));
-        let end = shown.strip_prefix(b"<").unwrap_or(&shown);
-        !end.is_empty() && (self.typed.ends_with(end) || end.ends_with(&self.typed))
-    }
+/// What follows the last carriage return in the middle of a line. A shell that scrolls a long line sideways draws it
+/// again behind a `<`, and may do so right after a kernel message.
+pub(super) fn redrawn_part(line: &[u8]) -> Option<Vec<u8>> {
+    let parts = line.split(|byte| *byte == b'\r').map(|part| LogForm::Plain.of(part));
+    let (index, last) = parts.filter(|part| visible(part).next().is_some()).enumerate().last()?;
+    last.strip_prefix(b"<").map(<[u8]>::to_vec).or((index > 0).then_some(last))
 }

@@ -7,4 +7,4 @@ mod transcript;
 
 pub(crate) use command::{STATUS_QUERY, ShellCommand, status_answer};
 pub(crate) use messages::split_message;
-pub(crate) use transcript::{Exchange, PromptSighting, Transcript};
+pub(crate) use transcript::{Exchange, PromptSighting, ShellTranscript};

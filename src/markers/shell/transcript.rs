@@ -9,7 +9,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::command::{STATUS_QUERY, ShellCommand, status_in};
-use super::echo::{EchoFinder, EchoStart};
+use super::echo::{EchoFinder, EchoStart, redrawn_part};
 use super::messages::split_message;
 use crate::markers::logs::CUT_LINE;
 use crate::markers::matching::form::LogForm;
@@ -64,7 +64,7 @@ pub(crate) struct PromptSighting {
     output_lines: usize,
 }
 
-pub(crate) struct Transcript {
+pub(crate) struct ShellTranscript {
     cutter: LineCutter,
     reading: ShellReading,
 }
@@ -97,7 +97,7 @@ struct ShellReading {
     room: usize,
 }
 
-impl Transcript {
+impl ShellTranscript {
     pub(crate) fn new(commands: Vec<ShellCommand>) -> Self {
         let mut reading = ShellReading {
             commands,
@@ -283,8 +283,7 @@ impl ShellReading {
         joined: &Rc<[u8]>,
         line: NumberedLine<'_>,
     ) -> Option<(Typing, PromptSighting)> {
-        let parts = line.text.split(|byte| *byte == b'\r').map(|part| LogForm::Plain.of(part));
-        let redrawn = parts.filter(|part| !part.trim().is_empty()).skip(1).last();
+        let redrawn = redrawn_part(line.text);
         // A command may hold what looks like a clock, so its echo is compared with the line as it was printed.
         let printed = [&self.pending, plain].concat();
         let mut awaited = std::mem::take(&mut self.awaited);

@@ -135,6 +135,13 @@ fn each_crash_fails_and_no_line_of_a_healthy_boot_does() {
 }
 
 #[test]
+fn a_healthy_line_that_is_a_sign_in_another_letter_case_gets_no_warning() {
+    let boot = Saved::kernel("[    0.044000] ..MP-BIOS bug: 8254 timer not connected to IO-APIC\r\n");
+    assert_eq!(boot.judge("use linux", 0).warnings, [""; 0]);
+    assert_eq!(boot.judge("forbid any text 'BUG: '", 0).warnings.len(), 1);
+}
+
+#[test]
 fn every_built_in_set_passes_the_gate_without_a_warning() {
     for name in REPORTS.iter().map(|report| report.0).chain(CRASHES.iter().map(|crash| crash.0)) {
         let markers = format!("use {name}\nrequire kernel text 'my kernel'\nstop-after 1");

@@ -53,6 +53,9 @@ fn no_shape_of_echo_is_taken_for_output() {
         "/ # test -e [    1.500000] eth0: up\r\n/a/long/name && echo found\r\n",
         "/ #[    1.500000] eth0: up\r\n test -e /a/long/name && echo found[    1.600000] again\r\n\r\n",
         "/ # tehart 1 starting\nand more\nst -e /a/long/name && echo found\n",
+        "sh# [    1.500000] eth0: up\r\n\r<ame && echo found\r\n",
+        "sh# test -e /a/lo\r<ame && ec[    1.500000] eth0: up\r\nho found\r\n",
+        "sh# test -e /a/lo\r\x1b[Ksh# test -e /a/long/name && echo found\r\n",
         "/ # tick\ntest -e /a/long/name && echo found\n",
     ] {
         assert_eq!(failures(markers, &format!("{echo}found\r\n/ # ")), [0; 0], "{echo:?}");

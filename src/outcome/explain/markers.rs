@@ -186,7 +186,7 @@ fn unmet_demand(finding: &Finding) -> Option<String> {
         Demand::Command { command, status: Some(status) } => {
             Some(format!("`{command}` ended with status {status}"))
         }
-        Demand::Command { command, .. } => Some(format!("`{command}` could not be run")),
+        Demand::Command { command, .. } => Some(format!("`{command}` gave no result")),
         Demand::Prompt { after: Some(command), .. } => {
             Some(format!("the prompt never came back after `{command}`"))
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::Scene;
 use super::sources::{LogSources, source_of};
 use crate::markers::Log;
-use crate::qemu::{self, Access, Console, Sink, Usage, edits};
+use crate::qemu::{self, Access, GuestConsole, Sink, Usage, edits};
 use crate::registry::LogSource;
 use crate::run::test::{MarkerRole, consoles};
 use crate::support::error::{Error, Result};
@@ -154,7 +154,7 @@ impl Wiring {
 }
 
 /// Whether a first serial port that leads to nothing readable is the kernel's console all the same.
-fn is_worth_hearing(scene: &Scene<'_>, port: &Console) -> bool {
+fn is_worth_hearing(scene: &Scene<'_>, port: &GuestConsole) -> bool {
     match &port.sink {
         Sink::Elsewhere(place) if place == "null" || place == "/dev/null" => false,
         Sink::Elsewhere(place) if place == "vc" => {
