@@ -55,8 +55,7 @@ pub(crate) fn can_connect(arguments: &[String]) -> bool {
 
 /// The options that connect the monitor. Any monitor takes the default one off `-nographic`'s stdio, so they put it back.
 pub(crate) fn connection(arguments: &[String], descriptor: RawFd) -> Vec<String> {
-    let mut added =
-        vec!["-chardev".into(), format!("socket,id=bootproof,fd={descriptor}"), "-qmp".into(), DEVICE.into()];
+    let mut added = Vec::new();
     if has_default_monitor_on_stdio(arguments) {
         let is_shared =
             usage(arguments).every_console.iter().any(|port| port.origin == ConsoleOrigin::Default);
@@ -64,6 +63,13 @@ pub(crate) fn connection(arguments: &[String], descriptor: RawFd) -> Vec<String>
             if is_shared { ["-serial", "mon:stdio"] } else { ["-monitor", "stdio"] }.map(String::from),
         );
     }
+    // QEMU numbers its monitors in this order, so ours comes last.
+    added.extend([
+        "-chardev".into(),
+        format!("socket,id=bootproof,fd={descriptor}"),
+        "-qmp".into(),
+        DEVICE.into(),
+    ]);
     added
 }
 
