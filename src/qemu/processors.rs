@@ -65,6 +65,14 @@ pub(crate) fn suspects(registers: &str) -> Option<Vec<DeafProcessor>> {
     processors.split("CPU#").filter(|dump| !is_halted_x86(dump)).map(suspect).collect()
 }
 
+/// Whether no processor has moved between two answers. RISC-V's may hold clocks, so only its program counter is compared.
+pub(crate) fn have_rested(earlier: &str, later: &str) -> bool {
+    fn states(registers: &str) -> impl Iterator<Item = Result<u64, &str>> {
+        registers.split("CPU#").map(|dump| register(dump, "pc").ok_or(dump))
+    }
+    states(earlier).eq(states(later))
+}
+
 /// The index of each x86 processor that has halted with its interrupts off.
 pub(super) fn halted_x86(registers: &str) -> impl Iterator<Item = usize> {
     let halted = registers.split("CPU#").filter(|dump| is_halted_x86(dump));
@@ -157,6 +165,14 @@ mod tests {
         assert_eq!(verdicts(hart("028", "0")), [true, false]);
         assert_eq!(verdicts(hart("028", "2")), [false; 2]);
         assert_eq!(verdicts(hart("088", "0")), [false; 2]);
+    }
+
+    #[test]
+    fn a_riscv_rests_while_its_clocks_run() {
+        let hart = |counter: u32, time: u32| format!("CPU#0\n pc  {counter:x}\n time  {time:x}\n");
+        assert!(have_rested(&hart(4, 1), &hart(4, 2)));
+        assert!(!have_rested(&hart(4, 1), &hart(8, 1)) && !have_rested("", &hart(4, 1)));
+        assert!(!have_rested("CPU#0\nEAX=1 EIP=4\n", "CPU#0\nEAX=2 EIP=4\n"));
     }
 
     #[test]

@@ -61,7 +61,8 @@ impl HaltWatch {
     pub(super) fn listen(&mut self, monitor: &mut Monitor) -> bool {
         if let Some(answer) = monitor.take_answer("registers") {
             let registers = answer.as_str().unwrap_or_default();
-            self.suspects = processors::suspects(registers).filter(|_| registers == self.registers);
+            self.suspects = processors::suspects(registers)
+                .filter(|_| processors::have_rested(&self.registers, registers));
             registers.clone_into(&mut self.registers);
         } else if let Some(code) = monitor.take_answer("code") {
             let suspect = self.suspects.as_mut().and_then(Vec::pop);
