@@ -7,6 +7,7 @@ use super::Folders;
 use crate::derive::Derivation;
 use crate::derive::plan::Plan;
 use crate::drift;
+use crate::host::limits;
 use crate::host::process::die_of;
 use crate::outcome::report::{Outputs, Reporter};
 use crate::project::Project;
@@ -17,7 +18,7 @@ use crate::run::judge::Outcome;
 use crate::run::record::{Interruption, Mishap};
 use crate::run::reuse::{Digests, Store};
 use crate::run::test::{Criteria, Kind};
-use crate::run::test::{Graph, Policy, locks};
+use crate::run::test::{Graph, Policy, Setup, locks};
 use crate::support::clock::now;
 use crate::support::error::{Exit, Result};
 use crate::support::files;
@@ -37,7 +38,7 @@ pub(super) struct Args {
 
 #[derive(Clone, Default, clap::Args)]
 pub(super) struct Options {
-    /// Boot N proofs at a time [default: one for each processor]
+    /// Run at most N tests at a time [default: as many as keep the processors busy]
     #[arg(short, long, value_name = "N")]
     pub(super) jobs: Option<NonZero<usize>>,
     #[command(flatten)]
@@ -89,9 +90,12 @@ pub(super) fn execute(
     let ninja = Ninja::find()?;
     graph.create()?;
     let _lock = locks::work_folder(&graph)?;
-    let jobs =
-        options.jobs.map_or_else(|| graph::default_jobs(project, &plan, &selection.targets), NonZero::get);
+    // Under a launcher the processors are not this host's.
+    let fills = options.jobs.is_none() && options.policy.launcher.is_none();
+    let most = || graph::default_jobs(project, &plan, &graph, &selection.targets);
+    let jobs = options.jobs.map_or_else(|| if fills { most() } else { limits::processors() }, NonZero::get);
     let setup = graph::setup(project, &plan, jobs, options.policy.clone(), true)?;
+    let setup = Setup { processors: fills.then(limits::processors), ..setup };
     graph::write_private(project, &plan, &graph, &setup, &selection)?;
 
     let sources = options.filters.shard.map(|_| digests_of_sources(&plan, &graph)).unwrap_or_default();
@@ -104,6 +108,7 @@ pub(super) fn execute(
     reporter.event(Event::Planned(Planned {
         started: now(),
         jobs,
+        processors: setup.processors,
         targets,
         all_targets,
         registry_sha256: files::sha256(plan.registry.to_toml()),

@@ -9,9 +9,14 @@ pub(crate) fn processors() -> usize {
     std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
-/// The lowest limit on memory, in bytes, among this process's control groups and those above them.
+/// The bytes of memory that are available, or the lowest limit among this process's control groups if that is less.
 pub(crate) fn memory() -> Option<u64> {
-    memory_in(Path::new("/sys/fs/cgroup"), &fs::read_to_string("/proc/self/cgroup").ok()?)
+    let [memberships, totals] =
+        ["/proc/self/cgroup", "/proc/meminfo"].map(|file| fs::read_to_string(file).unwrap_or_default());
+    let kibibytes =
+        |line: &str| line.strip_prefix("MemAvailable:")?.split_whitespace().next()?.parse::<u64>().ok();
+    let available = totals.lines().find_map(kibibytes).map(|kibibytes| kibibytes << 10);
+    memory_in(Path::new("/sys/fs/cgroup"), &memberships).into_iter().chain(available).min()
 }
 
 fn memory_in(root: &Path, memberships: &str) -> Option<u64> {

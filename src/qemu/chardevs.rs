@@ -7,7 +7,6 @@ use super::usage::{Access, ConsoleOrigin, Mention, Sink};
 
 impl Survey {
     pub(super) fn semihosting(&mut self, chardev: Option<&str>) {
-        self.untracked("semihosting lets the guest open the host's files".into());
         self.usage.semihosting = true;
         match chardev {
             Some(id) => self.consoles.semihosting = Some(Port::Named(id.to_owned())),

@@ -52,6 +52,9 @@ pub(crate) enum Event {
 pub(crate) struct Planned {
     pub(crate) started: Moment,
     pub(crate) jobs: usize,
+    /// How many a run without `-j` fills.
+    #[serde(default)]
+    pub(crate) processors: Option<usize>,
     /// What this run must judge.
     pub(crate) targets: BTreeMap<String, Kind>,
     /// Every test of the registry, whether selected or not.

@@ -103,3 +103,40 @@ fn a_disk_that_no_guest_changed_is_not_stored() {
     run(project.write("disk", vec![7; 1 << 20]), &[], 0);
     project.tool("find", &[".bootproof", "-size", "+900k"]).passes().never_says(".bootproof");
 }
+
+/// A script that boots twice from a temporary folder. The mock leaves a note for each real boot.
+fn with_script(host: Host, launch: &str) -> Project {
+    let project = project(host, "test-a:\n\t./suite\n");
+    let qemu = format!("#!/bin/sh\necho >> {}/boots; sleep 0.2; cat \"$2\"\n", project.notes());
+    let suite = format!(
+        "#!/bin/sh -e\nfolder=$(mktemp -d); cp kernel $folder\n\
+         for round in 1 2; do {launch} -kernel $folder/kernel -serial stdio | grep -f wanted; done; rm -r $folder\n"
+    );
+    project
+        .write_script("bin/qemu-system-x86_64", &qemu)
+        .write_script("suite", &suite)
+        .write("wanted", "ok\n");
+    project
+}
+
+#[test]
+fn a_scripts_boots_are_reused_and_the_script_still_decides() {
+    for host in Host::each() {
+        let project = with_script(host, "qemu-system-x86_64");
+        run(&project, &[], 0);
+        assert_eq!(run(&project, &[], 0)["test-a"]["reused"], true, "{host:?}");
+        assert_eq!(project.noted("boots"), "\n\n");
+        run(project.write("wanted", "more\n"), &[], 1);
+        run(project.write("wanted", "ok\n").write("kernel", "PANIC\n"), &[], 1);
+    }
+}
+
+#[test]
+fn a_scripts_boot_is_not_reused_under_a_shorter_timeout_or_if_it_is_fed() {
+    let project = with_script(Host::Native, "timeout $(cat limit) qemu-system-x86_64");
+    run(project.write("limit", "60"), &[], 0);
+    run(project.write("limit", "0.1"), &[], 1);
+    let fed = with_script(Host::Native, "echo keys | qemu-system-x86_64");
+    run(&fed, &[], 0);
+    assert_eq!(run(&fed, &[], 0)["test-a"]["reused"], false);
+}

@@ -159,6 +159,12 @@ pub(crate) fn sweep(tag: &str) {
     }
 }
 
+/// The processor time of all that this process has started and waited for.
+pub(crate) fn time_of_children() -> Duration {
+    let ticks: u64 = [16, 17].iter().filter_map(|number| field(Path::new("/proc/self"), *number)).sum();
+    Duration::from_secs_f64(ticks as f64 / TICKS_PER_SECOND)
+}
+
 /// How long its most hindered thread has waited for a processor. It is zero where the kernel does not say.
 pub(crate) fn time_in_queue(process: &Path) -> Duration {
     let waits = fs::read_dir(process.join("task")).into_iter().flatten().flatten().filter_map(|thread| {

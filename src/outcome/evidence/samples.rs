@@ -22,6 +22,7 @@ pub(crate) fn plan(targets: &[&str]) -> Planned {
     Planned {
         started: 1000,
         jobs: 2,
+        processors: None,
         targets: targets.iter().map(|target| (target.to_string(), Kind::Proof)).collect(),
         all_targets: targets.iter().map(ToString::to_string).collect(),
         registry_sha256: "registry".into(),

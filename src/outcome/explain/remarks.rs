@@ -13,7 +13,11 @@ pub(crate) fn duration(attempt: &Attempt) -> Duration {
 
 /// The time that this run spent on its attempts.
 pub(crate) fn time_spent(outcome: &Outcome) -> Duration {
-    if outcome.is_reused() { Duration::ZERO } else { outcome.attempts.iter().map(duration).sum() }
+    if outcome.is_reused() && outcome.criteria.kind != Kind::Script {
+        Duration::ZERO
+    } else {
+        outcome.attempts.iter().map(duration).sum()
+    }
 }
 
 /// What sets an outcome apart from one plain boot, in a word or two.
@@ -29,7 +33,6 @@ pub(crate) fn remarks(outcome: &Outcome) -> Vec<String> {
     remarks.into_iter().flatten().collect()
 }
 
-/// Whole lines on how it ran.
 fn elsewhere(need: &HostNeed) -> String {
     let reason = match need {
         HostNeed::HardLinks => {
@@ -62,10 +65,16 @@ pub(crate) fn misses(outcome: &Outcome) -> impl Iterator<Item = String> {
     })
 }
 
+/// Whole lines on how it ran.
 pub(crate) fn notes(outcome: &Outcome) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(Attempt { record, fault, doubts, .. }) = outcome.attempts.last() {
         notes.extend(record.needs_host.iter().map(elsewhere));
+        notes.extend(
+            record
+                .left_a_crowd
+                .then(|| "ran again alone, because it ran out of time among other tests".into()),
+        );
         notes.extend(record.stayed_in_view.then(|| {
             "not tried outside its view, since it needs the project's own path; `alone = true` runs it there".into()
         }));

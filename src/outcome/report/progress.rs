@@ -56,9 +56,13 @@ impl Progress {
         let count = plan.targets.len();
         let shard = plan.shard.map(|shard| format!(" as shard {shard}")).unwrap_or_default();
         let are_timed = plan.targets.values().all(|kind| *kind == Kind::Benchmark);
-        let at_once = if are_timed { 1 } else { plan.jobs };
+        let pace = match plan.processors {
+            _ if are_timed => ", 1 at a time".into(),
+            Some(processors) => format!(" on {}", crate::support::text::counted(processors, "processor")),
+            None => format!(", {} at a time", plan.jobs),
+        };
         let plural = if count == 1 { "" } else { "s" };
-        self.stream.print(&format!("running {count} target{plural}{shard}, {at_once} at a time"));
+        self.stream.print(&format!("running {count} target{plural}{shard}{pace}"));
         self.bar.set_length(count as u64);
         if !self.bar.is_hidden() {
             self.bar.enable_steady_tick(TICK);
@@ -76,7 +80,8 @@ impl Progress {
             return;
         }
         let (word, style) = label(outcome.verdict);
-        let has_time = !outcome.is_reused() && !outcome.attempts.is_empty();
+        let has_time =
+            (!outcome.is_reused() || outcome.criteria.kind == Kind::Script) && !outcome.attempts.is_empty();
         let time =
             if has_time { format!("{:.2}s", time_spent(outcome).as_secs_f64()) } else { String::new() };
         let mut text =

@@ -98,6 +98,8 @@ impl<'a> Builder<'a> {
         if let Ok(built) = read_json(&result) {
             return Ok(built);
         }
+        let _parts =
+            locks::processors(self.graph, self.setup, locks::PARTS_OF_A_PROCESSOR * self.setup.build_jobs)?;
         let (started, _turn) = (now(), locks::turn(self.graph, Mode::Shared)?);
         let built = self.as_much_as_possible(order, &name, is_for_all)?;
         write_json(&result, &built)?;

@@ -24,7 +24,7 @@ use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, Sta
 use crate::run::machine::steering::Steering;
 use crate::run::record::{Boot, Ending, OUTPUT_LOG};
 use crate::run::reuse::PathAliases;
-use crate::run::reuse::{self, BootStore, ReuseDecision};
+use crate::run::reuse::{self, BootStore, Reuse, ReuseDecision};
 use crate::run::test::{Kind, MarkerRole};
 use crate::support::error::{Context, Result};
 
@@ -63,15 +63,19 @@ pub(super) fn admit<'a>(
     let mut wiring = Wiring::new(scene, caller.arguments(), &directory, number)?;
     // Markers that decide alone need the guest's stream apart from QEMU's own.
     let as_one = caller.has_one_output(scene) && task.job.marker_role != MarkerRole::ReplacesChecks;
-    if task.job.proof().is_some() {
+    // A proof has one boot, whose logs need no folder of their own.
+    let is_the_only = number == 1 && task.job.proof().is_some();
+    let folder = PathBuf::from(if is_the_only { String::new() } else { format!("boot-{number}") });
+    let (place, cap) = (scene.attempt_folder.join(&folder), task.setup.max_log_bytes);
+    if task.job.proof().is_some() || store.reuse != Reuse::Off {
         observed.inputs = reuse::named_inputs(store, &directory, &wiring.usage, &names);
     }
     let mut saving = None;
-    if task.job.kind == Kind::Proof && number == 1 {
+    if task.job.kind == Kind::Script || (task.job.kind == Kind::Proof && number == 1) {
         match reuse::consider(
             store,
             scene,
-            (&caller.launching, number),
+            (&caller.launching, number, &place),
             (&wiring, as_one),
             &mut observed,
             names,
@@ -85,10 +89,6 @@ pub(super) fn admit<'a>(
 
     let mut ends = Vec::new();
     let (keyboard, silence) = input(scene, &caller, &mut wiring, &mut ends, number)?;
-    // A proof has one boot, whose logs need no folder of their own.
-    let is_the_only = number == 1 && task.job.proof().is_some();
-    let folder = PathBuf::from(if is_the_only { String::new() } else { format!("boot-{number}") });
-    let (place, cap) = (scene.attempt_folder.join(&folder), task.setup.max_log_bytes);
     let mut recording = Recording::new(place, wiring.logs.clone(), scene.other_logs(), &directory, cap)?;
     ends.extend(recording.relay(std::mem::take(&mut caller.outputs), as_one)?);
     // A recipe that feeds QEMU can end it at any time, as with Ctrl-A x.
@@ -148,6 +148,26 @@ pub(super) fn admit<'a>(
     })
 }
 
+/// What a script has made with `mktemp` and names in its launch, each with a name that is the same in every run.
+fn temporary_names(scene: &Scene<'_>, caller: &WaitingStandIn) -> Vec<(String, String)> {
+    let folders = [PathBuf::from("/tmp"), scene.room.join("tmp"), std::env::temp_dir()];
+    let mut names: Vec<PathBuf> = Vec::new();
+    for (file, _) in crate::qemu::usage(caller.arguments()).files {
+        let path = PathBuf::from(file.path);
+        let made = path
+            .ancestors()
+            .find(|above| above.parent().is_some_and(|parent| folders.iter().any(|f| f == parent)));
+        let made = made
+            .filter(|made| !scene.view.project.starts_with(made) && !names.iter().any(|name| name == made));
+        names.extend(made.map(PathBuf::from));
+    }
+    names
+        .iter()
+        .zip(1..)
+        .map(|(name, number)| (format!("{{temp_{number}}}"), name.to_string_lossy().into()))
+        .collect()
+}
+
 fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Boot, PathAliases) {
     let [seen, real] = [&scene.view.project, &scene.task.graph.project].map(|path| path.to_string_lossy());
     let argv = Vec::from_iter(caller.launching.argv.iter().map(|word| word.replace(&*seen, &real)));
@@ -155,6 +175,9 @@ fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Boot, PathAliases) {
     let (temporaries, difference) = comparison.map(|c| (c.temporaries, c.difference)).unwrap_or_default();
     let mut placeholders =
         Vec::from_iter(temporaries.into_iter().map(|(name, path)| (name, path.replace(&*real, &seen))));
+    if scene.expected.is_none() {
+        placeholders.extend(temporary_names(scene, caller));
+    }
     placeholders.push(("{project}".into(), seen.to_string()));
     if seen != real {
         placeholders.push(("{root}".into(), scene.view.place("/".as_ref()).to_string_lossy().into()));

@@ -3,21 +3,21 @@
 use std::fs;
 use std::path::Path;
 
+use super::aside::SetAside;
 use super::complete::complete;
 use super::exports::WRITTEN;
 use super::fallback::{TRIALS, fail_alike, may_be_the_views_fault};
 use super::in_place::ContestedFiles;
 use super::plan::AttemptPlan;
-use super::{emulator, keeper};
-use crate::host::process::{ChildRole, Ended, Supervised};
+use super::{appetite, emulator, keeper};
+use crate::host::process::{ChildRole, Ended, Supervised, family};
 use crate::host::view::Isolation;
 use crate::project::Overrides;
 use crate::qemu;
 use crate::qemu::secrets::{self, MASK, Secrets};
-use crate::qemu::size::busy_processors;
 use crate::run::events::{Event, Events};
 use crate::run::judge::{Attempt, Fault, Judge, Verdict};
-use crate::run::record::{HostNeed, Mishap, REPORT_FILE, Record};
+use crate::run::record::{Ending, HostNeed, Mishap, REPORT_FILE, Record};
 use crate::run::reuse::Reuse;
 use crate::run::stored::StoredOutcome;
 use crate::run::test::locks::{self, Mode};
@@ -43,8 +43,8 @@ pub(crate) struct Attempts<'a> {
     /// It may change the real tree, because no other test is left that would see that.
     may_run_in_place: bool,
     reuse: Reuse,
-    /// How many processors its boots can keep busy.
-    width: usize,
+    /// It has failed for want of a processor, so it runs alone from now on.
+    shuns_crowds: bool,
     /// The attempt under way, and the process that was announced for it.
     announced: Option<(u32, u32)>,
 }
@@ -59,11 +59,6 @@ impl<'a> Attempts<'a> {
         deferred: Option<HostNeed>,
     ) -> Result<Self> {
         let (earlier, expected) = (StoredOutcome::of(&task.graph, &task.job.target), expected(task));
-        // What a script will launch is known only from its last run.
-        let last = earlier.iter().flat_map(|stored| stored.outcome.attempts.last());
-        let last_boots = last.flat_map(|attempt| &attempt.record.boots);
-        let widest = || last_boots.map(|boot| busy_processors(&boot.argv[1..])).max().unwrap_or(1);
-        let width = expected.as_ref().map_or_else(widest, |expected| busy_processors(expected.arguments()));
         let may_run_in_place = deferred.is_some() || task.job.runs_in_place();
         Ok(Self {
             placement: if may_run_in_place { Placement::IN_PLACE } else { task.placement() },
@@ -76,13 +71,17 @@ impl<'a> Attempts<'a> {
             foundations,
             expected,
             may_run_in_place,
-            width,
+            shuns_crowds: false,
         })
     }
 
     /// `None` if the test needs the real tree, and must wait until the others have ended.
     pub(crate) fn make(&mut self, number: u32) -> Result<Option<Attempt>> {
         let mut attempt = self.fair_try(number)?;
+        attempt.iter().for_each(|attempt| appetite::remember(self.task, &attempt.record));
+        if let Some(crowded) = attempt.take_if(|attempt| self.may_be_the_crowds_fault(attempt)) {
+            attempt = self.alone_after(crowded, number)?;
+        }
         if number == 1 {
             attempt = attempt.map_or(Ok(None), |first| self.second_opinion(first))?;
         }
@@ -127,6 +126,32 @@ impl<'a> Attempts<'a> {
         }
     }
 
+    fn may_be_the_crowds_fault(&self, Attempt { verdict, record, .. }: &Attempt) -> bool {
+        let had_company = self.task.setup.jobs > 1
+            && self.need.is_none()
+            && !self.task.job.runs_alone(self.placement.isolation);
+        let ran_out_of_time = record.timed_out
+            || record.boots.iter().any(|boot| boot.ending == Ending::TimedOut || boot.killed_by.is_some());
+        had_company
+            && !self.shuns_crowds
+            && *verdict != Verdict::Passed
+            && ran_out_of_time
+            && appetite::was_crowded(record)
+    }
+
+    /// The failure stands if the crowded run had as much processor time as a pass takes, since it then hung.
+    fn alone_after(&mut self, crowded: Attempt, number: u32) -> Result<Option<Attempt>> {
+        let aside = SetAside::new(self.task, number)?;
+        (self.shuns_crowds, self.reuse) = (true, Reuse::Off);
+        let alone = self.fair_try(number)?;
+        let had_enough =
+            |alone: &Attempt| alone.record.processor_time * 5 / 4 <= crowded.record.processor_time;
+        if alone.as_ref().is_some_and(|alone| alone.verdict == Verdict::Passed && had_enough(alone)) {
+            return aside.put_back().map(|()| Some(crowded));
+        }
+        aside.discard().map(|()| alone)
+    }
+
     /// Says whether there is a better place for the test than the one that it has.
     fn move_for(&mut self, need: HostNeed) -> bool {
         let placement = match need {
@@ -154,8 +179,7 @@ impl<'a> Attempts<'a> {
         if !may_have_booted && (outside == inside || !may_be_the_views_fault(&first)) {
             return Ok(Some(first));
         }
-        let (folder, aside) = (self.task.file(&attempt_folder(1)), self.task.file("attempts/first"));
-        fs::rename(&folder, &aside).cannot("move", &folder)?;
+        let aside = SetAside::new(self.task, 1)?;
         self.reuse = Reuse::Off;
         let (trials, need): (&[bool], _) =
             if may_have_booted { (&[false], self.need.clone()) } else { (&TRIALS, Some(HostNeed::Unknown)) };
@@ -175,7 +199,7 @@ impl<'a> Attempts<'a> {
                     break;
                 }
                 Some(need) if self.move_for(need.clone()) => {
-                    return remove(&aside).and_then(|()| self.fair_try(1));
+                    return aside.discard().and_then(|()| self.fair_try(1));
                 }
                 _ => {}
             }
@@ -190,12 +214,11 @@ impl<'a> Attempts<'a> {
             }
             if index + 1 == trials.len() {
                 (self.placement, self.need) = (placement, need);
-                return remove(&aside).map(|()| Some(trial));
+                return aside.discard().map(|()| Some(trial));
             }
         }
         self.reuse = reuse;
-        remove(&folder)?;
-        fs::rename(&aside, &folder).cannot("move", &aside).map(|()| Some(first))
+        aside.put_back().map(|()| Some(first))
     }
 
     fn judged(&self, mut record: Record, number: u32, need: Option<HostNeed>) -> Result<Attempt> {
@@ -234,15 +257,13 @@ impl<'a> Attempts<'a> {
         let is_usual = isolation == task.placement().isolation;
         let is_on_the_host = !isolation.has_namespaces();
         let is_alone = match () {
-            () if is_moved && is_on_the_host => true,
+            () if self.shuns_crowds || (is_moved && is_on_the_host) => true,
             () if is_usual || !is_on_the_host => task.job.runs_alone(isolation),
             // A first trial waits for no test that has a view, unless it might kill that one's QEMU.
             () => task.job.habits.kills_by_name || task.job.kind == Kind::Benchmark,
         };
-        // Under plain Ninja or a launcher, the slots are not ours to count.
-        let counts_slots = task.setup.observed && task.setup.policy.launcher.is_none();
-        let _slots =
-            counts_slots.then(|| locks::slots(&task.graph, self.width, task.setup.jobs)).transpose()?;
+        let _parts =
+            locks::processors(&task.graph, &task.setup, if is_alone { 1 } else { appetite::parts(task) })?;
         let _turn = locks::turn(&task.graph, if is_alone { Mode::Exclusive } else { Mode::Shared })?;
         let launch = self.expected.as_ref().filter(|_| is_on_the_host);
         let ports = launch.map(|expected| qemu::usage(expected.arguments()).locks).unwrap_or_default();
@@ -267,7 +288,7 @@ impl<'a> Attempts<'a> {
         let task = self.task;
         let role =
             if plan.placement.isolation.has_namespaces() { ChildRole::Contained } else { ChildRole::Script };
-        let (log, started) = (folder.join("keeper.log"), now());
+        let (log, started, time_before) = (folder.join("keeper.log"), now(), family::time_of_children());
         let running = Supervised::fork(role, &log, || keeper::keep(task, number, plan))?;
         if self.announced.is_none_or(|(announced, _)| announced != number) {
             let (target, pid, argv) = (|| task.job.target.clone(), running.pid(), self.publishable_command());
@@ -285,7 +306,8 @@ impl<'a> Attempts<'a> {
             return Ok(Record { started, ended, mishap, output, ..Record::default() });
         };
         [REPORT_FILE, "keeper.log"].iter().try_for_each(|name| remove(&folder.join(name)))?;
-        Ok(Record { started, ended, ..record })
+        let processor_time = (family::time_of_children() - time_before).as_millis() as u64;
+        Ok(Record { started, ended, processor_time, left_a_crowd: self.shuns_crowds, ..record })
     }
 }
 
@@ -312,9 +334,10 @@ fn reuse(task: &Task, judge: Judge<'_>, earlier: Option<StoredOutcome>) -> Reuse
         judged_by.is_some_and(|set| set != markers) && outcome.attempts.iter().all(is_alike)
     });
     match () {
-        () if task.job.kind != Kind::Proof || task.setup.policy.repeat.is_some() => Reuse::Off,
+        () if task.job.kind == Kind::Benchmark || task.setup.policy.repeat.is_some() => Reuse::Off,
+        () if task.job.proof().is_none() && task.job.runs_in_place() => Reuse::Off,
         () if task.setup.policy.fresh => Reuse::SaveOnly,
-        () if may_be_judged_again => Reuse::PassesOrLast,
+        () if may_be_judged_again && task.job.proof().is_some() => Reuse::PassesOrLast,
         () => Reuse::Passes,
     }
 }

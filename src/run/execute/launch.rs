@@ -166,6 +166,10 @@ impl LiveLaunch<'_> {
                 .is_some_and(|log| log.metadata().is_ok_and(|log| log.len() > 0));
         observed.started = machine.has_started() || has_printed || !has_failed;
         observed.was_monitored = machine.is_monitored();
+        if scene.task.job.proof().is_none() && (running.signal.is_some() || status.signal().is_some()) {
+            observed.unsaved =
+                saving.take().map(|_| "it did not end by itself".into()).or(observed.unsaved.take());
+        }
         if let Some(saving) = saving {
             let is_qemu = machine.has_started() && !observed.is_script;
             observed.unsaved =

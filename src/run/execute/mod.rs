@@ -1,6 +1,8 @@
 //! Runs one test in its view, and records what happened.
 
 mod admit;
+mod appetite;
+mod aside;
 pub(crate) mod attempt;
 pub(crate) mod complete;
 mod conceal;

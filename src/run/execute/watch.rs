@@ -1,5 +1,6 @@
 //! The keeper's loop: one thread that waits for make, for stand-ins and for every process that is followed.
 
+use std::collections::BTreeMap;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
@@ -32,6 +33,9 @@ const TIDYING: Duration = Duration::from_secs(2);
 /// How often a test that has launched nothing is searched for a QEMU without a stand-in.
 const SEARCH_PERIOD: Duration = Duration::from_millis(500);
 
+/// How often each QEMU is asked how long it has waited for a processor. That is lost when it ends.
+const WEIGHING_PERIOD: Duration = Duration::from_millis(200);
+
 struct Watch<'a> {
     scene: &'a Scene<'a>,
     store: &'a BootStore,
@@ -41,6 +45,9 @@ struct Watch<'a> {
     sightings: Sightings,
     started: Instant,
     last_search: Instant,
+    last_weighing: Instant,
+    /// For a processor, by launch.
+    waits: BTreeMap<ProcessId, Duration>,
     make: ProcessId,
     launches: Vec<LiveLaunch<'a>>,
     /// Stand-ins that will get no answer, because the attempt is being given up.
@@ -74,6 +81,8 @@ pub(super) fn run<'a>(
         sightings,
         started,
         last_search: started,
+        last_weighing: started,
+        waits: BTreeMap::new(),
         scene,
         store,
         make,
@@ -249,6 +258,17 @@ impl Watch<'_> {
             self.last_search = Instant::now();
             self.look_for_a_machine(family::descendants());
         }
+        if self.last_weighing.elapsed() >= WEIGHING_PERIOD {
+            self.last_weighing = Instant::now();
+            let running = self.launches.iter().filter_map(|launch| launch.running.as_ref());
+            self.waits.extend(running.map(|running| {
+                let family = family::with_descendants(&running.process);
+                (
+                    running.id,
+                    family.iter().map(|process| family::time_in_queue(process)).max().unwrap_or_default(),
+                )
+            }));
+        }
         let is_booting = self.launches.iter().any(|launch| launch.running.is_some());
         if task.job.proof().is_some() && !self.launches.is_empty() {
             self.clock = if is_booting { None } else { self.clock.or(Some(Instant::now())) };
@@ -294,6 +314,7 @@ impl Watch<'_> {
             // Only a process that could not be killed is still running, or one whose stand-in was.
             let _ = launch.end(self.scene, ExitStatus::from_raw(libc::SIGKILL));
         }
+        self.report.time_in_queue = self.waits.values().sum::<Duration>().as_millis() as u64;
         let view = self.scene.view;
         let need = view.reached_outside().then_some(HostNeed::Network);
         let need = need.or_else(|| view.has_split_a_hard_link().then_some(HostNeed::HardLinks));

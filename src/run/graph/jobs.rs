@@ -13,28 +13,40 @@ use crate::project::{Overrides, Project};
 use crate::qemu::size;
 use crate::registry::Timeout;
 use crate::run::reuse::{Digests, Store};
-use crate::run::stored::last_boot;
+use crate::run::stored::{StoredOutcome, last_boot};
 use crate::run::test::Kind;
-use crate::run::test::{Graph, Job, MarkerRole, Policy, Setup, Work};
+use crate::run::test::{Graph, Job, MarkerRole, Policy, Setup, Work, locks};
 use crate::support::clock::now;
 use crate::support::error::Result;
 use crate::template::probe::Prober;
 
-/// One job for each processor, or as many of the largest guest as a limit on memory has room for.
-pub(crate) fn default_jobs(project: &Project, plan: &Plan, targets: &BTreeMap<String, Kind>) -> usize {
+/// As many as could fit on the processors, or as many of the largest guest as the memory has room for.
+pub(crate) fn default_jobs(
+    project: &Project,
+    plan: &Plan,
+    graph: &Graph,
+    targets: &BTreeMap<String, Kind>,
+) -> usize {
     let (none, prober) = (Overrides::new(), Prober::new(&project.folder));
     let guest = |name: &String| {
         let launch = plan.registry.resolver(name, &none, &prober).and_then(|resolver| resolver.launch());
-        size::memory(&launch.map(|launch| launch.argv[1..].to_vec()).unwrap_or_default())
+        // What a script will launch is known only from its last run.
+        let last = || StoredOutcome::of(graph, name).into_iter().flat_map(|stored| stored.outcome.attempts);
+        let last = || {
+            last().flat_map(|attempt| attempt.record.boots).map(|boot| size::memory(&boot.argv[1..])).max()
+        };
+        launch.map_or_else(|_| last().unwrap_or(size::memory(&[])), |launch| size::memory(&launch.argv[1..]))
     };
-    jobs_within(limits::processors(), limits::memory(), || targets.keys().map(guest).max().unwrap_or(0))
+    jobs_within(locks::parts_on_offer(limits::processors()), limits::memory(), || {
+        targets.keys().map(guest).max().unwrap_or(0)
+    })
 }
 
-fn jobs_within(processors: usize, memory: Option<u64>, largest_guest: impl FnOnce() -> u64) -> usize {
+fn jobs_within(most: usize, memory: Option<u64>, largest_guest: impl FnOnce() -> u64) -> usize {
     /// What QEMU, make and a view take besides the guest's memory.
     const OVERHEAD: u64 = 128 << 20;
     let room = memory.map_or(u64::MAX, |limit| limit / largest_guest().saturating_add(OVERHEAD));
-    room.clamp(1, processors as u64) as usize
+    room.clamp(1, most as u64) as usize
 }
 
 pub(crate) fn setup(
@@ -58,6 +70,7 @@ pub(crate) fn setup(
         makefiles: project.makefiles().unwrap_or_default(),
         variables: project.make_variables(),
         jobs,
+        processors: None,
         build_jobs: policy.build_jobs.unwrap_or(settings.build_jobs).get(),
         policy,
         matching: settings.matching(),

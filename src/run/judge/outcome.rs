@@ -92,7 +92,10 @@ impl Outcome {
     }
 
     pub(crate) fn is_reused(&self) -> bool {
+        let of_a_script =
+            self.attempts.last().filter(|last| !last.record.is_of_one_boot).map(|last| &last.record.boots);
         self.boot().is_some_and(|boot| boot.reused)
+            || of_a_script.is_some_and(|boots| !boots.is_empty() && boots.iter().all(|boot| boot.reused))
     }
 
     pub(crate) fn stopped_early(&self) -> bool {

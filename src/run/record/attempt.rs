@@ -52,6 +52,11 @@ pub(crate) struct Record {
     pub(crate) stayed_in_view: bool,
     /// Milliseconds from the start of make to its first launch, for a test that builds in its view.
     pub(crate) build_time: u64,
+    /// Milliseconds that its processes ran, and that its QEMUs waited for a processor.
+    pub(crate) processor_time: u64,
+    pub(crate) time_in_queue: u64,
+    /// It failed among other tests for want of a processor, and this run was made alone.
+    pub(crate) left_a_crowd: bool,
     /// What this host answered to the probes of the registry's launch.
     pub(crate) probes: BTreeMap<String, String>,
     /// The test's own logs and reports, and the files that `keep` names.

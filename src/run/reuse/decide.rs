@@ -20,7 +20,7 @@ use crate::run::machine::stand_in::protocol::Launching;
 use crate::run::record::{Boot, Ending, Miss};
 use crate::support::error::{Context, Error, Result};
 use crate::support::files;
-use crate::support::folders::{duplicate, has_large_holes, remove};
+use crate::support::folders::{create_folder, duplicate, has_large_holes, remove};
 
 pub(crate) enum ReuseDecision {
     /// A saved boot has been put in place. These are what was seen of it, and its stdout and stderr.
@@ -29,12 +29,12 @@ pub(crate) enum ReuseDecision {
     Start(Option<Box<Saving>>),
 }
 
-/// `number` counts the test's launches from 1, and `as_one` says that stdout and stderr are recorded together.
+/// `number` counts the test's launches from 1, `folder` gets the logs, and `as_one` says that stdout and stderr are recorded together.
 /// Enters in `boot` what it has found.
 pub(crate) fn consider(
     store: &BootStore,
     scene: &Scene<'_>,
-    (launching, number): (&Launching, usize),
+    (launching, number, folder): (&Launching, usize, &Path),
     (wiring, as_one): (&Wiring, bool),
     boot: &mut Boot,
     names: PathAliases,
@@ -45,7 +45,7 @@ pub(crate) fn consider(
         return ReuseDecision::Start(None);
     }
     let command = command_digest(scene, &store.digests, launching, (wiring, as_one), &names);
-    let key = files::sha256(format!("{command} {:?}", boot.inputs));
+    let key = files::sha256(format!("{command} {number} {:?}", boot.inputs));
     boot.reuse_key = Some(key.clone());
     if store.reuse == Reuse::Off {
         return ReuseDecision::Start(None);
@@ -60,7 +60,7 @@ pub(crate) fn consider(
         miss(store, saved, &new, &names).is_none() && (saved.boot.ending == Ending::Exited || can_time_out())
     };
     for saved in store.candidates(&new.key, number).filter(serves) {
-        if let Ok(streams) = restore(store, &saved, &names, &scene.attempt_folder, number) {
+        if let Ok(streams) = restore(store, &saved, &names, folder, number) {
             boot.saved_as = Some(number);
             return ReuseDecision::Replay(Box::new(saved.boot), streams);
         }
@@ -147,6 +147,7 @@ fn restore(
             copy.cannot("write", &place)?;
         }
     }
+    create_folder(folder)?;
     for (name, kept) in logs {
         remove(&folder.join(name)).and_then(|()| duplicate(&kept, &folder.join(name)))?;
     }

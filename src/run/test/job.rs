@@ -79,7 +79,10 @@ pub(crate) struct Setup {
     pub(crate) timeout_program: Option<PathBuf>,
     pub(crate) makefiles: Vec<PathBuf>,
     pub(crate) variables: Overrides,
+    /// The most tests that run at once.
     pub(crate) jobs: usize,
+    /// How many there are to fill, in a run that has no `-j`.
+    pub(crate) processors: Option<usize>,
     /// The `-j` of the shared builds.
     pub(crate) build_jobs: usize,
     pub(crate) policy: Policy,

@@ -1,13 +1,13 @@
 //! Lock files. The kernel drops each with its holder, however that ends.
 //!
-//! They are taken in this order: tree, work folder, job, segment, slots, turn, then the host's by name.
+//! They are taken in this order: tree, work folder, job, segment, processors, turn, then the host's by name.
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::Path;
 use std::time::Duration;
 
-use super::job::Task;
+use super::job::{Setup, Task};
 use super::layout::Graph;
 use crate::host::view::{Scratch, user_folder};
 use crate::support::error::{Context, Error, Result};
@@ -76,20 +76,27 @@ pub(crate) fn turn(graph: &Graph, mode: Mode) -> Result<File> {
     take(&graph.work_folder().join("turn.lock"), mode)
 }
 
-/// Takes `wanted` of the run's `all` job slots. Those who wait are served in turn, so a wide boot is not starved.
-pub(crate) fn slots(graph: &Graph, wanted: usize, all: usize) -> Result<Vec<File>> {
-    const PAUSE: Duration = Duration::from_millis(5);
-    let _first_in_line = take(&graph.folder().join("slots.lock"), Mode::Exclusive)?;
-    let mut taken = Vec::new();
+/// A test takes a whole number of these.
+pub(crate) const PARTS_OF_A_PROCESSOR: usize = 4;
+
+/// Every test waits at times, for a disk or a timer, so half as much again is on offer as there is.
+pub(crate) fn parts_on_offer(processors: usize) -> usize {
+    processors * PARTS_OF_A_PROCESSOR * 3 / 2
+}
+
+/// Takes `wanted` parts of the processors, in a run that has no `-j`. Those who wait are served in turn, so a wide
+/// boot is not starved.
+pub(crate) fn processors(graph: &Graph, setup: &Setup, wanted: usize) -> Result<Vec<File>> {
+    const PAUSE: Duration = Duration::from_millis(4);
+    let Some(all) = setup.processors.map(parts_on_offer) else { return Ok(Vec::new()) };
+    let _first_in_line = take(&graph.folder().join("parts.lock"), Mode::Exclusive)?;
+    let part = |number| open(&graph.folder().join(format!("part-{number}.lock")));
+    let (mut busy, mut taken) = ((0..all).map(part).collect::<Result<Vec<_>>>()?, Vec::new());
     loop {
-        for number in 0..all {
-            let slot = open(&graph.folder().join(format!("slot-{number}.lock")))?;
-            if slot.try_lock().is_ok() {
-                taken.push(slot);
-            }
-            if taken.len() >= wanted.min(all) {
-                return Ok(taken);
-            }
+        let missing = wanted.min(all) - taken.len();
+        taken.extend(busy.extract_if(.., |part| part.try_lock().is_ok()).take(missing));
+        if taken.len() >= wanted.min(all) {
+            return Ok(taken);
         }
         std::thread::sleep(PAUSE);
     }

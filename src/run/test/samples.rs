@@ -15,6 +15,7 @@ pub(crate) fn setup(isolation: Isolation) -> Setup {
         makefiles: Vec::new(),
         variables: settings.variables.clone(),
         jobs: 2,
+        processors: None,
         build_jobs: 1,
         policy: Policy::default(),
         matching: settings.matching(),
