@@ -39,5 +39,10 @@ fn derive_as_make_would(project: &Project) -> Result<Option<Derivation>> {
     let before = stamps();
     derive::plan::check_generated_makefiles(project, &derivation)?;
     make::remake_makefiles(project, &generated)?;
-    if stamps() == before { Ok(Some(derivation)) } else { derive::current(project).map(Some) }
+    let changed =
+        generated.iter().zip(before.iter().zip(stamps())).filter(|(_, (before, after))| *before != after);
+    let changed = Vec::from_iter(changed.map(|(name, _)| name.clone()));
+    let mut derivation = if changed.is_empty() { derivation } else { derive::current(project)? };
+    derivation.just_generated = changed;
+    Ok(Some(derivation))
 }

@@ -14,6 +14,8 @@ use crate::template::Host;
 
 pub(crate) struct Derivation {
     pub(crate) registry: Registry,
+    /// The included makefiles that were made just before this reading.
+    pub(crate) just_generated: Vec<String>,
     pub(super) notes: BTreeMap<String, Notes>,
     pub(super) marker_sets: Vec<MarkerSet>,
     /// The folder in which a marker file makes the target of its name a proof.

@@ -104,6 +104,7 @@ impl<'a> Deriver<'a> {
         let registry = tables.finish().without_folder(&project.folder);
         let commands = project.settings.commands().map(|(name, _)| name.clone()).collect();
         Ok(Derivation {
+            just_generated: Vec::new(),
             registry,
             notes,
             marker_sets,

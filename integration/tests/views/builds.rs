@@ -183,3 +183,52 @@ fn a_second_run_waits_before_it_generates_a_makefile() {
     project.bootproof(&["run", "MODE=PANIC"]).exits(1);
     assert!(first.wait().unwrap().success());
 }
+
+#[test]
+fn the_project_gets_a_steps_files_as_make_leaves_them() {
+    let step = "rm shelf; mkdir shelf; cp kernel shelf/new; mkdir -m 700 keys; ln shelf/new keys/twin; rm -r old; \
+                mkdir old; touch old/fresh; ln -s kernel link; touch $@";
+    let listing = "find . -path ./.bootproof -prune -o ! -name serial.log ! -type d -printf '%p %y %m %n\\n' -o -type d -printf '%p %m\\n' | sort";
+    for host in Host::each() {
+        let ours = project(host, &format!("stamp:\n\t{step}\ntest-a: stamp\n\t$(call prove,kernel)\n"));
+        ours.write("store/mine", "safe")
+            .write("old/stale", "")
+            .tool("ln", &["-s", "store", "shelf"])
+            .passes();
+        let theirs = ours.copy();
+        theirs.tool("make", &["test-a"]).passes();
+        run(&ours, &[], 0);
+        let [ours, theirs] = [ours, theirs].map(|project| project.tool("sh", &["-c", listing]).stdout);
+        assert_eq!(Vec::from_iter(ours.lines().skip(1)), Vec::from_iter(theirs.lines().skip(1)), "{host:?}");
+    }
+}
+
+#[test]
+fn a_test_has_the_values_that_its_build_had() {
+    for value in ["date +%s%N", "echo >> count; wc -l < count"] {
+        let rules = format!(
+            "ID := $(shell {value})\nid:\n\techo $(ID) > $@\ntest-a: id\n\tgrep -x $(ID) id\n\t$(call prove,kernel)\n"
+        );
+        passes_as_under_make(&project(Host::Native, &rules), "test-a");
+    }
+}
+
+#[test]
+fn a_members_variables_reach_every_recipe_in_each_run() {
+    let print = "awk 'BEGIN { print ENVIRON[\"TEXT\"] }'";
+    for rules in [
+        format!("image:\n\t{print} > $@\n"),
+        format!(
+            "include text.mk\ntext.mk:\n\t{print} | sed 's/^/WORD = /' > $@\nimage:\n\techo $(WORD) > $@\n"
+        ),
+    ] {
+        let project = project(Host::Native, &format!("{rules}test-a: image\n\t$(call prove,image)\n"));
+        project.write("bootproof.toml", "[targets.test-a]\nmatrix = { TEXT = ['ok', 'PANIC'] }\n");
+        let results = run(&project, &[], 1);
+        assert_eq!(
+            ["ok", "PANIC"].map(|text| results[&format!("test-a@TEXT-{text}")]["verdict"].clone()),
+            ["passed", "failed"]
+        );
+        assert!(!project.path("image").exists());
+    }
+}

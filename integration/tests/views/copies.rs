@@ -118,3 +118,12 @@ fn a_scratch_folder_without_extended_attributes_serves_too() {
         .never_says("ran alone");
     assert!(project.path("old/file").exists());
 }
+
+#[test]
+fn a_copy_of_a_folder_beside_the_project_is_no_link_to_it() {
+    let outer = project(Host::NoNamespaces, "");
+    let rules = "include ../Makefile\ntest-a:\n\tcp -r ../base stage; echo ok > stage/kernel\n\t$(call prove,stage/kernel)\n";
+    outer.write("base/kernel", "mine").write("inner/Makefile", rules);
+    outer.bootproof(&["-C", "inner", "run"]).passes();
+    assert_eq!(outer.read("base/kernel"), "mine");
+}

@@ -9,7 +9,7 @@ test-a: FLAVOUR = own
 test-a: image
 \t@printf '%s\\n' \"$$SIGNING_KEY\" | tee key key.txt key.json > env.log
 \t@umask 077; echo hidden > private.log
-\techo counters > kernel.gcda; echo fine > suite.log; echo '<testsuite/>' | tr / ' ' > results.xml; echo 'int x;' > made.c
+\techo counters > kernel.gcda; touch -d 2020-01-01 kernel.gcda; echo fine > suite.log; echo '<testsuite/>' | tr / ' ' > results.xml; echo 'int x;' > made.c
 \t$(call prove,image,-hda disk)
 image:
 \techo ok $(FLAVOUR) > $@

@@ -69,6 +69,8 @@ pub(super) struct Clues {
     pub(super) runs_a_script: bool,
     pub(super) kills_by_name: bool,
     pub(super) names_tmp: bool,
+    /// Each word that begins with `../`.
+    pub(super) neighbours: BTreeSet<String>,
     /// It names a fixed place, port or process that other tests may name too.
     pub(super) touches_the_host: bool,
     /// It has `ssh` start QEMU.
@@ -94,6 +96,7 @@ impl Clues {
         self.calls_make |= other.calls_make;
         self.runs_a_script |= other.runs_a_script;
         self.kills_by_name |= other.kills_by_name;
+        self.neighbours.extend(other.neighbours.iter().cloned());
         self.names_tmp |= other.names_tmp;
         self.touches_the_host |= other.touches_the_host;
         self.boots_elsewhere |= other.boots_elsewhere;
@@ -317,6 +320,7 @@ fn in_text(text: &str) -> Clues {
             is_a_runner || (word.starts_with('-') && BOOT_OPTIONS.contains(&word.trim_start_matches('-')));
         clues.reaches_out |= OUTWARD_PROGRAMS.contains(&name.trim_end_matches(".py"));
         clues.kills_by_name |= matches!(name, "pkill" | "killall" | "pgrep" | "pidof");
+        clues.neighbours.extend(word.starts_with("../").then(|| word.to_owned()));
         clues.names_tmp |= word.contains("/tmp");
         clues.touches_the_host |= name == "kill";
         let is_fixed_place = |place| word.contains(place) && !word.contains("XXX");

@@ -52,6 +52,8 @@ pub(crate) struct Habits {
     pub(crate) products: Vec<String>,
     /// It has such files, or calls another make.
     pub(crate) builds_in_view: bool,
+    /// What its recipes name beside the project.
+    pub(crate) neighbours: BTreeSet<PathBuf>,
     /// The folders outside the project in which it builds something.
     pub(crate) outside: Vec<PathBuf>,
     /// Each file that some other test builds with another recipe, and a digest of its own.
@@ -87,6 +89,7 @@ impl Habits {
             variables: test.variables.clone(),
             names_qemu: !emulators.is_empty(),
             emulators,
+            neighbours: clues.neighbours.iter().map(|name| resolved(&project.join(name))).collect(),
             kills_by_name: clues.kills_by_name,
             names_tmp: clues.names_tmp,
             builds_in_view: clues.calls_make,
@@ -134,6 +137,14 @@ impl Habits {
         let products = own_steps().filter(|step| step.is_a_product() && step.name != name);
         habits.products = products.map(|step| step.name.clone()).collect();
         habits.builds_in_view |= !habits.products.is_empty();
+        for step in walk.steps() {
+            let named = walker
+                .clues(step)
+                .neighbours
+                .iter()
+                .chain(step.prerequisites.iter().filter(|name| name.starts_with("../")));
+            habits.neighbours.extend(Vec::from_iter(named.map(|name| resolved(&walker.project.join(name)))));
+        }
         habits.is_tied_to_its_path = walker.is_tied_to_its_path;
         habits.only_looks_for_qemu = clues.only_looks_for_qemu(name);
         habits

@@ -49,6 +49,8 @@ pub(crate) struct Plan {
     pub(crate) globs: Vec<String>,
     /// What became of each list.
     pub(crate) notices: Vec<String>,
+    /// The makefiles that have just been generated.
+    pub(crate) generated: Vec<String>,
     /// The steps on the way to any test.
     steps: Vec<Rc<BuildStep>>,
 }
@@ -66,9 +68,20 @@ impl Plan {
     /// `derivation` is `None` for a project with no Makefile. `words` are the globs and goals of the command.
     pub(crate) fn new(project: &Project, derivation: Option<Derivation>, words: &[String]) -> Result<Self> {
         let (registry, delegated, skipped, tests, sources, weaknesses, notices, steps) = Default::default();
-        let globs = words.to_vec();
-        let mut plan =
-            Self { registry, delegated, skipped, tests, sources, weaknesses, globs, notices, steps };
+        let (globs, generated) =
+            (words.to_vec(), derivation.iter().flat_map(|d| d.just_generated.clone()).collect());
+        let mut plan = Self {
+            registry,
+            delegated,
+            skipped,
+            tests,
+            sources,
+            weaknesses,
+            globs,
+            notices,
+            generated,
+            steps,
+        };
         let has_rule = |name: &str| derivation.as_ref().is_some_and(|derivation| derivation.has_rule(name));
         let named_goals = Vec::from_iter(project.settings.named_targets().filter(|name| has_rule(name)));
         let adopted = match derivation {
@@ -241,7 +254,9 @@ impl Plan {
         for (segment, users) in sharing::segments(tests.iter().map(|(name, test)| (*name, &test.shared[..])))
         {
             users.iter().for_each(|name| numbers.entry((*name).clone()).or_default().push(segments.len()));
+            let serves_a_matrix = users.iter().any(|name| !self.tests[*name].habits.variables.is_empty());
             segments.push(Segment {
+                serves_a_matrix,
                 is_for_all: is_plain && users.len() == names.len(),
                 is_tied_to_its_path,
                 ..segment

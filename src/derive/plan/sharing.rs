@@ -6,13 +6,14 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::clues::{self, words};
+use super::clues::words;
 use super::pattern::pattern;
 use super::steps::{BuildStep, Visit, Walk, Walker};
 use crate::template::PercentPattern;
@@ -38,6 +39,9 @@ pub(crate) struct Segment {
     pub(crate) can_be_asked: bool,
     /// Every test of the run needs it, and gives make the same variables.
     pub(crate) is_for_all: bool,
+    /// A member of a matrix needs it. The member's variables may reach any recipe, so no one build of it is right for
+    /// the project.
+    pub(crate) serves_a_matrix: bool,
     /// Names its tests on the timeline.
     pub(crate) label: String,
     /// The goal that the Makefile must see, where it reads which was named.
@@ -58,6 +62,10 @@ impl Segment {
     /// The steps that are no intermediate files.
     pub(crate) fn named(&self) -> impl Iterator<Item = &str> {
         self.steps.iter().filter(|step| step.is_named).map(|step| step.name.as_str())
+    }
+
+    pub(crate) fn unnamed(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().filter(|step| !step.is_named).map(|step| step.name.as_str())
     }
 
     /// What make is asked for, in order to build all of the steps.
@@ -133,17 +141,24 @@ fn prefix(
         explicit.contains(&*step.name)
             || listed.any(|name| PercentPattern::new(name).stem(&step.name).is_some())
     };
-    // make removes an intermediate file when it ends, and the test's recipe runs before that.
-    let recipe = walk.goal().map(|goal| goal.text()).unwrap_or_default();
-    let is_removed_too_soon =
-        |visit: &Visit| !is_named(visit) && clues::mentioned(&recipe).any(|word| word == visit.step.name);
-    let mut is_shareable = |visit: &Visit| {
-        !private.contains(&visit.step.name) && !is_removed_too_soon(visit) && only_builds(walker, &visit.step)
+    // make runs the recipe of each `::` rule before it turns to the next one's prerequisites.
+    let in_turns =
+        Vec::from_iter((0..walk.own.len()).filter(|index| walk.own[*index].step.has_several_recipes));
+    let is_below = |index: usize| in_turns.iter().any(|top| index < *top && walk.leads_to(*top, index));
+    let mut is_shareable = |(index, visit): &(usize, &Visit)| {
+        !private.contains(&visit.step.name) && !is_below(*index) && only_builds(walker, &visit.step)
     };
-    let active = walk.own.iter().filter(|visit| visit.step.does_something());
-    let mut visits: Vec<&Visit> = active.take_while(|visit| is_shareable(visit)).collect();
+    let active = walk.own.iter().enumerate().filter(|(_, visit)| visit.step.does_something());
+    let mut visits: Vec<&Visit> =
+        active.take_while(|visit| is_shareable(visit)).map(|(_, visit)| visit).collect();
     let forcing = walk.forcing_targets(walker.project);
     while visits.pop_if(|visit| is_repeated_in_the_view(&visit.step, &forcing)).is_some() {}
+
+    let shared: HashSet<&str> = visits.iter().map(|visit| &*visit.step.name).collect();
+    let mut own_steps = walk.own.iter().map(|visit| &visit.step).filter(|step| !shared.contains(&*step.name));
+    if !visits.is_empty() && own_steps.any(|step| relies_on_a_listing(walker, walk, step, &shared)) {
+        return Vec::new();
+    }
 
     let never_current = never_current(walker, walk);
     let parents: HashMap<&str, &Rc<BuildStep>> =
@@ -160,6 +175,21 @@ fn prefix(
         }
     });
     shared.collect()
+}
+
+/// make remembers each folder as it first found it. So one make may miss a file that it has built, where a second
+/// finds it: in a `$(wildcard)`, or as the source of a pattern rule.
+fn relies_on_a_listing(walker: &Walker<'_>, walk: &Walk, step: &BuildStep, shared: &HashSet<&str>) -> bool {
+    static WILDCARD: LazyLock<Regex> = LazyLock::new(|| pattern(r"\$\(wildcard ([^)]*)"));
+    let is_inside = |word: &str| !word.starts_with('/') || Path::new(word).starts_with(walker.project);
+    let looks_inside =
+        |line: &String| WILDCARD.captures_iter(line).any(|found| found[1].split_whitespace().any(is_inside));
+    let has_no_rule = |name: &String| {
+        !shared.contains(&**name)
+            && !walker.project.join(name).exists()
+            && walk.own.iter().all(|visit| visit.step.name != *name)
+    };
+    step.lines.iter().any(looks_inside) || step.prerequisites.iter().any(has_no_rule)
 }
 
 fn only_builds(walker: &mut Walker<'_>, step: &BuildStep) -> bool {

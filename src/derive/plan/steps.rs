@@ -24,6 +24,8 @@ pub(super) struct BuildStep {
     environment: Vec<String>,
     /// Its rule or its recipe could not be evaluated.
     pub(super) is_unread: bool,
+    /// It has more than one `::` rule with a recipe.
+    pub(super) has_several_recipes: bool,
     /// Its recipe may stop make with `$(error)`, which its lines do not show.
     pub(super) is_guarded: bool,
     /// Says where the recipe ignores the failure of the line that writes its file.
@@ -71,6 +73,15 @@ pub(super) struct Walk {
 impl Walk {
     pub(super) fn steps(&self) -> impl Iterator<Item = &Rc<BuildStep>> {
         self.own.iter().chain(&self.called).map(|visit| &visit.step)
+    }
+
+    /// Whether the step at one index of `own` is the one at another, or was first asked for on its behalf.
+    pub(super) fn leads_to(&self, top: usize, index: usize) -> bool {
+        let parent = |visit: &&Visit| {
+            self.own.iter().find(|other| visit.parent.as_ref().is_some_and(|p| p.name == other.step.name))
+        };
+        std::iter::successors(Some(&self.own[index]), parent)
+            .any(|visit| visit.step.name == self.own[top].step.name)
     }
 
     pub(super) fn goal(&self) -> Option<&Rc<BuildStep>> {
@@ -217,7 +228,12 @@ impl<'a> Walker<'a> {
         arguments: &Overrides,
     ) -> Result<BuildStep> {
         let name = &rule.target;
-        let mut step = BuildStep { name: name.clone(), phony: rule.phony, ..BuildStep::default() };
+        let mut step = BuildStep {
+            name: name.clone(),
+            phony: rule.phony,
+            has_several_recipes: rule.has_several_recipes(),
+            ..BuildStep::default()
+        };
         for list in &rule.prerequisites {
             step.prerequisites
                 .extend(list.force(&*self.derivation.host)?.split_whitespace().map(str::to_owned));

@@ -10,15 +10,13 @@ use std::fs::{self, File, Metadata, Permissions};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Mode, Timespec, Timestamps};
+use rustix::fs::{CWD, Mode};
 
-use super::layer::{Change, Layer};
+use super::layer::{Change, Layer, date_like};
 use super::scratch::{Scratch, Slot};
 use super::tree::{Tree, WORK_FOLDER};
 use crate::support::error::{Context, Result};
-use crate::support::folders::{
-    Stamp, copy_with_date, create_folder, create_link, duplicate, entries, remove,
-};
+use crate::support::folders::{Stamp, create_folder, create_link, duplicate, entries, remove};
 
 /// The path of a socket may have 107 bytes, so every name on the way to a copy is short.
 const ROOT: &str = "r";
@@ -87,21 +85,38 @@ impl ProjectCopy {
     pub(super) fn add_to(
         &self,
         layer: &mut Layer,
-        before: &BTreeMap<PathBuf, Option<Stamp>>,
-        after: &BTreeMap<PathBuf, Option<Stamp>>,
+        before: &BTreeMap<PathBuf, Stamp>,
+        after: &BTreeMap<PathBuf, Stamp>,
         folder: &Path,
     ) -> Option<()> {
         let root = self.place(Path::new("/"));
         let real = |path: &Path| Some(Path::new("/").join(path.strip_prefix(&root).ok()?));
+        let is_copied = |real: &Path| self.copied.iter().any(|place| real.starts_with(place));
+        // Any other entry is our link to a neighbour of the project, and no file that a build could have moved.
         for path in before.keys().filter(|path| !after.contains_key(*path)) {
-            layer.changes.push(Change { path: real(path)?, content: None });
+            layer.changes.push(Change { path: real(path).filter(|real| is_copied(real))?, content: None });
         }
         create_folder(folder).ok()?;
         let own_path = memchr::memmem::Finder::new(self.folder.as_os_str().as_encoded_bytes());
-        for (path, stamp) in after.iter().filter(|(path, stamp)| before.get(*path) != Some(stamp)) {
-            let content = folder.join(layer.changes.len().to_string());
-            if stamp.is_some() { copy_with_date(path, &content) } else { create_folder(&content) }.ok()?;
-            layer.names_its_copy = layer.names_its_copy || (!self.is_mounted && holds(&content, &own_path));
+        for (path, _) in after.iter().filter(|(path, stamp)| before.get(*path) != Some(stamp)) {
+            let (content, file) =
+                (folder.join(layer.changes.len().to_string()), path.symlink_metadata().ok()?);
+            match file.file_type() {
+                _ if before.contains_key(path) && !is_copied(&real(path)?) => {
+                    file.is_dir().then_some(())?;
+                    continue;
+                }
+                kind if kind.is_dir() => {
+                    create_folder(&content).and_then(|()| date_like(&content, &file)).ok()?
+                }
+                // The next refresh of the copy removes its own name for the file.
+                kind if kind.is_symlink() || (kind.is_file() && File::open(path).is_ok()) => {
+                    fs::hard_link(path, &content).ok()?;
+                    layer.names_its_copy =
+                        layer.names_its_copy || (!self.is_mounted && holds(&content, &own_path));
+                }
+                _ => return None,
+            }
             layer.changes.push(Change { path: real(path)?, content: Some(content) });
         }
         Some(())
@@ -256,11 +271,4 @@ impl Copier<'_> {
         let stays_inside = target.is_relative() && real.starts_with(&self.tree.project);
         Ok(if is_copied && !stays_inside && !self.copy.is_mounted { self.copy.place(&real) } else { target })
     }
-}
-
-fn date_like(copy: &Path, original: &Metadata) -> Result<()> {
-    let time = Timespec { tv_sec: original.mtime(), tv_nsec: original.mtime_nsec() };
-    let times = Timestamps { last_access: time, last_modification: time };
-    rustix::fs::utimensat(CWD, copy, &times, AtFlags::empty()).cannot("date", copy)?;
-    fs::set_permissions(copy, original.permissions()).cannot("write", copy)
 }

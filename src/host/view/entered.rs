@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 use super::copy::{self, ProjectCopy};
 use super::isolation::Isolation;
-use super::layer::Layer;
+use super::layer::{Layer, apply};
 use super::mounts::{Handle, MountPoints, cover};
 use super::namespaces;
 use super::overlays::{self, Mounter, Overlay};
@@ -55,8 +55,8 @@ impl View {
             let is_stacked = |path: &Path| {
                 isolation == Isolation::Overlay && layer.upper.is_some() && path.starts_with(&view.project)
             };
-            let mut changes = layer.changes.iter().filter(|change| !is_stacked(&change.path));
-            changes.try_for_each(|change| change.make_at(&view.place(&change.path), None))?;
+            let changes = Vec::from_iter(layer.changes.iter().filter(|change| !is_stacked(&change.path)));
+            apply(&changes, |path| view.place(path), None)?;
         }
         let result = while_privileged(&view)?;
         if isolation.has_namespaces() {
@@ -135,11 +135,12 @@ impl View {
 
     /// The plain files that have been written since the view was entered, relative to the project.
     pub(crate) fn written(&self) -> Vec<PathBuf> {
-        // The file system's clock is coarse, so a file that was copied just before the start may seem written.
+        // The file system's clock is coarse, so a file that was copied just before the start is told by its old date.
         let is_new = |file: fs::Metadata| {
+            let changed = Stamp::new(&file).changed;
             file.is_file()
-                && Stamp::new(&file).changed >= self.began
-                && (file.mtime(), file.mtime_nsec()) >= self.began
+                && (changed > self.began
+                    || (changed == self.began && (file.mtime(), file.mtime_nsec()) >= changed))
         };
         let folder = self.project_overlay().map_or(&self.project, |overlay| &overlay.upper);
         let written = walk(folder).filter(|entry| entry.path().symlink_metadata().is_ok_and(is_new));
@@ -165,17 +166,17 @@ impl View {
     }
 
     /// What a copy holds now, for [`Self::layer`]. An overlay needs none.
-    pub(crate) fn snapshot(&self) -> BTreeMap<PathBuf, Option<Stamp>> {
+    pub(crate) fn snapshot(&self) -> BTreeMap<PathBuf, Stamp> {
         let all = self.copy.iter().flat_map(|copy| copy.roots()).flat_map(WalkDir::new).flatten();
         let stamp = |entry: walkdir::DirEntry| {
             let file = entry.path().symlink_metadata().ok()?;
-            Some((entry.into_path(), (!file.is_dir()).then(|| Stamp::new(&file))))
+            Some((entry.into_path(), Stamp::new(&file)))
         };
         all.filter_map(stamp).collect()
     }
 
     /// All that has been written since the snapshot. It stays in the room. `None` if a layer cannot hold it.
-    pub(crate) fn layer(&self, before: &BTreeMap<PathBuf, Option<Stamp>>, room: &Path) -> Option<Layer> {
+    pub(crate) fn layer(&self, before: &BTreeMap<PathBuf, Stamp>, room: &Path) -> Option<Layer> {
         let mut layer = Layer::default();
         if let Some(copy) = &self.copy {
             copy.add_to(&mut layer, before, &self.snapshot(), &room.join("files"))?;

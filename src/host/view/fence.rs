@@ -34,9 +34,9 @@ pub(crate) fn can_fence() -> bool {
 
 impl Fence {
     /// Whether a path without symbolic links is out of bounds.
-    pub(crate) fn bars(&self, path: &Path) -> bool {
+    pub(crate) fn bars(&self, path: &Path, is_written: bool) -> bool {
         path.ancestors().any(|above| self.closed.contains(above))
-            && !self.readable.iter().any(|open| path.starts_with(open))
+            && (is_written || !self.readable.iter().any(|open| path.starts_with(open)))
     }
 
     /// For this process and all that it starts.
@@ -45,8 +45,9 @@ impl Fence {
         // A rule for a link would open whatever it leads to.
         let beside = above.iter().flat_map(|folder| entries(folder));
         let beside = beside.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()));
-        let open =
-            beside.map(|entry| entry.path()).filter(|path| !above.contains(&**path) && !self.bars(path));
+        let open = beside
+            .map(|entry| entry.path())
+            .filter(|path| !above.contains(&**path) && !self.bars(path, true));
         let raise = || {
             let ruleset = Ruleset::default().handle_access(AccessFs::from_all(VERSION))?;
             let ruleset = if self.has_neighbours { ruleset.scope(Scope::Signal)? } else { ruleset };

@@ -1,10 +1,11 @@
 //! A layer holds what was written in one view, so that other views can show it and the project can get it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -28,6 +29,9 @@ pub(crate) struct Layer {
     pub(super) upper: Option<PathBuf>,
     /// It may serve in views only, since a file in it names the copy that it was built in.
     pub(crate) names_its_copy: bool,
+    /// The real paths of the intermediate files, which make keeps until it ends. Views show them, and the project
+    /// does not get them.
+    pub(crate) intermediates: BTreeSet<PathBuf>,
 }
 
 fn attribute(path: &Path, name: &str) -> bool {
@@ -57,15 +61,18 @@ impl Layer {
                 replaced = replaced.filter(|folder| name.starts_with(folder));
                 if replaced.is_some() || attribute(entry.path(), "opaque") {
                     replaced.get_or_insert(name.to_owned());
-                    let old = below.iter().flat_map(|folder| entries(&folder.join(name)));
+                    // What lies behind a link that this folder has replaced is none of the folder's.
+                    let is_a_folder = |top: &&PathBuf| {
+                        let mut steps = name.ancestors().filter(|step| !step.as_os_str().is_empty());
+                        steps.all(|step| top.join(step).symlink_metadata().is_ok_and(|step| step.is_dir()))
+                    };
+                    let old = below.iter().filter(is_a_folder).flat_map(|top| entries(&top.join(name)));
                     let old = BTreeSet::from_iter(old.map(|entry| entry.file_name()));
                     let gone = old.iter().filter(|old| entry.path().join(old).symlink_metadata().is_err());
                     self.changes.extend(gone.map(|old| Change { path: path.join(old), content: None }));
                 }
-                if !below.iter().any(|folder| folder.join(name).is_dir()) {
-                    self.changes.push(Change { path, content });
-                }
-            } else if kind.is_file() || kind.is_symlink() {
+                self.changes.push(Change { path, content });
+            } else if kind.is_symlink() || (kind.is_file() && fs::File::open(entry.path()).is_ok()) {
                 self.changes.push(Change { path, content });
             } else {
                 return false;
@@ -89,29 +96,73 @@ impl Change {
             .as_ref()
             .is_some_and(|content| content.symlink_metadata().is_ok_and(|file| file.is_dir()))
     }
+}
 
-    /// Makes the change at `place`. A file is written at `partial` first, so that it appears whole.
-    pub(crate) fn make_at(&self, place: &Path, partial: Option<&Path>) -> Result<()> {
-        let Some(content) = &self.content else { return remove(place) };
-        if self.is_a_folder() {
-            if !place.symlink_metadata().is_ok_and(|file| file.is_dir()) {
-                remove(place)?;
-            }
-            return create_folder(place);
+/// Makes the changes, each at the place that `place` gives for its path. With `staging`, an empty folder, every file is
+/// first copied there, so that a file that cannot be copied changes nothing, and each appears whole.
+pub(crate) fn apply(
+    changes: &[&Change],
+    place: impl Fn(&Path) -> PathBuf,
+    staging: Option<&Path>,
+) -> Result<()> {
+    let mut first_names: HashMap<u64, PathBuf> = HashMap::new();
+    let mut copy = |content: &Path, to: &Path| {
+        let file = content.symlink_metadata().cannot("read", content)?;
+        let first = first_names.entry(file.ino()).or_insert_with(|| to.to_owned());
+        if first == to || fs::hard_link(first, to).is_err() {
+            copy_with_date(content, to)?;
+            own_like(to, &file);
         }
-        if let Some(partial) = partial {
-            remove(partial)?;
-            copy_with_date(content, partial)?;
-            if fs::rename(partial, place).is_ok() {
-                return Ok(());
-            }
-            remove(partial)?;
-        }
-        // A file that is mounted by itself cannot be replaced, and so is written over.
-        if remove(place).is_err() {
-            return fs::copy(content, place).map(drop).cannot("write", place);
-        }
-        create_folder(place.parent().unwrap_or(place))?;
-        copy_with_date(content, place)
+        Ok(())
+    };
+    let staged = |index: usize| staging.map(|folder| folder.join(index.to_string()));
+    for (index, change) in changes.iter().enumerate().filter(|(_, change)| !change.is_a_folder()) {
+        change.content.as_ref().zip(staged(index)).map(|(content, to)| copy(content, &to)).transpose()?;
     }
+    for (index, change) in changes.iter().enumerate() {
+        let place = place(&change.path);
+        match &change.content {
+            None => remove(&place)?,
+            Some(_) if change.is_a_folder() => {
+                if !place.symlink_metadata().is_ok_and(|file| file.is_dir()) {
+                    remove(&place).and_then(|()| create_folder(&place))?;
+                }
+            }
+            Some(_) if staged(index).is_some_and(|staged| fs::rename(staged, &place).is_ok()) => {}
+            // A file that is mounted by itself cannot be replaced, and so is written over.
+            Some(content) if remove(&place).is_err() => {
+                _ = fs::copy(content, &place).cannot("write", &place)?
+            }
+            Some(content) => {
+                create_folder(place.parent().unwrap_or(&place)).and_then(|()| copy(content, &place))?
+            }
+        }
+    }
+    // Last, since each change inside a folder dates it. A folder of another user's stays as it is.
+    for change in changes.iter().rev().filter(|change| change.is_a_folder()) {
+        if let Some(Ok(folder)) = change.content.as_ref().map(fs::metadata) {
+            let _ = date_like(&place(&change.path), &folder);
+            own_like(&place(&change.path), &folder);
+        }
+    }
+    Ok(())
+}
+
+/// Only root can give a file away, and only root's builds do.
+fn own_like(path: &Path, original: &fs::Metadata) {
+    let owner = |file: &fs::Metadata| (file.uid(), file.gid());
+    if path.symlink_metadata().is_ok_and(|file| owner(&file) != owner(original))
+        && std::os::unix::fs::lchown(path, Some(original.uid()), Some(original.gid())).is_ok()
+        && !original.is_symlink()
+    {
+        // A change of owner clears the set-user-ID bit.
+        let _ = fs::set_permissions(path, original.permissions());
+    }
+}
+
+pub(super) fn date_like(copy: &Path, original: &fs::Metadata) -> Result<()> {
+    let time = Timespec { tv_sec: original.mtime(), tv_nsec: original.mtime_nsec() };
+    let times = Timestamps { last_access: time, last_modification: time };
+    rustix::fs::utimensat(CWD, copy, &times, AtFlags::empty()).cannot("date", copy)?;
+    fs::set_permissions(copy, original.permissions()).cannot("write", copy)
 }

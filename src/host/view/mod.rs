@@ -14,7 +14,7 @@ mod tree;
 pub(crate) use entered::View;
 pub(crate) use fence::{Fence, can_fence};
 pub(crate) use isolation::{Isolation, offer, probe, require_start};
-pub(crate) use layer::Layer;
+pub(crate) use layer::{Layer, apply};
 pub(crate) use mounts::{Handle, cover};
 pub(crate) use scratch::{Scratch, user_folder};
 pub(crate) use tree::{Tree, WORK_FOLDER, is_the_systems, walk};

@@ -15,6 +15,8 @@ pub(crate) const WORK_FOLDER: &str = ".bootproof";
 /// A linked folder with more entries is a toolchain or a system's, and too much to search or to copy.
 const MOST_LINKED_ENTRIES: usize = 50_000;
 
+const MOST_NEIGHBOURS_ENTRIES: usize = 5000;
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Tree {
     /// Absolute, without symbolic links.
@@ -27,6 +29,9 @@ pub(crate) struct Tree {
     pub(super) large_folders: BTreeSet<PathBuf>,
     /// The files outside the project that it links to.
     pub(super) files: BTreeSet<PathBuf>,
+    /// What the tests name beside the project. A copy has copies of these, where it has links to all else, because
+    /// `cp -r` and `mv` would take such a link for the thing itself.
+    neighbours: BTreeSet<PathBuf>,
     /// The sockets in all of these, which must stay the real ones.
     pub(super) sockets: BTreeSet<PathBuf>,
     /// An overlay in a user namespace cannot copy up a file whose owner or group is not ours.
@@ -77,6 +82,14 @@ impl Tree {
         tree
     }
 
+    pub(crate) fn with_neighbours(mut self, named: BTreeSet<PathBuf>) -> Self {
+        let is_small = |path: &PathBuf| path.exists() && walk(path).nth(MOST_NEIGHBOURS_ENTRIES).is_none();
+        let is_apart =
+            |path: &PathBuf| !self.holds(path) && !self.project.starts_with(path) && !is_the_systems(path);
+        self.neighbours = named.into_iter().filter(is_apart).filter(is_small).collect();
+        self
+    }
+
     /// Returns where the links among the entries lead.
     fn take_in(&mut self, entries: impl Iterator<Item = walkdir::DirEntry>) -> Vec<PathBuf> {
         let ours = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
@@ -118,6 +131,6 @@ impl Tree {
     pub(crate) fn copied(&self) -> impl Iterator<Item = &PathBuf> {
         // A build folder above the project, as with `O=..`, has links to all that it held before.
         let folders = self.folders.iter().filter(|folder| !self.project.starts_with(folder));
-        [&self.project].into_iter().chain(folders).chain(&self.files)
+        [&self.project].into_iter().chain(folders).chain(&self.files).chain(&self.neighbours)
     }
 }

@@ -47,6 +47,13 @@ pub(crate) struct Rule {
     folded: Folded,
 }
 
+impl Rule {
+    /// As a target has with more than one `::` rule.
+    pub(crate) fn has_several_recipes(&self) -> bool {
+        self.recipes.len() > 1
+    }
+}
+
 impl Makefile {
     /// Reads the Makefiles. This fails only if make could not read them on any host. See [`Makefile::problems`] for
     /// the rest.

@@ -6,23 +6,23 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::sharing::{Builder, LAYER_LIST};
-use crate::host::view::Layer;
+use crate::host::view::{Layer, apply};
 use crate::run::test::LAYER_FILE;
 use crate::run::test::locks::{self, Mode};
 use crate::support::error::Result;
-use crate::support::folders::{read_json, remove};
+use crate::support::folders::{empty_folder, read_json, remove};
 
 /// In a layer's folder, once the project has it.
 const DONE: &str = "committed";
 
 /// Gives the project each layer that it can take, and returns the folders of all that it has.
-pub(super) fn commit(builder: &Builder<'_>) -> Result<BTreeSet<PathBuf>> {
+pub(super) fn commit(builder: &Builder<'_>, have_tests_ended: bool) -> Result<BTreeSet<PathBuf>> {
     let list = fs::read(builder.folder.join(LAYER_LIST)).unwrap_or_default();
     let list = serde_json::Deserializer::from_slice(&list).into_iter::<(PathBuf, Vec<PathBuf>)>().flatten();
     let (mut committed, mut writers) = (BTreeSet::new(), HashMap::<PathBuf, PathBuf>::new());
     // A layer that the project had before this call lies below every later one.
     let mut earlier = BTreeSet::new();
-    let partial = builder.graph.builds_folder().join("partial");
+    let staging = builder.graph.builds_folder().join("staging");
     for (folder, below) in list {
         let layer: Layer = read_json(&folder.join(LAYER_FILE))?;
         let files = Vec::from_iter(layer.changes.iter().filter(|change| !change.is_a_folder()));
@@ -37,11 +37,14 @@ pub(super) fn commit(builder: &Builder<'_>) -> Result<BTreeSet<PathBuf>> {
             earlier.insert(folder.clone());
         } else {
             let fits = !layer.names_its_copy
+                && (have_tests_ended || layer.intermediates.is_empty())
                 && below.iter().all(|folder| committed.contains(folder))
                 && files.iter().all(|change| is_free(&change.path));
             // A checkout that cannot be written to only costs the next run the same build.
-            let make =
-                || layer.changes.iter().try_for_each(|change| change.make_at(&change.path, Some(&partial)));
+            let kept = Vec::from_iter(
+                layer.changes.iter().filter(|change| !layer.intermediates.contains(&change.path)),
+            );
+            let make = || empty_folder(&staging).and_then(|()| apply(&kept, Path::to_owned, Some(&staging)));
             if !fits || make().is_err() || fs::write(folder.join(DONE), "").is_err() {
                 continue;
             }
@@ -49,7 +52,7 @@ pub(super) fn commit(builder: &Builder<'_>) -> Result<BTreeSet<PathBuf>> {
         writers.extend(files.iter().map(|change| (change.path.clone(), folder.clone())));
         committed.insert(folder);
     }
-    Ok(committed)
+    remove(&staging).map(|()| committed)
 }
 
 /// In milliseconds since the epoch.
@@ -61,5 +64,5 @@ fn changed_at(path: &Path) -> Option<u64> {
 /// Once no test is left to see it.
 pub(crate) fn commit_the_rest(builder: &Builder<'_>) -> Result<()> {
     let _turn = locks::turn(builder.graph, Mode::Exclusive)?;
-    commit(builder).and_then(|_| remove(&builder.folder))
+    commit(builder, true).and_then(|_| remove(&builder.folder))
 }

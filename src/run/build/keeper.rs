@@ -1,9 +1,9 @@
 //! Runs make for some shared steps inside a view, and watches for anything that rules out sharing them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -155,15 +155,33 @@ impl<'a> BuildKeeper<'a> {
 
     fn build(&self, order: BuildOrder<'_>, log: &Path) -> Result<BuildEnd> {
         let (view, room) = (&self.site.view, self.site.room);
-        let (snapshot, before) = (view.snapshot(), self.read(order, order.foundation)?);
-        let mut make = self.make(order, order.foundation, "")?;
-        make.args([&format!("--jobs={}", order.setup.build_jobs), "--"]).args(self.goals(order.segment));
+        let snapshot = view.snapshot();
+        let before = self.read(order, order.foundation)?;
+        // The test's own make would still have these when it comes to the test's recipe.
+        let is_intermediate = |name: &&str| {
+            !view.project.join(self.site.name_inside(name)).exists()
+                && before.as_ref().is_some_and(|before| !before.keeps(name))
+        };
+        let intermediates = Vec::from_iter(order.segment.unnamed().filter(is_intermediate));
+        let secondary = intermediates
+            .iter()
+            .map(|name| format!(".SECONDARY: {}\n", make::spell(&self.site.name_inside(name))));
+        let own_variables = room.join("own-variables");
+        let mut make = self.make(
+            order,
+            order.foundation,
+            &(reading::rule(&own_variables) + &String::from_iter(secondary)),
+        )?;
+        make.args([&format!("--jobs={}", order.setup.build_jobs), "--", reading::GOAL])
+            .args(self.goals(order.segment));
         let status = match self.run(&make, log)? {
             Ok(status) => status,
             Err(end) => return Ok(end),
         };
         let layer = view.layer(&snapshot, room).filter(|_| !view.has_split_a_hard_link());
-        let Some(layer) = layer else { return Ok(BuildEnd::Unshareable) };
+        let Some(mut layer) = layer else { return Ok(BuildEnd::Unshareable) };
+        layer.intermediates = intermediates.iter().map(|name| order.setup.tree.project.join(name)).collect();
+        layer.intermediates.retain(|path| layer.changes.iter().any(|change| change.path == *path));
         let mut added = Foundation::default();
         if !layer.is_empty() {
             write_json_afresh(&room.join(LAYER_FILE), &layer)?;
@@ -177,9 +195,18 @@ impl<'a> BuildKeeper<'a> {
             return Ok(BuildEnd::Built(added));
         }
 
+        let small_files = self.small_files();
         let (Some(before), Some(mut after)) = (before, self.read(order, order.foundation)?) else {
             return Ok(BuildEnd::Unshareable);
         };
+        // A Makefile that counts how often it is read must be read once.
+        if self.small_files() != small_files && view.isolation != Isolation::InPlace {
+            return Ok(BuildEnd::Unshareable);
+        }
+        // A value such as the time must be the one that the build had.
+        let own_variables =
+            String::from_utf8_lossy(&fs::read(own_variables).unwrap_or_default()).into_owned();
+        let before = before.with_variables_of(MakefileReading::parse(&own_variables, "", &view.project));
         added.held = before.variables_that_differ(&after);
         if !added.held.is_empty() {
             let mut held = order.foundation.clone();
@@ -192,6 +219,17 @@ impl<'a> BuildKeeper<'a> {
         let is_alike =
             before.goes_on_like(&after, &done, &view.project) || view.isolation == Isolation::InPlace;
         Ok(if is_alike { BuildEnd::Built(added) } else { BuildEnd::Unshareable })
+    }
+
+    /// What each small file holds that has been written in the view.
+    fn small_files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        const SMALL: u64 = 4096;
+        let view = &self.site.view;
+        let written = (view.isolation != Isolation::InPlace).then(|| view.written()).into_iter().flatten();
+        let small = written
+            .map(|name| view.project.join(name))
+            .filter(|file| file.metadata().is_ok_and(|f| f.len() <= SMALL));
+        small.map(|file| (file.clone(), fs::read(file).unwrap_or_default())).collect()
     }
 
     /// The numbers of the segments that may be out of date. It halves them, for as long as asking is worth it.

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::run::machine::site::PROJECT_MARK;
 use crate::run::test::HeldValue;
+use crate::template::PercentPattern;
 
 /// The goal that has make write its variables to a file.
 pub(super) const GOAL: &str = ".bootproof-reading";
@@ -19,7 +20,10 @@ pub(super) fn rule(variables: &Path) -> String {
     let fields =
         ["$(.v)", "$(flavor $(.v))", "$(value $(.v))"].map(|field| format!("{SEPARATOR}{field}")).concat();
     let each = format!("$(if $(filter file override,$(origin $(.v))),{fields}{SEPARATOR})");
-    format!(".PHONY: {GOAL}\n{GOAL}: ; $(file >{},$(foreach .v,$(.VARIABLES),{each}))\n", variables.display())
+    format!(
+        ".PHONY: {GOAL}\n.SILENT: {GOAL}\n{GOAL}: ; $(file >{},$(foreach .v,$(.VARIABLES),{each}))\n",
+        variables.display()
+    )
 }
 
 #[derive(Default)]
@@ -27,6 +31,7 @@ pub(super) struct MakefileReading {
     variables: BTreeMap<String, HeldValue>,
     /// The lines of each rule, by its target.
     rules: BTreeMap<String, Vec<String>>,
+    sections: Vec<String>,
 }
 
 impl MakefileReading {
@@ -42,6 +47,14 @@ impl MakefileReading {
                     .insert(entry[0].into(), HeldValue { is_recursive: entry[1] == "recursive", value });
             }
         }
+        // make prints the variables of patterns, and its search paths, as comments.
+        for (heading, end) in [
+            ("\n# Pattern-specific Variable Values\n", "\n# Directories\n"),
+            ("\n# VPATH Search Paths\n", "\n# strcache"),
+        ] {
+            let section = database.rsplit_once(heading).and_then(|(_, rest)| rest.split_once(end));
+            reading.sections.extend(section.map(|(section, _)| section.to_owned()));
+        }
         let rules = database.rsplit_once("\n# Implicit Rules\n").map_or("", |(_, rules)| rules);
         for block in rules.split("\n\n") {
             let lines =
@@ -51,6 +64,22 @@ impl MakefileReading {
             }
         }
         reading
+    }
+
+    /// Takes the variables of another reading, that of the make which built.
+    pub(super) fn with_variables_of(self, other: Self) -> Self {
+        Self { variables: other.variables, ..self }
+    }
+
+    /// Whether make leaves this intermediate file when it ends.
+    pub(super) fn keeps(&self, file: &str) -> bool {
+        let listed = |target: &str| {
+            self.rules.get(target).and_then(|lines| lines.first()?.split_once(':')).map(|(_, list)| list)
+        };
+        let is_listed =
+            |list: &str| list.split_whitespace().any(|name| PercentPattern::new(name).stem(file).is_some());
+        [".PRECIOUS", ".SECONDARY", ".NOTINTERMEDIATE"].into_iter().filter_map(listed).any(is_listed)
+            || listed(".SECONDARY").is_some_and(|list| list.trim().is_empty())
     }
 
     /// The variables that differ `later`, each as it is here.
@@ -71,6 +100,6 @@ impl MakefileReading {
         let [ours, theirs] = [self, later].map(|reading| {
             Vec::from_iter(reading.rules.iter().filter(|(target, lines)| counts(target, lines)))
         });
-        ours == theirs && self.variables == later.variables
+        ours == theirs && self.sections == later.sections && self.variables == later.variables
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Builder<'a> {
         let log = self.graph.builds_folder().join(format!("{name}.log"));
         let end = match self.try_once(order, name, &log)? {
             BuildEnd::Failed(mishap, left) if !self.is_the_views_fault(order, &mishap)? => {
-                self.list(&left, order.foundation)?;
+                self.list(&left, order)?;
                 let failure = Some(BuildFailure { mishap, log });
                 return Ok(BuiltSegment { added: left, is_cut_short: true, failure });
             }
@@ -132,7 +132,7 @@ impl<'a> Builder<'a> {
         let mut built = BuiltSegment { is_cut_short: true, ..BuiltSegment::default() };
         match end {
             BuildEnd::Built(added) => {
-                self.list(&added, order.foundation)?;
+                self.list(&added, order)?;
                 (built.added, built.is_cut_short) = (added, false);
             }
             BuildEnd::Failed(mishap, _) => {
@@ -184,10 +184,12 @@ impl<'a> Builder<'a> {
         remove(&self.folder.join(name)).map(|()| is_its_fault)
     }
 
-    fn list(&self, added: &Foundation, below: &Foundation) -> Result<()> {
+    /// Offers the layers to the project.
+    fn list(&self, added: &Foundation, order: BuildOrder<'_>) -> Result<()> {
         let path = self.folder.join(LAYER_LIST);
-        for layer in &added.layers {
-            let line = serde_json::to_string(&(layer, &below.layers)).cannot("write", &path)? + "\n";
+        for layer in added.layers.iter().filter(|_| !order.segment.serves_a_matrix) {
+            let line =
+                serde_json::to_string(&(layer, &order.foundation.layers)).cannot("write", &path)? + "\n";
             let file = File::options().append(true).create(true).open(&path);
             file.and_then(|mut file| file.write_all(line.as_bytes())).cannot("write", &path)?;
         }

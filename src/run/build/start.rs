@@ -40,7 +40,7 @@ pub(crate) fn build_for_all(builder: &Builder<'_>) -> Result<()> {
         if has_built || work.stale.contains(number) {
             let order = builder.order(variables, &work.foundation, segment);
             let mut built = builder.segment(*number, order, true)?;
-            let committed = commit(builder)?;
+            let committed = commit(builder, false)?;
             if built.failure.is_none() && !built.added.layers.iter().all(|layer| committed.contains(layer)) {
                 break;
             }
@@ -95,7 +95,10 @@ pub(crate) fn foundations(
     let (variables, mut foundation) = (task.variables(), work.foundation.clone());
     // Another host cannot see this one's layers.
     let is_local = task.setup.policy.launcher.is_none() || task.job.proof().is_none();
-    let takes_layers = is_local && !work.is_cut_short && !task.job.runs_in_place();
+    let takes_layers = is_local
+        && !work.is_cut_short
+        && !task.job.runs_in_place()
+        && task.makefiles_to_generate().is_empty();
     for &number in task.job.segments.iter().filter(|number| takes_layers && **number >= work.segments_done) {
         if foundation.layers.is_empty() && !work.stale.contains(&number) {
             continue;

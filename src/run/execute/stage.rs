@@ -58,6 +58,10 @@ pub(super) fn command(
         let mut shell = make::in_folder("/bin/sh", &view.project);
         return site.guarded(shell.arg("-c").arg(script).envs(site.variables(&task.variables())));
     }
+    task.makefiles_to_generate()
+        .iter()
+        .filter_map(|name| view.private(name.as_ref()))
+        .try_for_each(|file| remove(&file))?;
     let mut make = site.make(&task.variables(), foundation, "")?;
     if view.isolation == Isolation::Copy {
         make.args(job.habits.sources_of_shared_outputs.iter().map(|source| format!("--new-file={source}")));

@@ -62,9 +62,13 @@ pub(crate) fn setup(
     let settings = &project.settings;
     let build_folders = plan.tests.values().flat_map(|test| test.habits.outside.iter().cloned());
     let tree = Tree::survey(&project.folder, project.linked_folder.as_deref(), build_folders.collect());
+    let tree = tree.with_neighbours(
+        plan.tests.values().flat_map(|test| test.habits.neighbours.iter().cloned()).collect(),
+    );
     let timeout = which::which("timeout").ok().filter(|program| family::takes_alarms(program));
     Ok(Setup {
         started: now(),
+        generated: plan.generated.clone(),
         can_fence: can_fence(),
         timeout_program: timeout.and_then(|program| program.canonicalize().ok()),
         makefiles: project.makefiles().unwrap_or_default(),

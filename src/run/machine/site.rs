@@ -73,7 +73,8 @@ impl<'a> Site<'a> {
         let path = resolved(path);
         // A search for a file, such as a program's on the `PATH`, finds as little in the copy.
         let matters = !matches!(purpose, Use::Read | Use::Run) || path.is_file();
-        (fence.bars(&path) && matters).then_some(HostNeed::RealPath { path })
+        (fence.bars(&path, matches!(purpose, Use::Update | Use::Overwrite)) && matters)
+            .then_some(HostNeed::RealPath { path })
     }
 
     /// make, as it would go on after the `foundation`. `rules` are read before the Makefile, and by no sub-make.
@@ -85,7 +86,7 @@ impl<'a> Site<'a> {
     ) -> Result<Command> {
         let inside = |file: &PathBuf| PathBuf::from(self.view.leading_inside(file));
         let mut makefiles = Vec::from_iter(self.setup.makefiles.iter().map(inside));
-        let preface = self.preface(foundation) + rules;
+        let preface = self.preface(foundation)? + rules;
         if !preface.is_empty() {
             let path = self.room.join("preface.mk");
             // The empty rule keeps a catch-all from remaking this file. The Makefile must find no other trace of it.
@@ -96,8 +97,13 @@ impl<'a> Site<'a> {
         Ok(make::command(&self.view.project, &makefiles, &self.variables(variables)))
     }
 
-    fn preface(&self, Foundation { made, held, .. }: &Foundation) -> String {
-        let mut text = String::new();
+    fn preface(&self, Foundation { made, held, .. }: &Foundation) -> Result<String> {
+        let (mut text, shell) = (String::new(), self.room.join("skip"));
+        if !made.is_empty() {
+            // It skips the lines of a recipe, and still answers `$(shell)`, whose output alone is a pipe.
+            fs::write(&shell, "test ! -p /proc/self/fd/1 || exec /bin/sh \"$@\"\n")
+                .cannot("write", &shell)?;
+        }
         for (name, HeldValue { is_recursive, value }) in held {
             let value = value.replace(PROJECT_MARK, &self.view.project.to_string_lossy());
             let (sign, value) = if *is_recursive { ("=", value) } else { (":=", value.replace('$', "$$")) };
@@ -106,9 +112,13 @@ impl<'a> Site<'a> {
         // make still goes by their dates, and so finds the same targets out of date after them.
         let targets = made.iter().flat_map(|name| BTreeSet::from([name.clone(), self.name_inside(name)]));
         for target in targets.map(|name| make::spell(&name)) {
-            let _ = writeln!(text, "{target}: private override SHELL := true\n.SILENT: {target}");
+            let _ = writeln!(
+                text,
+                "{target}: private override SHELL := /bin/sh {}\n.SILENT: {target}",
+                shell.display()
+            );
         }
-        text
+        Ok(text)
     }
 
     /// A target's name as make has it here, given that `$(CURDIR)` may be part of it.
@@ -165,6 +175,8 @@ fn fence(setup: &Setup, Company { has_neighbours, uses_tmp }: Company, guard: Gu
         // Closing any name in a folder keeps new files out of it, and so two tests cannot meet in one.
         closed.insert(resolved("/tmp/bootproof-closed".as_ref()));
     }
-    let readable = vec![this_program()?.into(), setup.tree.project.join(".git/objects")];
+    // What lies outside the project may be a tool that is also called by its own path.
+    let mut readable = vec![this_program()?.into(), setup.tree.project.join(".git/objects")];
+    readable.extend(setup.tree.copied().skip(1).cloned());
     Ok(Fence { closed, readable, has_neighbours })
 }

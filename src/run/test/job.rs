@@ -73,6 +73,8 @@ pub(crate) struct Setup {
     /// Milliseconds since the epoch. It tells this run's builds from those of another.
     pub(crate) started: u64,
     pub(crate) tree: Tree,
+    /// The makefiles that this run has generated, with its own variables.
+    pub(crate) generated: Vec<String>,
     /// The host has Landlock.
     pub(crate) can_fence: bool,
     /// The `timeout` on the `PATH`, if it can be told that its time is up.
@@ -195,6 +197,11 @@ impl Task {
     pub(crate) fn wants_tracing(&self) -> bool {
         let habits = &self.job.habits;
         habits.is_tied_to_its_path || (habits.names_tmp && self.graph.project.starts_with("/tmp"))
+    }
+
+    /// The generated makefiles that its own make must generate again, since its variables may reach their recipes.
+    pub(crate) fn makefiles_to_generate(&self) -> &[String] {
+        if self.job.habits.variables.is_empty() { &[] } else { &self.setup.generated }
     }
 
     /// Holds what the test wrote in its last run.

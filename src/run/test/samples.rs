@@ -9,6 +9,7 @@ pub(crate) fn setup(isolation: Isolation) -> Setup {
     let settings = Settings::default();
     Setup {
         started: 0,
+        generated: Vec::new(),
         tree: Default::default(),
         can_fence: true,
         timeout_program: None,
