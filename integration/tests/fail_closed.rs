@@ -215,11 +215,16 @@ fn a_socket_works_however_deep_the_project_lies() {
 #[test]
 fn a_log_and_a_report_outlive_their_view() {
     for host in Host::each() {
-        let project =
-            mocked(host, &format!("test-a:\n\t{MOCK_BOOT}; {PROVE}\n\techo '<done/>' > report.xml\n"));
+        let project = mocked(
+            host,
+            &format!("test-a:\n\t{MOCK_BOOT}; {PROVE}\n\techo '<testsuite></testsuite>' > report.xml\n"),
+        );
         let result = &run(&project, &[], 0)["test-a"];
         let mut exports = result["exports"].as_array().unwrap().iter().filter_map(|path| path.as_str());
-        assert_eq!(project.read(exports.find(|path| path.ends_with("report.xml")).unwrap()), "<done/>\n");
+        assert_eq!(
+            project.read(exports.find(|path| path.ends_with("report.xml")).unwrap()),
+            "<testsuite></testsuite>\n"
+        );
         assert!(!project.path("report.xml").exists());
     }
 }

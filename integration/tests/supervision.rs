@@ -163,11 +163,14 @@ fn qemu_behind_timeout_and_setsid_ends_when_every_bootproof_is_killed_at_once() 
 #[test]
 fn a_killed_run_leaves_no_build_and_no_half_written_image() {
     let project = passing();
-    let rule = "test-a: half\nhalf:\n\techo part >$@; test -e quick || sleep 600; echo whole >$@\ntest-a:";
+    let begun = format!("echo yes >{}/begun", project.notes());
+    let rule = format!(
+        "test-a: half\nhalf:\n\techo part >$@; {begun}; test -e quick || sleep 600; echo whole >$@\ntest-a:"
+    );
     wrap_qemu(project.edit("Makefile", "test-a: build/a.iso", &format!("{rule} build/a.iso")), "");
     let mut child =
         project.command("bootproof", &["run"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    eventually(120, || project.path("half").exists().then_some(()));
+    eventually(120, || (!project.noted("begun").is_empty()).then_some(()));
     child.kill().and_then(|()| child.wait()).unwrap();
     nothing_is_left(&project);
     project.write("quick", "").bootproof(&["run"]).passes();

@@ -60,7 +60,7 @@ impl Project {
     }
 
     /// Under root, each command then runs as `daemon`, who gets the files.
-    pub fn as_a_user(self) -> Self {
+    pub fn for_a_user(self) -> Self {
         Self { is_a_users: rustix::process::geteuid().is_root(), ..self }
     }
 

@@ -190,7 +190,7 @@ fn try_seed(seed: u64, host: Host) -> Option<String> {
     let mut generator = Generator { random: Rng::with_seed(seed), products: Vec::new() };
     let mut story = generator.makefile();
     let project = Project::new(&story).on(host);
-    let project = if seed % 3 == 0 { project.as_a_user() } else { project };
+    let project = if seed.is_multiple_of(3) { project.for_a_user() } else { project };
     project.mock_qemu().write("sub.mk", SUB_MAKEFILE).write_script("boot.sh", SCRIPT);
     USERS_OWN[1..].iter().for_each(|name| _ = project.write(name, "ok\n"));
     project.tool("sh", &["-c", "ln -s shelf linked && ln -s ../disk shelf/disk"]).passes();

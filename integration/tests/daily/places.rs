@@ -53,20 +53,20 @@ fn an_ordinary_user_runs_a_read_only_checkout_with_a_work_folder() {
     project.tool("chmod", &["-R", "a+rX,a-w", "."]).passes();
     let listing = || project.tool("ls", &["-lAR", "--full-time"]).passes().stdout;
     let (before, work) = (listing(), home.path("work").display().to_string());
-    let as_a_user = |arguments: &[&str]| {
+    let for_a_user = |arguments: &[&str]| {
         let unprivileged = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
         let mut command =
             project.command("env", if rustix::process::geteuid().is_root() { &unprivileged } else { &[] });
         Output::of(command.arg(home.path("bootproof")).args(arguments).env("TMPDIR", home.root()))
     };
 
-    as_a_user(&["run"]).exits(2).says_line("help: name a folder that you can write to with --work-dir DIR");
-    as_a_user(&["run", "--work-dir", &work])
+    for_a_user(&["run"]).exits(2).says_line("help: name a folder that you can write to with --work-dir DIR");
+    for_a_user(&["run", "--work-dir", &work])
         .exits(1)
         .says_line(&format!("  show the log:  bootproof --work-dir {work} log test-bad"))
         .says_line("1 passed, 1 failed, 0 skipped");
-    assert_eq!(as_a_user(&["--work-dir", &work, "log", "test-bad"]).passes().text(), PASSES);
-    as_a_user(&["run", "--failed", "--work-dir", &work]).exits(1).says_line("0 passed, 1 failed, 0 skipped");
+    assert_eq!(for_a_user(&["--work-dir", &work, "log", "test-bad"]).passes().text(), PASSES);
+    for_a_user(&["run", "--failed", "--work-dir", &work]).exits(1).says_line("0 passed, 1 failed, 0 skipped");
     assert!(home.path("work/evidence/latest/qualification.json").exists());
     assert_eq!(listing(), before);
     project.tool("chmod", &["-R", "u+w", "."]).passes();

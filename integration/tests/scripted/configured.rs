@@ -54,7 +54,9 @@ fn a_path_through_the_link_that_the_user_came_by_leads_to_the_tests_own_tree() {
         project.environment.insert("TREE".into(), linked.clone());
         let disk = std::fs::read(project.path("disk")).unwrap();
         project.bootproof(&["-C", &linked, "run"]).passes();
-        assert!(std::fs::read(project.path("disk")).unwrap() == disk, "{host:?}: {image}");
+        // A file that spells the path leads out of a copy, so that test runs in the real tree.
+        let is_private = host.has_namespaces() || !image.contains("root");
+        assert_eq!(std::fs::read(project.path("disk")).unwrap() == disk, is_private, "{host:?}: {image}");
         project.tool("make", &["test-a"]).passes();
     }
 }

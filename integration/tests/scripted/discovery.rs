@@ -43,18 +43,20 @@ fn a_conventional_goal_is_found_and_does_not_repeat_its_members() {
 }
 
 #[test]
-fn a_goal_that_installs_flashes_publishes_or_cleans_runs_only_when_named() {
+fn a_test_that_leads_to_qemu_runs_whatever_words_its_name_has() {
     let project = project(
         "test-a test-flash test-publish test-clean:\n\t./boot.sh\ntest-installed: install\n\t./boot.sh\ninstall:\n\ttrue\n",
     );
-    assert_eq!(targets(&project, &[], 0), ["test-a"]);
+    assert_eq!(
+        targets(&project, &[], 0),
+        ["test-a", "test-clean", "test-flash", "test-installed", "test-publish"]
+    );
     assert_eq!(targets(&project, &["test-flash", "install"], 0), ["install", "test-flash"]);
 }
 
 #[test]
 fn a_target_that_only_starts_the_guest_is_not_started() {
-    let project =
-        project(&format!("test-a:\n\t./boot.sh\ntest-run: run\nrun:\n\t{BOOT}\ntest-qemu:\n\t{BOOT}\n"));
+    let project = project(&format!("test-a:\n\t./boot.sh\nrun:\n\t{BOOT}\nqemu: run\n"));
     assert_eq!(targets(&project, &[], 0), ["test-a"]);
 }
 

@@ -38,7 +38,7 @@ fn an_empty_list_says_how_to_name_a_test() {
 }
 
 #[test]
-fn goals_that_look_for_tools_download_or_deploy_are_no_tests() {
+fn goals_that_download_or_deploy_are_no_tests_and_those_that_look_for_qemu_need_no_boot() {
     let project = project(
         "test-a check-boot:\n\t./boot.sh\ncheck-tools:\n\tcommand -v qemu-system-x86_64; echo \"next: make test-a\"\nversion-check:\n\t./version.sh\n\
          download-test-image:\n\t./fetch.sh\ntest-board:\n\t./board.sh\ntest-server:\n\t./server.sh\n",
@@ -53,7 +53,10 @@ fn goals_that_look_for_tools_download_or_deploy_are_no_tests() {
         project.write_script(name, &format!("#!/bin/sh\n{line}\n"));
     }
     let results = crate::run::run(&project, &[], 0);
-    assert_eq!(Vec::from_iter(results.as_object().unwrap().keys()), ["check-boot", "test-a"]);
+    assert_eq!(
+        Vec::from_iter(results.as_object().unwrap().keys()),
+        ["check-boot", "check-tools", "test-a", "version-check"]
+    );
 }
 
 #[test]

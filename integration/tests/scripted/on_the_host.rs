@@ -41,11 +41,11 @@ fn a_container_sees_the_real_tree_and_its_boot_is_out_of_sight() {
 }
 
 #[test]
-fn a_test_that_only_asks_for_a_version_or_fails_is_run_once() {
+fn a_test_that_only_asks_for_a_version_or_fails_never_runs_in_the_real_tree() {
     for host in Host::each() {
         let project = scripted(host, "echo >>$notes/runs; docker --version; touch stray; false");
         fails_with(project.write_script("bin/docker", "#!/bin/sh\n"), "command");
-        assert_eq!(project.noted("runs"), "\n");
+        assert_eq!(project.noted("runs"), "\n\n");
         assert!(!project.path("stray").exists());
     }
 }

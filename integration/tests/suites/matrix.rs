@@ -26,7 +26,7 @@ fn a_member_in_the_real_tree_never_passes_on_the_build_of_another() {
         project
     };
     for (rule, cause) in [
-        ("kernel:\n\techo $(N) > $@", json!("launch")),
+        ("kernel:\n\techo $(N) > $@", json!("markers")),
         ("kernel: FORCE\n\techo $(N) > $@", json!("markers")),
         ("kernel:\n\techo 1 > $@", json!(null)),
     ] {

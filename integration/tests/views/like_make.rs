@@ -19,20 +19,20 @@ fn after(line: &str) -> Project {
 #[needs(fakeroot)]
 #[test]
 fn fakeroot_works_in_a_users_view() {
-    let project = after("fakeroot sh -c 'touch init && chown 0:0 init'").as_a_user();
+    let project = after("fakeroot sh -c 'touch init && chown 0:0 init'").for_a_user();
     assert_eq!(notes(&passes_as_under_make(&project, "test-a")), [""; 0]);
 }
 
 #[needs(namespaces)]
 #[test]
 fn a_user_who_asks_for_the_owner_of_roots_files_gets_the_true_answer() {
-    let project = after("test $$(stat -c %u /etc/passwd) = 0").as_a_user();
+    let project = after("test $$(stat -c %u /etc/passwd) = 0").for_a_user();
     assert_eq!(notes(&passes_as_under_make(&project, "test-a")), [FELL_BACK]);
 }
 
 #[test]
 fn a_user_can_rename_a_folder() {
-    let project = after("perl -e 'rename \"old\", \"new\" or die'").as_a_user();
+    let project = after("perl -e 'rename \"old\", \"new\" or die'").for_a_user();
     passes_as_under_make(project.write("old/file", ""), "test-a");
     assert!(project.path("old/file").exists());
 }

@@ -14,6 +14,7 @@ use crate::registry::{Reason, Skipped};
 const PREPARING_WORDS: [&str; 8] =
     ["build", "compile", "create", "download", "fetch", "gen", "generate", "prepare"];
 const CLEANING_WORDS: [&str; 4] = ["clean", "clobber", "distclean", "mrproper"];
+const DEBUGGING_WORDS: [&str; 3] = ["debug", "gdb", "interactive"];
 const INTERACTIVE_WORDS: [&str; 7] = ["console", "debug", "gdb", "interactive", "qemu", "run", "shell"];
 
 /// `grade` is the test goal of the teaching kernels.
@@ -71,7 +72,8 @@ pub(super) fn tests(
         };
         let Some(detail) = detail else {
             // Its name calls it a test, so it is not left out in silence.
-            if walk.goal().is_some_and(|goal| goal.does_something() && !is_a_file(goal)) {
+            let is_ours = |goal: &BuildStep| name.starts_with("proof-") && goal.text().contains("bootproof");
+            if walk.goal().is_some_and(|goal| goal.does_something() && !is_a_file(goal) && !is_ours(goal)) {
                 let detail =
                     "nothing shows that it boots, and it looks like a lint or a step towards a test".into();
                 let remedy =
@@ -109,6 +111,9 @@ fn reconsidered(
     if is_named {
         let will_end = !is_unchecked || (entry.detail == NOTHING_CHECKS && !is_interactive);
         entry.delegated |= will_end && !name.contains('%');
+    } else if is_named_like_a_test && !is_unchecked && has_word(name, &DEBUGGING_WORDS) && !name.contains('%')
+    {
+        entry.delegated = true;
     } else if entry.delegated && !walker.derivation.adopted.contains_key(name) {
         // The name of a test, or of one of its steps, says nothing against it.
         let is_outward = !is_named_like_a_test && reaches_out(&walker.walk(name));
@@ -197,11 +202,7 @@ fn why_it_is_a_test(walker: &mut Walker<'_>, walk: &Walk) -> Option<&'static str
         () if !all.emulators.is_empty() => Some(NAMES_QEMU),
         () if calls_a_boot => Some("it has make boot, and checks more"),
         // Nothing shows that it boots, so the doubt goes against a goal that may change more than the tree.
-        () if all.reaches_out
-            || prepares
-            || reaches_out(walk)
-            || has_word(&goal.name, &["debug", "gdb", "interactive"]) =>
-        {
+        () if all.reaches_out || prepares || reaches_out(walk) || has_word(&goal.name, &DEBUGGING_WORDS) => {
             None
         }
         () if is_conventional && walk.steps().any(|step| step.does_something()) => {

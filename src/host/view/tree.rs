@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -34,6 +35,9 @@ pub(crate) struct Tree {
     neighbours: BTreeSet<PathBuf>,
     /// The sockets in all of these, which must stay the real ones.
     pub(super) sockets: BTreeSet<PathBuf>,
+    /// A text file in the project spells out the project's path, as those of `configure` do. It is looked for only
+    /// where tests run in copies.
+    pub(crate) names_its_path: bool,
     /// An overlay in a user namespace cannot copy up a file whose owner or group is not ours.
     pub(super) has_foreign_files: bool,
 }
@@ -80,6 +84,22 @@ impl Tree {
         let files = std::mem::take(&mut tree.files);
         tree.files = files.into_iter().filter(|file| !tree.holds(file)).collect();
         tree
+    }
+
+    pub(crate) fn look_for_its_path(&mut self) {
+        const SAMPLE: u64 = 4096;
+        const LARGEST_TEXT: u64 = 16 << 20;
+        let spellings = Vec::from_iter([&self.project].into_iter().chain(&self.alias));
+        let names_it = |file: &Path| -> std::io::Result<bool> {
+            let (mut source, mut text) = (fs::File::open(file)?, Vec::new());
+            source.by_ref().take(SAMPLE).read_to_end(&mut text)?;
+            source.take(if text.contains(&0) { 0 } else { LARGEST_TEXT }).read_to_end(&mut text)?;
+            let has =
+                |path: &&PathBuf| memchr::memmem::find(&text, path.as_os_str().as_encoded_bytes()).is_some();
+            Ok(!text.contains(&0) && spellings.iter().any(has))
+        };
+        let mut files = walk(&self.project).filter(|entry| entry.file_type().is_file());
+        self.names_its_path = files.any(|file| names_it(file.path()).unwrap_or(false));
     }
 
     pub(crate) fn with_neighbours(mut self, named: BTreeSet<PathBuf>) -> Self {

@@ -18,11 +18,12 @@ pub(super) fn may_be_the_views_fault(attempt: &Attempt) -> bool {
     if !record.boots.iter().any(|boot| boot.started) {
         return !matches!(attempt.fault, Some(Fault::NoBoot { refused: None }));
     }
-    let has_printed = record.logs().iter().any(|(_, log)| log.metadata().is_ok_and(|log| log.len() > 0));
+    // A shell gives these to a program that it cannot start.
+    let has_run = !matches!(record.status(), Some(126 | 127));
     let is_the_guests = attempt.verdict == Verdict::Stalled
         || record.ending() != Ending::Exited && record.recipe_status.is_none_or(|status| status == 0)
         || record.is_of_one_boot
-            && has_printed
+            && has_run
             && attempt.judgement.as_ref().is_some_and(|judgement| !judgement.passed());
     record.called_a_closed_port || (!is_the_guests && record.recipe_status.is_some_and(|status| status != 0))
 }

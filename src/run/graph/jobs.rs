@@ -18,6 +18,7 @@ use crate::run::test::Kind;
 use crate::run::test::{Graph, Job, MarkerRole, Policy, Setup, Work, locks};
 use crate::support::clock::now;
 use crate::support::error::Result;
+use crate::support::folders::keep_only;
 use crate::template::probe::Prober;
 
 /// As many as could fit on the processors, or as many of the largest guest as the memory has room for.
@@ -62,9 +63,13 @@ pub(crate) fn setup(
     let settings = &project.settings;
     let build_folders = plan.tests.values().flat_map(|test| test.habits.outside.iter().cloned());
     let tree = Tree::survey(&project.folder, project.linked_folder.as_deref(), build_folders.collect());
-    let tree = tree.with_neighbours(
+    let mut tree = tree.with_neighbours(
         plan.tests.values().flat_map(|test| test.habits.neighbours.iter().cloned()).collect(),
     );
+    let isolation = Isolation::on_this_host(&tree)?;
+    if isolation == Isolation::Copy {
+        tree.look_for_its_path();
+    }
     let timeout = which::which("timeout").ok().filter(|program| family::takes_alarms(program));
     Ok(Setup {
         started: now(),
@@ -81,7 +86,7 @@ pub(crate) fn setup(
         stall_retries: settings.stall_retries,
         command_timeout: settings.delegated_timeout,
         max_log_bytes: settings.max_log_bytes,
-        isolation: Isolation::on_this_host(&tree)?,
+        isolation,
         tree,
         observed,
     })
@@ -109,7 +114,12 @@ pub(super) fn install(
     jobs.iter_mut().for_each(|job| job.segments = numbers.remove(&job.target).unwrap_or_default());
     let known =
         [Wanted::Proofs, Wanted::Benchmarks].map(|wanted| runnable(project, plan, wanted).into_keys());
-    graph.install(setup, &jobs, &segments, &Vec::from_iter(known.into_iter().flatten()))?;
+    let known = Vec::from_iter(known.into_iter().flatten());
+    graph.install(setup, &jobs, &segments, &known)?;
+    keep_only(
+        &graph.work_folder().join("files"),
+        &known.iter().map(|name| Graph::slug(name).into()).collect(),
+    )?;
     Digests::in_folder(&graph.work_folder()).prune();
     jobs.sort_by_cached_key(|job| priority(setup, job, last_boot(graph, &job.target)));
     Ok(jobs)

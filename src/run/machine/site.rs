@@ -50,7 +50,9 @@ impl<'a> Site<'a> {
     ) -> Result<(Self, T)> {
         let (view, (stand_ins, installed)) = View::enter(&setup.tree, layers, room, isolation, |view| {
             let mut stand_ins = StandIns::new(room, view, &setup.timeout_program)?;
-            for program in PRIVILEGED_TOOLS.into_iter().filter(|_| guard != Guard::None) {
+            for program in
+                PRIVILEGED_TOOLS.into_iter().filter(|_| isolation.has_namespaces() || guard != Guard::None)
+            {
                 stand_ins.host_only(program, &[], HostNeed::Privileges { program: program.into() })?;
             }
             for program in CONTAINER_TOOLS.into_iter().filter(|_| isolation != Isolation::InPlace) {
@@ -69,10 +71,10 @@ impl<'a> Site<'a> {
 
     /// What a traced call shows that the test needs.
     pub(crate) fn need_behind(&self, FileCall { path, purpose }: &FileCall) -> Option<HostNeed> {
-        let fence = self.fence.as_ref().filter(|_| !matches!(purpose, Use::Look | Use::List))?;
+        let fence = self.fence.as_ref().filter(|_| *purpose != Use::List)?;
         let path = resolved(path);
-        // A search for a file, such as a program's on the `PATH`, finds as little in the copy.
-        let matters = !matches!(purpose, Use::Read | Use::Run) || path.is_file();
+        // A search for a file finds as little in the copy. Asking for a file's date counts, since make goes by that.
+        let matters = matches!(purpose, Use::Update | Use::Overwrite) || path.is_file();
         (fence.bars(&path, matches!(purpose, Use::Update | Use::Overwrite)) && matters)
             .then_some(HostNeed::RealPath { path })
     }

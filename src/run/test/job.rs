@@ -136,7 +136,9 @@ impl Setup {
     /// `wants_tracing` says that Landlock would most likely fail the work, and leave the cause unknown.
     pub(crate) fn placement(&self, isolation: Isolation, wants_tracing: bool) -> Placement {
         match isolation {
-            Isolation::Copy if wants_tracing || !self.can_fence => Placement::copy(Guard::Trace),
+            Isolation::Copy if wants_tracing || self.tree.names_its_path || !self.can_fence => {
+                Placement::copy(Guard::Trace)
+            }
             Isolation::Copy => Placement::copy(Guard::Fence),
             _ => Placement { isolation, guard: Guard::None },
         }
