@@ -68,7 +68,7 @@ class Suite(Project):
 
     def count_boots(self, *flags: str, program: tuple[str, ...] = ()) -> int:
         """Runs every proof, and returns how many were not reused."""
-        counts = self.run(*(program or [self.options.bootproof]), "run", self.jobs, *flags, PROOFS, TCG)
+        counts = self.run(*(program or [self.options.bootproof]), "run", *flags, PROOFS, TCG)
         if f"\n{self.size} passed, 0 failed" not in counts:
             sys.exit(f"{counts[-4000:]}\nerror: the run did not pass every proof")
         return self.size - sum(map(int, re.findall(r", (\d+) reused", counts)))
@@ -77,10 +77,10 @@ class Suite(Project):
         if (found := self.count_boots(*flags, program=program)) != boots:
             sys.exit(f"error: the run booted {found} times, not {boots}")
 
-    def make_proofs(self) -> None:
+    def make_proofs(self, jobs: int) -> None:
         # Some fail, because they boot another proof's image.
         goals = [f"test-{proof}" for proof in self.proofs]
-        self.run("make", "-k", self.jobs, TCG, *goals, statuses=(0, 2))
+        self.run("make", "-k", f"-j{jobs}", TCG, *goals, statuses=(0, 2))
 
     def forced_builds(self) -> None:
         for proof in self.proofs:
@@ -104,7 +104,7 @@ class Suite(Project):
             launches.append(json.loads(text))
         return launches
 
-    def bare_boots(self) -> None:
+    def bare_boots(self, jobs: int = 2) -> None:
         def boot(proof: str, launch: list[str]) -> None:
             if proof.startswith("disk"):
                 with (self.folder / f"build/{proof}.disk").open("wb") as disk:
@@ -113,7 +113,7 @@ class Suite(Project):
             if complaint := self.run(*launch, statuses=(1,)):
                 sys.exit(f"error: {proof}: {complaint}")
 
-        with ThreadPoolExecutor(self.options.jobs) as pool:
+        with ThreadPoolExecutor(jobs) as pool:
             list(pool.map(boot, self.proofs, self.launches))
 
     def shell_asserter(self, proof: str, kernel_log: str, statuses: tuple[int, ...] = (0,)) -> None:
@@ -153,6 +153,10 @@ class Kernels(Project):
         shutil.rmtree(self.folder / ".bootproof", ignore_errors=True)
         self.bootproof("run", self.jobs)
 
+    def run_with_ccache(self) -> None:
+        cache = f"CCACHE_DIR={self.folder.with_name('ccache')}"
+        self.run("env", cache, self.options.bootproof, "run", self.jobs, "CC=ccache cc")
+
     def make_in_copies(self) -> None:
         def make(test: str) -> None:
             copy = self.folder.with_name(f"{self.folder.name}-{test}")
@@ -176,6 +180,49 @@ class Scripts(Project):
         self.write("Makefile", f"{' '.join(self.tests)}:\n\tsh boot.sh\n")
         boot = f"{MACHINE} -drive file=disk,format=raw -gdb tcp:127.0.0.1:26417 -serial file:log"
         self.write("boot.sh", f"timeout {self.SECONDS} {boot}\ntest $? = 124 && grep -q ok log\n")
+
+
+class Images(Project):
+    """Tests with an image each, beside files that none of them uses."""
+
+    TESTS = 200
+
+    def __init__(self, folder: Path, unrelated: int, options: argparse.Namespace) -> None:
+        super().__init__(folder, options)
+        self.write("sector", boot_sector(ends=True))
+        boot = f"{MACHINE} {EXIT_DEVICE} -drive file=$<,format=raw,snapshot=on -serial file:log"
+        tests = " ".join(f"test-{number}" for number in range(self.TESTS))
+        self.write(
+            "Makefile",
+            f"{tests}: test-%: %.img\n\ttimeout 20 {boot}; test $$? = 33\n\tgrep -q ok log\n"
+            "%.img: sector\n\tcp $< $@\n",
+        )
+        for number in range(unrelated):
+            source = folder / f"src/{number // 100}/{number}.c"
+            source.parent.mkdir(parents=True, exist_ok=True)
+            source.touch()
+
+    def first_run(self) -> None:
+        for image in self.folder.glob("*.img"):
+            image.unlink()
+        self.bootproof("run", "--fresh")
+
+
+class LinuxScripts(Project):
+    """Script tests that each boot Debian's kernel, print a line and power off."""
+
+    TESTS = 16
+
+    def __init__(self, folder: Path, options: argparse.Namespace) -> None:
+        super().__init__(folder, options)
+        shutil.copytree(REPOSITORY / "fixtures/linux", folder.with_name("linux"), dirs_exist_ok=True)
+        self.tests = [f"test-{number}" for number in range(self.TESTS)]
+        self.write("Makefile", f"{' '.join(self.tests)}:\n\tsh boot.sh $@\n")
+        self.run("make", "-C", "../linux", "build/vmlinuz", "build/initramfs.cpio")
+        images = "-kernel ../linux/build/vmlinuz -initrd ../linux/build/initramfs.cpio"
+        line = "console=ttyS0 quiet panic=-1 cryptomgr.notests rdinit=/bin/busybox -- echo $1 passed"
+        boot = f'{MACHINE} -m 256 {images} -append "{line}" -serial stdio'
+        self.write("boot.sh", f'timeout 120 {boot} | grep "^$1 passed"\n')
 
 
 class Launches(Project):

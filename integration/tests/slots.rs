@@ -42,33 +42,32 @@ fn without_jobs_tests_that_left_the_processor_idle_share_it_next_time() {
     assert_eq!([(); 2].map(|()| most_at_once(&project, &[])), [1, 3]);
 }
 
-/// The first QEMU of `test-a` never ends, and has `rivals` for the one processor. A later one does some `work`.
-fn verdict_after_a_crowd(rivals: usize, work: usize) -> serde_json::Value {
-    let project = Project::new(
-        "test-a:\n\ttimeout $(LIMIT) qemu-system-x86_64 -kernel k -serial file:log; grep -q ok log\n",
-    );
-    let qemu = format!(
-        "#!/bin/bash\necho start > log\nif mkdir {}/first; then while :; do :; done; fi\n\
-         for ((i = 0; i < {work}; i++)); do :; done; echo ok > log\n",
+/// The script kills its first QEMU, whose processes fight over one processor. A later one runs for `ticks` of
+/// processor time, and passes.
+fn result_after_a_crowd(ticks: usize) -> serde_json::Value {
+    let project = Project::new("test-a:\n\t./suite\n");
+    let suite = format!(
+        "#!/bin/sh\nif mkdir {}/first; then timeout 2 qemu-system-x86_64 -kernel crowd; else qemu-system-x86_64 -kernel k; fi\n",
         project.notes()
     );
-    project.write_script("bin/qemu-system-x86_64", &qemu).write("k", "");
-    let script = format!(
-        "taskset -pc $(taskset -pc $$ | grep -o '[0-9]*$') $$ > /dev/null\n\
-         for rival in $(seq {rivals}); do setsid timeout 4 sh -c 'while :; do :; done' > /dev/null 2>&1 & done\n\
-         exec bootproof run -j2 --json LIMIT=4"
+    let qemu = format!(
+        "#!/bin/bash\nif [ $2 = crowd ]; then for rival in 1 2 3; do while :; do :; done & done; while :; do :; done; fi\n\
+         until read -a stat < /proc/$$/stat; ((stat[13] + stat[14] >= {ticks})); do :; done\n"
     );
-    project.tool("sh", &["-c", &script]).json()["results"][0].clone()
+    project.write_script("bin/qemu-system-x86_64", &qemu).write_script("suite", &suite);
+    let script = "exec taskset -c $(taskset -pc $$ | grep -o '[0-9]*$') bootproof run -j2 --json";
+    project.tool("sh", &["-c", script]).json()["results"][0].clone()
 }
 
+#[needs(namespaces)]
 #[test]
 fn a_test_that_runs_out_of_time_in_a_crowd_runs_again_alone() {
-    let result = verdict_after_a_crowd(24, 100_000);
+    let result = result_after_a_crowd(300);
     assert_eq!(result["verdict"], "passed", "{result}");
     assert_eq!(result["notes"][0], "ran again alone, because it ran out of time among other tests");
 }
 
 #[test]
 fn a_hang_in_a_crowd_stands_if_it_had_the_time_that_a_pass_takes() {
-    assert_eq!(verdict_after_a_crowd(1, 0)["verdict"], "failed");
+    assert_eq!(result_after_a_crowd(0)["verdict"], "failed");
 }

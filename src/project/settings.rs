@@ -100,6 +100,7 @@ impl Settings {
             skip: table.skip.or(vaguer.skip),
             matrix: table.matrix.or(vaguer.matrix),
             expect_failure: table.expect_failure.or(vaguer.expect_failure),
+            retries: table.retries.or(vaguer.retries),
             split: table.split.or(vaguer.split),
             keep: table.keep.or(vaguer.keep),
         })

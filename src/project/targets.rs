@@ -20,6 +20,8 @@ pub(crate) struct TargetSettings {
     pub(crate) matrix: Option<Matrix>,
     /// Why it is known to fail.
     pub(crate) expect_failure: Option<NonBlank>,
+    /// How many more times a failure is tried, where `--retries` gives fewer.
+    pub(crate) retries: Option<u32>,
     /// The tests that this goal lists do not depend on each other.
     pub(crate) split: Option<bool>,
     /// The files of a test's that go into the evidence too.

@@ -8,10 +8,11 @@ use expect_test::Expect;
 use regex::Regex;
 
 /// What differs from run to run, and what stands for it. A time takes the padding of its column with it.
-static VARYING: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
+static VARYING: LazyLock<[(Regex, &str); 5]> = LazyLock::new(|| {
     [
         (r"(/proc/self/root)?(/[\w.-]+)*/\.tmp\w{6}\b", "<temp>"),
         (r"\b\d{8}[-T]\d{6}\.\d{3}(-[0-9a-f]{4}|Z)", "<run>"),
+        (r" on \d+ processors?\b", " on <processors>"),
         (r" +\d+\.\d+ ?m?s\b", " <time>"),
         (r"\b\d+\.\d+ ?m?s\b", "<time>"),
     ]

@@ -84,3 +84,21 @@ fn a_script_that_boots_a_qemu_of_its_own_passes_whatever_that_is_called() {
         run(project.write_disk("disk", "PANIC"), &[], 1);
     }
 }
+
+#[test]
+fn retries_in_a_table_are_for_that_test_alone() {
+    let project = project(Host::Native, "include rules.mk\n");
+    let first_time = format!("if mkdir {}/$@; then echo PANIC > kernel; fi", project.notes());
+    project.write("rules.mk", format!("test-a test-b:\n\t{first_time}\n\t$(call prove,kernel)\n"));
+    let results = run(project.write("bootproof.toml", "[targets.test-a]\nretries = 1\n"), &[], 1);
+    assert_eq!([&results["test-a"]["verdict"], &results["test-b"]["verdict"]], ["flaky", "failed"]);
+}
+
+#[test]
+fn every_test_that_the_settings_skip_is_named() {
+    let project = project(Host::Native, "test-a test-b test-c:\n\t$(call prove,kernel)\n");
+    project
+        .write("bootproof.toml", "[targets.'test-[bc]']\nskip = 'slow'\n")
+        .bootproof(&["run"])
+        .is(expect![[""]]);
+}

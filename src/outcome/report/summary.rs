@@ -6,6 +6,7 @@ use super::failures;
 use super::finished::FinishedRun;
 use super::style::{BRIEF, DIM, label, line};
 use crate::outcome::explain::{misses, warnings};
+use crate::registry::Reason;
 use crate::run::judge::Verdict;
 use crate::run::test::MarkerRole;
 use crate::support::text::counted;
@@ -51,9 +52,15 @@ fn unproved(run: &FinishedRun, lines: &mut Vec<String>) {
     let weaknesses = Vec::from_iter(
         plan.weaknesses.values().flatten().filter(|weakness| seen.insert(*weakness)).map(ToString::to_string),
     );
-    let skipped = Vec::from_iter(
-        plan.skipped.iter().map(|(target, skip)| format!("{target} ({}): {}", skip.reason, skip.detail)),
-    );
+    // A test that the settings leave out is easily forgotten, so each is always named.
+    let (by_settings, others): (Vec<_>, Vec<_>) =
+        plan.skipped.iter().partition(|(_, skip)| skip.reason == Reason::Setting);
+    let [by_settings, skipped] = [by_settings, others].map(|skipped| {
+        Vec::from_iter(
+            skipped.iter().map(|(target, skip)| format!("{target} ({}): {}", skip.reason, skip.detail)),
+        )
+    });
+    lines.extend(by_settings.iter().map(|skipped| format!("skipped: {}", line(skipped))));
     lines.extend(slow_builds(run));
     if run.is_verbose {
         let unreused =

@@ -112,6 +112,8 @@ pub(crate) struct Job {
     pub(crate) habits: Habits,
     /// The numbers of the segments that it shares, in its order.
     pub(crate) segments: Vec<usize>,
+    /// From `[targets]`.
+    pub(crate) retries: u32,
     /// From `[targets]`: the globs of the files that go into the evidence.
     pub(crate) keep: Vec<String>,
     /// Seconds, from `[targets]`.

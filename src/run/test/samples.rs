@@ -39,6 +39,7 @@ pub(crate) fn job(target: &str) -> Job {
         bench: None,
         habits: Habits::default(),
         segments: Vec::new(),
+        retries: 0,
         keep: Vec::new(),
         timeout: None,
         alone: false,

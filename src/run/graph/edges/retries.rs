@@ -10,7 +10,8 @@ pub(super) fn attempts(
     attempts: &mut Vec<Attempt>,
     mut run: impl FnMut(u32) -> Result<Option<Attempt>>,
 ) -> Result<bool> {
-    let (mut stall_retries, mut retries) = (task.setup.stall_retries, task.setup.policy.retries);
+    let (mut stall_retries, mut retries) =
+        (task.setup.stall_retries, task.setup.policy.retries.max(task.job.retries));
     for number in 1.. {
         let Some(attempt) = run(number)? else { return Ok(false) };
         let again = match task.setup.policy.repeat {
