@@ -312,7 +312,7 @@ fn a_mistyped_target_or_setting_gets_a_suggestion() {
     project.bootproof(&["list"]).exits(2).is(expect![[r#"
         status 2
         --- stderr
-        error: unknown field `min_hold`, expected one of `registry`, `variables`, `manifests`, `tests`, `benchmarks`, `min_holds`, `locale`, `startup`, `stall_retries`, `delegated_timeout`, `max_log_bytes`, `keep_runs`, `pins`, `bench`, `build_jobs`, `max_cache_bytes`, `targets`
+        error: unknown field `min_hold`, expected one of `registry`, `variables`, `manifests`, `tests`, `benchmarks`, `min_holds`, `locale`, `startup`, `stall_retries`, `delegated_timeout`, `max_log_bytes`, `keep_runs`, `pins`, `bench`, `build`, `build_jobs`, `max_cache_bytes`, `targets`
          --> bootproof.toml:2:1
           |
         2 | min_hold = 1
@@ -329,8 +329,8 @@ fn list_names_each_target_with_what_judges_it() {
         status 0
         proof      test-net-001             tools/proofs/qemu-net-001-smoke.markers
         proof      test-plain-000           tools/proofs/qemu-plain-000-smoke.markers
-        script     test-legacy-check        custom-assertion: `awk` decides the verdict
-        script     test-reboot-persistence  multi-boot: the recipe starts QEMU more than once
+        script     test-legacy-check        `awk` decides the verdict
+        script     test-reboot-persistence  the recipe starts QEMU more than once
         skipped    run                      no-assertion: nothing checks the boot
         2 proofs, 2 script tests, 1 skipped
         `bootproof explain TARGET` says what would turn a skipped target into a proof.
@@ -367,10 +367,10 @@ fn input_past_a_limit_is_refused_under_a_memory_cap() {
         error: Makefile:1: includes and `$(eval)`s nest past the limit of 200 levels
         help: look for a file that includes itself
         status 0
-        script     test  unsupported: an expansion is past the limit of 16 MiB
+        script     test  an expansion is past the limit of 16 MiB
         0 proofs, 1 script test, 0 skipped
         status 0
-        script     test  unsupported: commands are nested more than 32 deep
+        script     test  commands are nested more than 32 deep
         0 proofs, 1 script test, 0 skipped
         status 2
         --- stderr

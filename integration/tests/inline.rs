@@ -67,7 +67,7 @@ fn a_recipe_with_no_timeout_never_accepts_ours() {
 fn a_check_of_a_file_that_the_launch_does_not_write_is_not_lifted() {
     let project =
         Project::new("test:\n\ttimeout 5 qemu-system-arm -M virt -serial file:log; grep -q ok old.log\n");
-    project.bootproof(&["explain", "test"]).passes().says("custom-assertion").says("from this boot");
+    project.bootproof(&["explain", "test"]).passes().says("test: script test").says("from this boot");
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_target_that_cannot_fail_is_reported_with_its_line_and_never_passes() {
         .bootproof(&["refresh"])
         .passes()
         .says("warning: Makefile:5:")
-        .says_line("proof-registry.toml: 0 proofs, 1 skipped");
+        .says_line("proof-registry.toml: 0 proofs, 1 script test, 0 skipped");
     let run = project.bootproof(&["run", "test"]).says("cannot fail").never_says("1 passed");
     assert_ne!(run.status, 0);
 }
@@ -117,9 +117,9 @@ fn an_image_rule_that_ignores_its_failure_is_reported() {
 #[test]
 fn a_limit_that_qemu_would_not_inherit_leaves_the_test_to_make() {
     for (limit, census) in [
-        ("-t 5", "0 proofs, 1 skipped"),
-        ("-S -v 100000", "0 proofs, 1 skipped"),
-        ("100", "0 proofs, 1 skipped"),
+        ("-t 5", "0 proofs, 1 script test, 0 skipped"),
+        ("-S -v 100000", "0 proofs, 1 script test, 0 skipped"),
+        ("100", "0 proofs, 1 script test, 0 skipped"),
         ("-v unlimited", "1 proof, 0 skipped"),
         ("-c 0", "1 proof, 0 skipped"),
     ] {

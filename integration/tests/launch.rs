@@ -103,8 +103,8 @@ fn a_wrapper_can_stand_in_for_qemu() {
     project.bootproof(&["list", "QEMU=./my-emulator"]).passes().is(expect![[r#"
         status 0
         proof      test-plain-000           tools/proofs/qemu-plain-000-smoke.markers
-        script     test-legacy-check        custom-assertion: `awk` decides the verdict
-        script     test-reboot-persistence  multi-boot: the recipe starts QEMU more than once
+        script     test-legacy-check        `awk` decides the verdict
+        script     test-reboot-persistence  the recipe starts QEMU more than once
         skipped    run                      no-assertion: nothing checks the boot
         1 proof, 2 script tests, 1 skipped
         `bootproof explain TARGET` says what would turn a skipped target into a proof.

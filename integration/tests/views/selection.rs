@@ -97,8 +97,17 @@ fn retries_in_a_table_are_for_that_test_alone() {
 #[test]
 fn every_test_that_the_settings_skip_is_named() {
     let project = project(Host::Native, "test-a test-b test-c:\n\t$(call prove,kernel)\n");
-    project
-        .write("bootproof.toml", "[targets.'test-[bc]']\nskip = 'slow'\n")
-        .bootproof(&["run"])
-        .is(expect![[""]]);
+    project.write("bootproof.toml", "[targets.'test-[bc]']\nskip = 'slow'\n").bootproof(&["run"]).is(
+        expect![[r#"
+            status 0
+            running 1 target on <processors>
+            PASS <time>  test-a
+
+            skipped: test-b (setting): slow
+            skipped: test-c (setting): slow
+            evidence: .bootproof/evidence/<run>
+            The run succeeded: 1 test ran, with no failure.
+            1 passed, 0 failed, 2 skipped
+        "#]],
+    );
 }

@@ -83,7 +83,9 @@ impl<'a> BuildKeeper<'a> {
             ProcessEvent::Ended(status) if process == id => {
                 exited = Some((shell_status(status), Instant::now()))
             }
-            ProcessEvent::Calls(SystemCall::File(call)) if self.site.need_behind(&call).is_some() => {
+            ProcessEvent::Calls(SystemCall::File(call))
+                if self.site.need_behind(process, &call).is_some() =>
+            {
                 objection = Some(BuildEnd::NeedsHost);
                 trace::kill(process);
             }

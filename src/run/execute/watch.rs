@@ -131,7 +131,7 @@ impl Watch<'_> {
                 match &mut call {
                     SystemCall::File(file) => {
                         file.path = self.scene.stand_ins.behind_link(&file.path).unwrap_or(file.path.clone());
-                        if let Some(need) = self.site.need_behind(file).filter(|_| self.is_traced) {
+                        if let Some(need) = self.site.need_behind(id, file).filter(|_| self.is_traced) {
                             trace::kill(id);
                             self.move_to_host(None, need);
                         }

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use super::stand_in::StandIns;
 use crate::host::process::this_program;
-use crate::host::trace::{FileCall, Use};
+use crate::host::trace::{FileCall, ProcessId, Use};
 use crate::host::view::{Fence, Isolation, Layer, View};
 use crate::project::Overrides;
 use crate::run::record::HostNeed;
@@ -70,13 +70,43 @@ impl<'a> Site<'a> {
     }
 
     /// What a traced call shows that the test needs.
-    pub(crate) fn need_behind(&self, FileCall { path, purpose }: &FileCall) -> Option<HostNeed> {
+    pub(crate) fn need_behind(
+        &self,
+        process: ProcessId,
+        FileCall { path, purpose }: &FileCall,
+    ) -> Option<HostNeed> {
         let fence = self.fence.as_ref().filter(|_| *purpose != Use::List)?;
         let path = resolved(path);
+        if *purpose == Use::Read && self.is_a_tied_makefile(process, &path) {
+            return Some(HostNeed::RealPath { path: self.setup.tree.project.clone() });
+        }
         // A search for a file finds as little in the copy. Asking for a file's date counts, since make goes by that.
         let matters = matches!(purpose, Use::Update | Use::Overwrite) || path.is_file();
         (fence.bars(&path, matches!(purpose, Use::Update | Use::Overwrite)) && matters)
             .then_some(HostNeed::RealPath { path })
+    }
+
+    /// A rule for the real path, as in a compiler's list of headers, has no effect on the copy's file. make would keep
+    /// an old object there without ever touching the real tree.
+    fn is_a_tied_makefile(&self, reader: ProcessId, file: &Path) -> bool {
+        let tree = &self.setup.tree;
+        let is_make = || {
+            fs::read(format!("/proc/{reader}/comm"))
+                .is_ok_and(|name| matches!(&name[..], b"make\n" | b"gmake\n"))
+        };
+        let names = |text: &[u8], path: &PathBuf| {
+            let path = path.as_os_str().as_encoded_bytes();
+            // The copy's own path ends in the real one.
+            let own = self.view.project.as_os_str().as_encoded_bytes();
+            memchr::memmem::find_iter(text, path).any(|at| !text[..at + path.len()].ends_with(own))
+        };
+        tree.names_its_path
+            && file.starts_with(&self.view.project)
+            && file.is_file()
+            && is_make()
+            && fs::read(file).is_ok_and(|text| {
+                [&tree.project].into_iter().chain(&tree.alias).any(|path| names(&text, path))
+            })
     }
 
     /// make, as it would go on after the `foundation`. `rules` are read before the Makefile, and by no sub-make.
