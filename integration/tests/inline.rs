@@ -81,7 +81,7 @@ fn a_target_that_cannot_fail_is_reported_with_its_line_and_never_passes() {
         .bootproof(&["refresh"])
         .passes()
         .says("warning: Makefile:5:")
-        .says_line("proof-registry.toml: 0 proofs, 1 script test, 0 skipped");
+        .says_line("proof-registry.toml: 0 proofs, 1 skipped");
     let run = project.bootproof(&["run", "test"]).says("cannot fail").never_says("1 passed");
     assert_ne!(run.status, 0);
 }

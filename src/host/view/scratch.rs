@@ -91,15 +91,17 @@ impl Scratch {
     }
 }
 
-/// A folder under `base` that only this user can enter.
+/// A folder under `base` that only this user can enter. In containers, different users can have one number, so the
+/// first name may be taken.
 pub(crate) fn user_folder(base: &Path) -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
-    let folder = base.join(format!("bootproof-{user}"));
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).cannot("create", &folder)?;
-    let metadata = fs::symlink_metadata(&folder).cannot("read", &folder)?;
-    if !metadata.is_dir() || metadata.uid() != user {
-        return Err(Error::new(format!("{} is not a folder of this user's", folder.display()))
-            .remedy("have its owner remove it"));
+    for suffix in ["", "a", "b", "c", "d", "e", "f"] {
+        let folder = base.join(format!("bootproof-{user}{suffix}"));
+        DirBuilder::new().recursive(true).mode(0o700).create(&folder).cannot("create", &folder)?;
+        if fs::symlink_metadata(&folder).is_ok_and(|found| found.is_dir() && found.uid() == user) {
+            return Ok(folder);
+        }
     }
-    Ok(folder)
+    Err(Error::new(format!("{}/bootproof-{user} and the names after it are other users'", base.display()))
+        .remedy("have their owners remove them"))
 }

@@ -86,7 +86,8 @@ impl Tree {
         tree
     }
 
-    pub(crate) fn look_for_its_path(&mut self) {
+    /// Reads every text file.
+    pub(crate) fn is_named_in_its_files(&self) -> bool {
         const SAMPLE: u64 = 4096;
         const LARGEST_TEXT: u64 = 16 << 20;
         let spellings = Vec::from_iter([&self.project].into_iter().chain(&self.alias));
@@ -99,7 +100,7 @@ impl Tree {
             Ok(!text.contains(&0) && spellings.iter().any(has))
         };
         let mut files = walk(&self.project).filter(|entry| entry.file_type().is_file());
-        self.names_its_path = files.any(|file| names_it(file.path()).unwrap_or(false));
+        files.any(|file| names_it(file.path()).unwrap_or(false))
     }
 
     pub(crate) fn with_neighbours(mut self, named: BTreeSet<PathBuf>) -> Self {

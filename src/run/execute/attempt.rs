@@ -154,9 +154,14 @@ impl<'a> Attempts<'a> {
 
     /// Says whether there is a better place for the test than the one that it has.
     fn move_for(&mut self, need: HostNeed) -> bool {
+        let is_tied = || self.task.setup.tree.is_named_in_its_files();
         let placement = match need {
             HostNeed::HardLinks => self.task.setup.placement(Isolation::MountedCopy, false),
-            HostNeed::Network => self.task.setup.placement(Isolation::Copy, self.task.wants_tracing()),
+            HostNeed::Network => {
+                self.task.setup.placement(Isolation::Copy, self.task.wants_tracing() || is_tied())
+            }
+            // Nothing would keep such a copy from the real tree.
+            HostNeed::TapDevice | HostNeed::Privileges { .. } if is_tied() => Placement::IN_PLACE,
             HostNeed::TapDevice | HostNeed::Privileges { .. } => Placement::copy(Guard::None),
             HostNeed::Containers { .. } | HostNeed::RealPath { .. } => Placement::IN_PLACE,
             HostNeed::Unknown => Placement::copy(Guard::Trace),

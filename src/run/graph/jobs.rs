@@ -67,9 +67,7 @@ pub(crate) fn setup(
         plan.tests.values().flat_map(|test| test.habits.neighbours.iter().cloned()).collect(),
     );
     let isolation = Isolation::on_this_host(&tree)?;
-    if isolation == Isolation::Copy {
-        tree.look_for_its_path();
-    }
+    tree.names_its_path = isolation == Isolation::Copy && tree.is_named_in_its_files();
     let timeout = which::which("timeout").ok().filter(|program| family::takes_alarms(program));
     Ok(Setup {
         started: now(),

@@ -100,8 +100,7 @@ impl<'a> Site<'a> {
             let own = self.view.project.as_os_str().as_encoded_bytes();
             memchr::memmem::find_iter(text, path).any(|at| !text[..at + path.len()].ends_with(own))
         };
-        tree.names_its_path
-            && file.starts_with(&self.view.project)
+        file.starts_with(&self.view.project)
             && file.is_file()
             && is_make()
             && fs::read(file).is_ok_and(|text| {
