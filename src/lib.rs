@@ -18,11 +18,13 @@
 //! ```
 
 #![warn(missing_docs)]
+#![deny(unsafe_code, clippy::undocumented_unsafe_blocks)]
 
 mod bench;
 mod cli;
 mod derive;
 mod drift;
+#[allow(unsafe_code, reason = "some system calls have no safe form")]
 mod host;
 mod make;
 mod markers;

@@ -3,12 +3,14 @@
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use nix::sys::signal::{Signal, kill, killpg};
 
 use needs::needs;
 
 use crate::run::{fails_with, run, wrap_qemu};
-use crate::support::{EXIT_DEVICE, Host, IDLE_MACHINE, Output, Project, eventually, nothing_is_left, sector};
+use crate::support::{
+    EXIT_DEVICE, Host, IDLE_MACHINE, Output, Project, eventually, nothing_is_left, pid_of, sector,
+};
 
 const MOCK_BOOT: &str = "timeout 60 qemu-system-x86_64 -display none -kernel kernel -serial file:log";
 const PROVE: &str = "test $$? = 33 && grep -q ok log";
@@ -138,7 +140,7 @@ fn an_interrupted_harness_leaves_the_users_disk() {
         let mut command = project.bootproof_command(&["run"]);
         let mut child = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         eventually(120, || (project.noted("judging") == "yes\n").then_some(()));
-        kill_process_group(Pid::from_child(&child), Signal::INT).unwrap();
+        killpg(pid_of(&child), Signal::SIGINT).unwrap();
         assert!(!child.wait().unwrap().success());
         nothing_is_left(&project);
         assert_eq!(project.read("disk"), "precious\n");
@@ -154,7 +156,7 @@ fn a_rule_that_remakes_a_makefile_ends_with_the_run() {
         let project = mocked(host, &format!("{remake}\ntest-a:\n\t{MOCK_BOOT}; {PROVE}\n"));
         let mut child = project.bootproof_command(&["run"]).stderr(Stdio::null()).spawn().unwrap();
         eventually(120, || project.path("started").exists().then_some(()));
-        kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+        kill(pid_of(&child), Signal::SIGTERM).unwrap();
         child.wait().unwrap();
         nothing_is_left(&project);
     }

@@ -3,10 +3,11 @@
 use std::fs;
 use std::process::{Child, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use crate::run::{IDLES, LAUNCH, boots, fails_with, passing, proof, run, wrap_qemu};
-use crate::support::{Project, eventually, nothing_is_left, processes};
+use crate::support::{Project, eventually, nothing_is_left, pid_of, processes};
 
 /// Passes on any boot that says nothing, so only the supervision can fail it.
 const LENIENT: &str = "exit-status 0 1 137\nforbid kernel text 'panic'\n";
@@ -16,10 +17,11 @@ fn start(project: &Project, program: &str, arguments: &[&str]) -> (Child, Pid) {
     let child =
         project.command(program, arguments).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let is_up = |pid: &Pid| {
-        let status = fs::read_to_string(format!("/proc/{}/status", pid.as_raw_nonzero())).unwrap_or_default();
+        let status = fs::read_to_string(format!("/proc/{}/status", pid.as_raw())).unwrap_or_default();
         let caught =
             status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigCgt:\t")?, 16).ok());
-        status.starts_with("Name:\tqemu") && caught.is_some_and(|mask| mask >> (libc::SIGTERM - 1) & 1 == 1)
+        status.starts_with("Name:\tqemu")
+            && caught.is_some_and(|mask| mask >> (Signal::SIGTERM as i32 - 1) & 1 == 1)
     };
     (child, eventually(120, || processes(project, "-cdrom").into_iter().find(is_up)))
 }
@@ -56,10 +58,10 @@ fn a_missing_qemu_is_named() {
 
 #[test]
 fn qemu_killed_from_outside_fails() {
-    for (signal, cause) in [(Signal::TERM, "terminating on signal 15"), (Signal::KILL, "SIGKILL")] {
+    for (signal, cause) in [(Signal::SIGTERM, "terminating on signal 15"), (Signal::SIGKILL, "SIGKILL")] {
         let project = idling(LAUNCH);
         let (child, qemu) = start(&project, "bootproof", &["run"]);
-        kill_process(qemu, signal).unwrap();
+        kill(qemu, signal).unwrap();
         let output = child.wait_with_output().unwrap();
         assert_eq!(output.status.code(), Some(1));
         assert!(String::from_utf8_lossy(&output.stdout).contains(cause), "{output:?}");
@@ -125,9 +127,9 @@ fn no_signal_to_bootproof_or_ninja_leaves_qemu_and_the_next_run_works() {
     let project = idling(LAUNCH);
     project.bootproof(&["ninja"]).passes();
     for (program, arguments) in [("bootproof", &["run"][..]), ("ninja", &[])] {
-        for signal in [Signal::INT, Signal::TERM, Signal::KILL] {
+        for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGKILL] {
             let (mut child, _) = start(&project, program, arguments);
-            kill_process(Pid::from_child(&child), signal).unwrap();
+            kill(pid_of(&child), signal).unwrap();
             assert!(!child.wait().unwrap().success());
             nothing_is_left(&project);
         }
@@ -140,7 +142,7 @@ fn no_signal_to_bootproof_or_ninja_leaves_qemu_and_the_next_run_works() {
 fn a_run_whose_ninja_is_killed_fails() {
     let project = idling(&format!("sleep 600 | {LAUNCH}"));
     let (child, _) = start(&project, "bootproof", &["run"]);
-    kill_process(processes(&project, "ninja -k0")[0], Signal::KILL).unwrap();
+    kill(processes(&project, "ninja -k0")[0], Signal::SIGKILL).unwrap();
     let output = child.wait_with_output().unwrap();
     assert_eq!(output.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&output.stdout).contains("before it was judged"), "{output:?}");
@@ -152,9 +154,9 @@ fn qemu_behind_timeout_and_setsid_ends_when_every_bootproof_is_killed_at_once() 
     let boot = "\ttimeout 600 setsid -w $(BOOT) -cdrom $<; test $$? = 1\n";
     let project = Project::with_guest(&format!("test-a: build/a.iso\n{boot}{boot}"));
     let (mut child, _) = start(project.write("manifests/a.manifest", "hang\n"), "bootproof", &["run"]);
-    let ours = [processes(&project, "bootproof edge"), vec![Pid::from_child(&child)]].concat();
-    for signal in [Signal::STOP, Signal::KILL] {
-        ours.iter().for_each(|pid| _ = kill_process(*pid, signal));
+    let ours = [processes(&project, "bootproof edge"), vec![pid_of(&child)]].concat();
+    for signal in [Signal::SIGSTOP, Signal::SIGKILL] {
+        ours.iter().for_each(|pid| _ = kill(*pid, signal));
     }
     child.wait().unwrap();
     nothing_is_left(&project);

@@ -15,7 +15,7 @@ pub use expect_test::expect;
 pub use guests::{EXIT_DEVICE, IDLE_MACHINE, PRINTER, sector};
 pub use host::Host;
 pub use output::Output;
-pub use processes::{eventually, nothing_is_left, processes};
+pub use processes::{eventually, nothing_is_left, pid_of, processes};
 
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 pub const BOOTPROOF: &str = env!("CARGO_BIN_EXE_bootproof");
@@ -61,7 +61,7 @@ impl Project {
 
     /// Under root, each command then runs as `daemon`, who gets the files.
     pub fn for_a_user(self) -> Self {
-        Self { is_a_users: rustix::process::geteuid().is_root(), ..self }
+        Self { is_a_users: nix::unistd::geteuid().is_root(), ..self }
     }
 
     fn hand_over(&self) {

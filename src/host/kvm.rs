@@ -5,6 +5,8 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 
+use nix::libc;
+
 use crate::support::error::{Error, Result};
 
 /// Opens the device and asks it a question, because its permissions alone do not show that it works.

@@ -4,6 +4,8 @@ use std::ffi::{CStr, CString};
 use std::ops::Range;
 use std::ptr;
 
+use nix::libc;
+
 use crate::support::error::{Error, Result};
 
 pub(crate) struct PosixRegex {
@@ -17,8 +19,8 @@ impl PosixRegex {
     pub(crate) fn new(expression: &str, locale: Locale) -> Option<Self> {
         let (text, mut regex) = (CString::new(expression).ok()?, Box::<libc::regex_t>::new_uninit());
         // SAFETY: both pointers are valid for the call.
-        let status =
-            locale.during(|| unsafe { libc::regcomp(regex.as_mut_ptr(), text.as_ptr(), libc::REG_EXTENDED) });
+        let compile = || unsafe { libc::regcomp(regex.as_mut_ptr(), text.as_ptr(), libc::REG_EXTENDED) };
+        let status = locale.during(compile);
         // SAFETY: `regcomp` succeeded, so it has filled the value in.
         (status == 0).then(|| Self { regex: unsafe { regex.assume_init() }, locale })
     }
@@ -48,9 +50,10 @@ pub(crate) struct Locale(libc::locale_t);
 
 impl Locale {
     pub(crate) fn load(name: &str) -> Result<Self> {
-        // SAFETY: the name outlives the call.
-        let load =
-            |name: CString| unsafe { libc::newlocale(libc::LC_ALL_MASK, name.as_ptr(), ptr::null_mut()) };
+        let load = |name: CString| {
+            // SAFETY: the name outlives the call.
+            unsafe { libc::newlocale(libc::LC_ALL_MASK, name.as_ptr(), ptr::null_mut()) }
+        };
         let locale = CString::new(name).ok().filter(|name| !name.is_empty()).map(load);
         locale.filter(|locale| !locale.is_null()).map(Self).ok_or_else(|| {
             Error::new(format!("this host has no locale `{name}` to run grep under"))

@@ -5,14 +5,19 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::num::NonZeroUsize;
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::ptr;
+use std::ptr::NonNull;
+
+use nix::libc;
+use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
 
 const MARK: &[u8] = b"\0no log begins with this\0";
+const LENGTH: NonZeroUsize = NonZeroUsize::new(MARK.len()).unwrap();
 
 pub(crate) struct TruncationWatch {
-    page: *mut libc::c_void,
+    page: NonNull<libc::c_void>,
 }
 
 impl TruncationWatch {
@@ -20,18 +25,13 @@ impl TruncationWatch {
     pub(crate) fn new(path: &Path) -> io::Result<Self> {
         // In an overlay, only opening it for writing gives the very file that a later writer will get.
         let file = File::options().read(true).write(true).open(path)?;
-        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let access = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
         // SAFETY: the kernel chooses the address, so no memory that is in use is touched.
-        let page = unsafe {
-            libc::mmap(ptr::null_mut(), MARK.len(), access, libc::MAP_PRIVATE, file.as_raw_fd(), 0)
-        };
-        if page == libc::MAP_FAILED {
-            return Err(io::Error::last_os_error());
-        }
+        let page = unsafe { mmap(None, LENGTH, access, MapFlags::MAP_PRIVATE, &file, 0) }?;
         let (watch, (reader, mut writer)) = (Self { page }, io::pipe()?);
         writer.write_all(MARK)?;
         // SAFETY: the page is ours. The kernel does the copying, so a page that has gone is an error and no SIGBUS.
-        match unsafe { libc::read(reader.as_raw_fd(), page, MARK.len()) } {
+        match unsafe { libc::read(reader.as_raw_fd(), page.as_ptr(), MARK.len()) } {
             -1 => Err(io::Error::last_os_error()),
             _ => Ok(watch),
         }
@@ -40,7 +40,7 @@ impl TruncationWatch {
     pub(crate) fn was_truncated(&self) -> io::Result<bool> {
         let ((mut reader, writer), mut seen) = (io::pipe()?, Vec::new());
         // SAFETY: as in `new`. A page that has gone leaves the pipe empty.
-        unsafe { libc::write(writer.as_raw_fd(), self.page, MARK.len()) };
+        unsafe { libc::write(writer.as_raw_fd(), self.page.as_ptr(), MARK.len()) };
         drop(writer);
         reader.read_to_end(&mut seen).map(|_| seen != MARK)
     }
@@ -49,7 +49,7 @@ impl TruncationWatch {
 impl Drop for TruncationWatch {
     fn drop(&mut self) {
         // SAFETY: the page came from `mmap`, and nothing refers to it.
-        unsafe { libc::munmap(self.page, MARK.len()) };
+        let _ = unsafe { munmap(self.page, MARK.len()) };
     }
 }
 

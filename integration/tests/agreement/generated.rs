@@ -7,12 +7,12 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use fastrand::Rng;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use nix::sys::signal::{Signal, kill, killpg};
 
 use needs::needs;
 
 use super::oracle::{compare, files, let_the_clock_tick};
-use crate::support::{Host, Project, nothing_is_left};
+use crate::support::{Host, Project, nothing_is_left, pid_of};
 
 const SEEDS: Range<u64> = 0..16;
 const ROUNDS: usize = 4;
@@ -176,8 +176,8 @@ fn kill_a_run(project: &Project, words: &[&str], random: &mut Rng) -> Vec<String
     let mut command = project.bootproof_command(&[&["run", "-j2"], words].concat());
     let mut child = command.process_group(0).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     std::thread::sleep(Duration::from_millis(random.u64(..250)));
-    let kill = if random.bool() { kill_process } else { kill_process_group };
-    kill(Pid::from_child(&child), Signal::KILL).unwrap();
+    let send = if random.bool() { kill } else { killpg };
+    send(pid_of(&child), Signal::SIGKILL).unwrap();
     child.wait().unwrap();
     nothing_is_left(project);
     let after = files(project);

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::process::{Child, Stdio};
 
-use rustix::process::{Signal, kill_process};
+use nix::sys::signal::{Signal, kill};
 
 use super::{IDLES, PASSES, add_test, kernel, script};
 use crate::support::{IDLE_MACHINE, Output, Project, eventually, nothing_is_left, processes};
@@ -114,7 +114,7 @@ fn the_terminal_is_restored_after_ctrl_c_and_after_qemu_is_killed() {
     let session = Session::start(&project);
     session.gdb(&["detach"]).passes();
     eventually(60, || session.shows("waiting for the disk").then_some(()));
-    processes(&project, "-gdb tcp:").into_iter().for_each(|qemu| kill_process(qemu, Signal::KILL).unwrap());
+    processes(&project, "-gdb tcp:").into_iter().for_each(|qemu| kill(qemu, Signal::SIGKILL).unwrap());
     session.ends_cleanly();
 }
 

@@ -2,12 +2,12 @@
 
 use std::fs::File;
 
-use rustix::process::{Pid, Signal, kill_process};
+use nix::sys::signal::{Signal, kill};
 
 use needs::needs;
 
 use super::{FAILS, IDLES, PASSES, add_test, each, kernel, script, shows};
-use crate::support::{Project, eventually, nothing_is_left};
+use crate::support::{Project, eventually, nothing_is_left, pid_of};
 
 #[track_caller]
 fn selected(project: &Project, arguments: &[&str], status: i32) -> String {
@@ -75,7 +75,7 @@ fn follow_shows_lines_while_the_guest_runs_and_names_each_of_several_tests() {
     let mut run = command.stdout(File::create(project.path(".out")).unwrap()).spawn().unwrap();
     let has = |line| project.read(".out").lines().any(|shown| shown == line);
     eventually(60, || (has("test-a | waiting for the disk") && has("test-b | second")).then_some(()));
-    kill_process(Pid::from_child(&run), Signal::TERM).unwrap();
+    kill(pid_of(&run), Signal::SIGTERM).unwrap();
     run.wait().unwrap();
     assert_eq!(project.read(".out").matches("test-a | booting\n").count(), 1);
 }

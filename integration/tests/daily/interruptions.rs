@@ -3,15 +3,16 @@
 use std::fs::File;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::Pid;
 
 use super::{IDLES, PASSES, each, kernel, steady};
-use crate::support::{Output, eventually, nothing_is_left};
+use crate::support::{Output, eventually, nothing_is_left, pid_of};
 
 const CAUSE: &str = "the run was interrupted before it was judged";
 
 /// `send` gets the run's process, which leads a group of its own.
-fn interrupt(signal: Signal, send: fn(Pid, Signal) -> rustix::io::Result<()>) {
+fn interrupt(signal: Signal, send: fn(Pid, Signal) -> nix::Result<()>) {
     let project = kernel(&[("quick", PASSES), ("slow", IDLES)]);
     let mut command =
         project.bootproof_command(&["run", "-j2", "--json", "--junit", "junit.xml", "--html", "page.html"]);
@@ -20,8 +21,8 @@ fn interrupt(signal: Signal, send: fn(Pid, Signal) -> rustix::io::Result<()>) {
     let log = || project.bootproof(&["log", "test-slow"]);
     let is_waiting = || log().stdout == "booting\nwaiting for the disk\n";
     eventually(60, || (project.read(".screen").contains("PASS") && is_waiting()).then_some(()));
-    send(Pid::from_child(&run), signal).unwrap();
-    assert_eq!(run.wait().unwrap().signal(), Some(signal.as_raw()));
+    send(pid_of(&run), signal).unwrap();
+    assert_eq!(run.wait().unwrap().signal(), Some(signal as i32));
     nothing_is_left(&project);
 
     let screen = Output { status: 1, stdout: String::new(), stderr: project.read(".screen") };
@@ -50,10 +51,10 @@ fn interrupt(signal: Signal, send: fn(Pid, Signal) -> rustix::io::Result<()>) {
 
 #[test]
 fn by_ctrl_c() {
-    interrupt(Signal::INT, kill_process_group);
+    interrupt(Signal::SIGINT, killpg);
 }
 
 #[test]
 fn by_term() {
-    interrupt(Signal::TERM, kill_process);
+    interrupt(Signal::SIGTERM, kill);
 }

@@ -56,7 +56,7 @@ fn an_ordinary_user_runs_a_read_only_checkout_with_a_work_folder() {
     let for_a_user = |arguments: &[&str]| {
         let unprivileged = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
         let mut command =
-            project.command("env", if rustix::process::geteuid().is_root() { &unprivileged } else { &[] });
+            project.command("env", if nix::unistd::geteuid().is_root() { &unprivileged } else { &[] });
         Output::of(command.arg(home.path("bootproof")).args(arguments).env("TMPDIR", home.root()))
     };
 

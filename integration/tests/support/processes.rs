@@ -1,9 +1,10 @@
 //! Waits for what a project's commands have started.
 
 use std::fs;
+use std::process::Child;
 use std::time::{Duration, Instant};
 
-use rustix::process::Pid;
+use nix::unistd::Pid;
 
 use super::Project;
 
@@ -29,7 +30,7 @@ pub fn processes(project: &Project, text: &str) -> Vec<Pid> {
     let pids =
         fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     pids.filter(|pid| holds(*pid, "environ", &on_the_path) && holds(*pid, "cmdline", text))
-        .filter_map(Pid::from_raw)
+        .map(Pid::from_raw)
         .collect()
 }
 
@@ -37,4 +38,8 @@ pub fn processes(project: &Project, text: &str) -> Vec<Pid> {
 #[track_caller]
 pub fn nothing_is_left(project: &Project) {
     eventually(20, || processes(project, "").is_empty().then_some(()));
+}
+
+pub fn pid_of(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
 }

@@ -5,12 +5,14 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
-use rustix::process::{Signal, pidfd_send_signal};
-use rustix::time::{ClockId, clock_gettime};
+use nix::libc;
+use nix::sys::signal::Signal;
+use nix::time::{ClockId, clock_gettime};
 
 use crate::support::folders::entries;
 
@@ -54,7 +56,7 @@ pub(crate) fn lineage(process: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 /// How long ago the process was forked.
 pub(crate) fn age(process: &Path) -> Option<Duration> {
     let born = Duration::from_secs_f64(field(process, 22)? as f64 / TICKS_PER_SECOND);
-    Duration::try_from(clock_gettime(ClockId::Boottime)).ok()?.checked_sub(born)
+    Duration::from(clock_gettime(ClockId::CLOCK_BOOTTIME).ok()?).checked_sub(born)
 }
 
 /// Whether this `timeout` takes SIGALRM for its own timer. GNU's does, and that of uutils or busybox does not.
@@ -137,8 +139,16 @@ fn is_a_timeout(process: &Path) -> bool {
 pub(crate) fn signal(processes: &[PathBuf], signal: Signal) {
     for process in processes.iter().filter_map(|folder| File::open(folder).ok()) {
         // It may have ended since it was listed.
-        let _ = pidfd_send_signal(process, signal);
+        let _ = pidfd_send_signal(&process, signal);
     }
+}
+
+fn pidfd_send_signal(process: &File, signal: Signal) -> nix::Result<libc::c_long> {
+    let no_details = std::ptr::null::<libc::siginfo_t>();
+    // SAFETY: the only pointer is null, which the call allows.
+    nix::errno::Errno::result(unsafe {
+        libc::syscall(libc::SYS_pidfd_send_signal, process.as_raw_fd(), signal as libc::c_int, no_details, 0)
+    })
 }
 
 /// Ends every process that has the variable `tag` in its environment.
@@ -149,12 +159,12 @@ pub(crate) fn sweep(tag: &str) {
         || all().filter(|process| fs::read(process.join("environ")).is_ok_and(has_tag)).collect::<Vec<_>>();
     let started = Instant::now();
     let mut left = tagged();
-    signal(&left, Signal::TERM);
+    signal(&left, Signal::SIGTERM);
     while !left.is_empty() && started.elapsed() < 5 * GRACE {
         std::thread::sleep(GRACE / 10);
         left = tagged();
         if started.elapsed() > GRACE {
-            signal(&left, Signal::KILL);
+            signal(&left, Signal::SIGKILL);
         }
     }
 }

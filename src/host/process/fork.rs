@@ -3,14 +3,14 @@
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rustix::process::Pid;
+use nix::unistd::{ForkResult, Pid};
 
 use super::signals::Signals;
 use crate::support::error::{Context, Result};
 use crate::support::output::note;
 
 /// A thread that has been joined may take the kernel a moment longer to remove.
-fn require_one_thread() -> io::Result<()> {
+pub(in crate::host) fn require_one_thread() -> io::Result<()> {
     for _ in 0..2000 {
         if std::fs::read_dir("/proc/self/task")?.count() == 1 {
             return Ok(());
@@ -20,19 +20,33 @@ fn require_one_thread() -> io::Result<()> {
     Err(io::Error::other("a second thread is running"))
 }
 
+/// Returns in both processes. Every fork that goes on to run our code comes from here.
+pub(in crate::host) fn split() -> io::Result<ForkResult> {
+    require_one_thread()?;
+    // SAFETY: there is no other thread, so the fork finds no lock taken.
+    Ok(unsafe { nix::unistd::fork() }?)
+}
+
 /// The fork exits with 0 if `work` succeeds. It must supervise nothing itself.
 pub(crate) fn fork(work: impl FnOnce() -> Result<()>) -> Result<Pid> {
-    require_one_thread().context(|| "cannot fork".into())?;
-    // SAFETY: there is no other thread, so the fork finds no lock taken.
-    match unsafe { libc::fork() } {
-        0 => {
+    match split().context(|| "cannot fork".into())? {
+        ForkResult::Child => {
             Signals::uninstall();
             // Neither an error nor a panic may return into the parent's code.
             let ended = catch_unwind(AssertUnwindSafe(|| work().map_err(|error| note!("{error}"))));
             std::process::exit(i32::from(!matches!(ended, Ok(Ok(())))))
         }
-        child => {
-            Pid::from_raw(child.max(0)).ok_or_else(io::Error::last_os_error).context(|| "cannot fork".into())
-        }
+        ForkResult::Parent { child } => Ok(child),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_forked_beside_a_second_thread() {
+        let refusal = std::thread::spawn(|| fork(|| Ok(()))).join().unwrap().unwrap_err();
+        assert_eq!(refusal.message(), "cannot fork: a second thread is running");
     }
 }

@@ -6,6 +6,7 @@
 
 pub(crate) mod family;
 mod fork;
+mod reap;
 mod signals;
 
 use std::ffi::c_int;
@@ -17,8 +18,13 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 
 use family::GRACE;
 pub(crate) use fork::fork;
-use rustix::process::{self as system, Pid, Signal, WaitOptions};
-use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+pub(super) use fork::{require_one_thread, split};
+use nix::errno::Errno;
+use nix::sys::prctl::set_pdeathsig;
+use nix::sys::signal::Signal;
+use nix::sys::wait::WaitPidFlag;
+use nix::unistd::{Pid, dup2_stderr, dup2_stdin, dup2_stdout, getpid, getppid, setsid};
+pub(crate) use reap::reap;
 use signal_hook::consts::SIGHUP;
 use signals::Signals;
 pub(crate) use signals::{TICK, sleep_until_readable, wake_on_children};
@@ -69,16 +75,16 @@ impl Supervised {
         let output = create_log(log)?;
         command.stdin(Stdio::null()).stderr(output.try_clone().cannot("write", log)?).stdout(output);
         Self::adopt(role, |tag| {
-            let parent = system::getpid();
+            let parent = getpid();
             // SAFETY: the closure makes only system calls, which are safe between fork and exec.
             let child = unsafe { command.env(tag, "1").pre_exec(move || detach(role, parent)) }.spawn();
-            child.map(|child| Pid::from_child(&child)).cannot("start", Path::new(command.get_program()))
+            child.map(|child| pid_of(&child)).cannot("start", Path::new(command.get_program()))
         })
     }
 
     /// The same for a [`fork`] that does `work`.
     pub(crate) fn fork(role: ChildRole, log: &Path, work: impl FnOnce() -> Result<()>) -> Result<Self> {
-        let (parent, output) = (system::getpid(), create_log(log)?);
+        let (parent, output) = (getpid(), create_log(log)?);
         Self::adopt(role, |tag| {
             fork(|| {
                 // SAFETY: a fork has one thread.
@@ -102,7 +108,7 @@ impl Supervised {
     }
 
     pub(crate) fn pid(&self) -> u32 {
-        self.child.as_raw_nonzero().get().cast_unsigned()
+        self.child.as_raw().cast_unsigned()
     }
 
     /// Waits for the process. `must_stop` is asked every tick whether to end it.
@@ -112,9 +118,9 @@ impl Supervised {
             if let Some(signal) = self.obey_signals(orphaned) {
                 return Ok(Ended::Interrupted(signal));
             }
-            let ended = system::waitpid(Some(self.child), WaitOptions::NOHANG);
-            if let Some((_, status)) = ended.context(|| "cannot wait for a process".into())? {
-                return Ok(self.settle(ExitStatus::from_raw(status.as_raw())));
+            let ended = reap(self.child, WaitPidFlag::WNOHANG);
+            if let Some(status) = ended.context(|| "cannot wait for a process".into())? {
+                return Ok(self.settle(status));
             }
             if must_stop()? {
                 self.end_descendants();
@@ -146,14 +152,14 @@ impl Supervised {
     fn end_descendants(&mut self) {
         self.settled = true;
         dismiss(self.guardian.take());
-        family::signal(&family::descendants(), Signal::TERM);
+        family::signal(&family::descendants(), Signal::SIGTERM);
         let mut patience = GRACE;
         // Bounded, because a process of another user's (`sudo`) cannot be killed.
         for _ in 0..50 {
             if self.signals.outwait_children(patience) {
                 return;
             }
-            family::signal(&family::descendants(), Signal::KILL);
+            family::signal(&family::descendants(), Signal::SIGKILL);
             patience = GRACE / 10;
         }
     }
@@ -169,6 +175,10 @@ impl Drop for Supervised {
             self.obey_signals(false);
         }
     }
+}
+
+pub(crate) fn pid_of(child: &Child) -> Pid {
+    Pid::from_raw(child.id().cast_signed())
 }
 
 /// The number that a shell would put in `$?`.
@@ -190,7 +200,7 @@ pub(crate) fn end_like(status: ExitStatus) -> ! {
 /// Starts a child that is killed when this process ends.
 pub(crate) fn spawn_dependent(command: &mut Command) -> io::Result<Child> {
     // SAFETY: the closure makes only a system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(|| Ok(system::set_parent_process_death_signal(Some(Signal::KILL))?)) }.spawn()
+    unsafe { command.pre_exec(|| Ok(set_pdeathsig(Signal::SIGKILL)?)) }.spawn()
 }
 
 /// The path that edges call bootproof by.
@@ -207,10 +217,10 @@ pub(crate) fn this_program() -> Result<String> {
 /// Gives a new child a session of its own, so that it has no terminal, and has it end with its parent.
 fn detach(role: ChildRole, parent: Pid) -> io::Result<()> {
     // make needs TERM to delete a half-written target, and Ninja to interrupt its edges.
-    let farewell = if role == ChildRole::Contained { Signal::KILL } else { Signal::TERM };
-    system::setsid()?;
-    system::set_parent_process_death_signal(Some(farewell))?;
-    if system::getppid() == Some(parent) { Ok(()) } else { Err(rustix::io::Errno::SRCH.into()) }
+    let farewell = if role == ChildRole::Contained { Signal::SIGKILL } else { Signal::SIGTERM };
+    setsid()?;
+    set_pdeathsig(farewell)?;
+    if getppid() == parent { Ok(()) } else { Err(Errno::ESRCH.into()) }
 }
 
 fn redirect(output: &File) -> io::Result<()> {

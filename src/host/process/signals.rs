@@ -8,11 +8,14 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{self as system, WaitOptions};
+use nix::libc;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::prctl::set_child_subreaper;
+use nix::sys::wait::WaitPidFlag;
 use signal_hook::SigId;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
+use super::reap::{ANY_CHILD, reap};
 use crate::support::error::{Context, Result};
 
 /// How often a running process's logs are looked at. Its exit is noticed at once.
@@ -43,7 +46,7 @@ impl Signals {
             ]);
         }
         actions.push(signal_hook::low_level::pipe::register(SIGCHLD, writer)?);
-        system::set_child_subreaper(Some(system::getpid()))?;
+        set_child_subreaper(true)?;
         Ok(Self { wake, received, idle, actions })
     }
 
@@ -73,18 +76,21 @@ impl Signals {
     /// Sleeps until a signal or the next tick. With `watch_reader`, says whether our output has lost its reader.
     pub(super) fn sleep(&self, watch_reader: bool) -> bool {
         let stdout = std::io::stdout();
-        let mut watched = [PollFd::new(&self.wake, PollFlags::IN), PollFd::new(&stdout, PollFlags::empty())];
+        let mut watched = [
+            PollFd::new(self.wake.as_fd(), PollFlags::POLLIN),
+            PollFd::new(stdout.as_fd(), PollFlags::empty()),
+        ];
         // An interrupted poll and an empty socket both only mean that it is time to look again.
-        let _ = poll(&mut watched[..=usize::from(watch_reader)], Timespec::try_from(TICK).ok().as_ref());
+        let _ = poll(&mut watched[..=usize::from(watch_reader)], one_tick());
         let _ = (&self.wake).read(&mut [0; 64]);
-        !watched[1].revents().is_empty()
+        has_news(&watched[1])
     }
 
     /// Reaps children until none is left, or `limit` has passed.
     pub(super) fn outwait_children(&self, limit: Duration) -> bool {
         let deadline = Instant::now() + limit;
         loop {
-            match system::wait(WaitOptions::NOHANG) {
+            match reap(ANY_CHILD, WaitPidFlag::WNOHANG) {
                 Err(_) => return true,
                 Ok(Some(_)) => {}
                 Ok(None) if Instant::now() >= deadline => return false,
@@ -100,7 +106,7 @@ pub(crate) fn wake_on_children() -> Result<UnixStream> {
         let (wake, writer) = UnixStream::pair()?;
         wake.set_nonblocking(true)?;
         signal_hook::low_level::pipe::register(SIGCHLD, writer)?;
-        system::set_child_subreaper(Some(system::getpid()))?;
+        set_child_subreaper(true)?;
         Ok(wake)
     };
     install().context(|| "cannot handle signals".into())
@@ -109,12 +115,21 @@ pub(crate) fn wake_on_children() -> Result<UnixStream> {
 /// Sleeps for a tick at most, and says for each of `others` whether it is readable.
 pub(crate) fn sleep_until_readable(mut wake: &UnixStream, others: &[BorrowedFd<'_>]) -> Vec<bool> {
     let all = others.iter().copied().chain([wake.as_fd()]);
-    let mut watched = Vec::from_iter(all.map(|socket| PollFd::from_borrowed_fd(socket, PollFlags::IN)));
+    let mut watched = Vec::from_iter(all.map(|socket| PollFd::new(socket, PollFlags::POLLIN)));
     // An interrupted poll and an empty socket both only mean that it is time to look again.
-    let _ = poll(&mut watched, Timespec::try_from(TICK).ok().as_ref());
-    let readable = watched[..others.len()].iter().map(|socket| !socket.revents().is_empty()).collect();
+    let _ = poll(&mut watched, one_tick());
+    let readable = watched[..others.len()].iter().map(has_news).collect();
     let _ = wake.read(&mut [0; 256]);
     readable
+}
+
+fn one_tick() -> PollTimeout {
+    PollTimeout::from(TICK.as_millis() as u16)
+}
+
+/// An event that nix has no name for is still an event.
+fn has_news(watched: &PollFd<'_>) -> bool {
+    watched.any().unwrap_or(true)
 }
 
 fn endings() -> impl Iterator<Item = c_int> {
@@ -122,8 +137,8 @@ fn endings() -> impl Iterator<Item = c_int> {
 }
 
 fn is_nohup(signal: c_int) -> bool {
-    // SAFETY: all zeros is a valid `sigaction`, and a null new action only reads the present one.
     signal == SIGHUP
+        // SAFETY: all zeros is a valid `sigaction`, and a null new action only reads the present one.
         && unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
             libc::sigaction(signal, std::ptr::null(), &mut action) == 0

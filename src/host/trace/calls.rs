@@ -7,11 +7,12 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use nix::libc;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-use super::request::{ProcessId, request};
+use super::request::{ProcessId, syscall_info};
 
 /// What a process is about to do.
 pub(crate) enum SystemCall {
@@ -132,10 +133,8 @@ pub(crate) fn report_file_calls() -> Result<(), seccompiler::Error> {
 
 /// The call at which the process has stopped, once for each file that it names.
 pub(super) fn pending(process: ProcessId) -> Option<Vec<SystemCall>> {
-    const GET_SYSCALL_INFO: c_long = 0x420e;
     // In `struct ptrace_syscall_info`, the call's number is the fourth word and its arguments follow.
-    let mut info = [0_u64; 11];
-    request(GET_SYSCALL_INFO, process, size_of_val(&info), info.as_mut_ptr() as usize).ok()?;
+    let info = syscall_info(process)?;
     let (number, arguments) = (info[3] as c_long, &info[4..10]);
     if info[10] as u32 == FOREIGN {
         return None;

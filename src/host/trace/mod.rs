@@ -11,9 +11,15 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 pub(crate) use calls::{FileCall, SystemCall, Use, report_file_calls};
+use nix::libc;
+use nix::sys::ptrace::{self, Options};
+use nix::sys::signal::{self, Signal};
+use nix::sys::wait::WaitPidFlag;
+use nix::unistd::Pid;
 pub(crate) use request::ProcessId;
-use request::request;
 use serde::{Deserialize, Serialize};
+
+use super::process::reap;
 
 /// How much of a process is followed.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,24 +35,28 @@ pub(crate) enum Depth {
 /// Fails where another tracer has the process, or the host forbids tracing.
 /// With `stops_at_exit`, its memory can still be read as it exits.
 pub(crate) fn follow(process: ProcessId, depth: Depth, stops_at_exit: bool) -> io::Result<()> {
-    let always = libc::PTRACE_O_EXITKILL | if stops_at_exit { libc::PTRACE_O_TRACEEXIT } else { 0 };
-    let forks = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK;
+    let always = Options::PTRACE_O_EXITKILL
+        | if stops_at_exit { Options::PTRACE_O_TRACEEXIT } else { Options::empty() };
+    let forks = Options::PTRACE_O_TRACEFORK | Options::PTRACE_O_TRACEVFORK;
     let options = match depth {
-        Depth::Process => 0,
+        Depth::Process => Options::empty(),
         Depth::Forks => forks,
         Depth::Files => {
-            forks | libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_TRACESECCOMP | libc::PTRACE_O_TRACEEXEC
+            forks
+                | Options::PTRACE_O_TRACECLONE
+                | Options::PTRACE_O_TRACESECCOMP
+                | Options::PTRACE_O_TRACEEXEC
         }
     };
-    request(libc::PTRACE_SEIZE as _, process, 0, (options | always) as usize).map(drop)
+    Ok(ptrace::seize(Pid::from_raw(process), options | always)?)
 }
 
 /// Ends a followed process before it makes the call at which it has stopped.
 pub(crate) fn kill(process: ProcessId) {
-    let process = rustix::process::Pid::from_raw(process);
-    process
-        .into_iter()
-        .for_each(|process| _ = rustix::process::kill_process(process, rustix::process::Signal::KILL));
+    // Any other number would name a whole group.
+    if process > 0 {
+        let _ = signal::kill(Pid::from_raw(process), Signal::SIGKILL);
+    }
 }
 
 /// Something that a child or a followed process has done. It waits until the handler returns.
@@ -69,6 +79,7 @@ pub(crate) fn dispatch(mut handle: impl FnMut(ProcessId, ProcessEvent)) -> bool 
     // A process that makes calls without end must not keep the caller from its timers.
     const MOST_AT_ONCE: usize = 1000;
     for _ in 0..MOST_AT_ONCE {
+        // nix's `waitid` fails on a real-time signal.
         // SAFETY: all zeros is a valid `siginfo_t`, and `waitid` fills the fields that are read here.
         let (process, code, status) = unsafe {
             let mut found: libc::siginfo_t = std::mem::zeroed();
@@ -84,8 +95,7 @@ pub(crate) fn dispatch(mut handle: impl FnMut(ProcessId, ProcessEvent)) -> bool 
             _ => {
                 let raw = if code == libc::CLD_EXITED { status << 8 } else { status };
                 handle(process, ProcessEvent::Ended(ExitStatus::from_raw(raw)));
-                // SAFETY: a null status is allowed.
-                unsafe { libc::waitpid(process, std::ptr::null_mut(), libc::__WALL | libc::WNOHANG) };
+                let _ = reap(Pid::from_raw(process), WaitPidFlag::__WALL | WaitPidFlag::WNOHANG);
             }
         }
     }
@@ -94,7 +104,7 @@ pub(crate) fn dispatch(mut handle: impl FnMut(ProcessId, ProcessEvent)) -> bool 
 
 fn resume(process: ProcessId, status: c_int, handle: &mut impl FnMut(ProcessId, ProcessEvent)) {
     let (event, signal) = (status >> 8, status & 0xff);
-    let (mut how, mut deliver) = (libc::PTRACE_CONT, 0);
+    let (mut stays_stopped, mut deliver) = (false, 0);
     match event {
         0 => {
             handle(process, ProcessEvent::Signalled(signal));
@@ -107,15 +117,14 @@ fn resume(process: ProcessId, status: c_int, handle: &mut impl FnMut(ProcessId, 
         libc::PTRACE_EVENT_EXEC => handle(process, ProcessEvent::Executed),
         libc::PTRACE_EVENT_EXIT => handle(process, ProcessEvent::Exiting),
         // A process that was told to stop stays stopped, as it would without us.
-        libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => how = libc::PTRACE_LISTEN,
+        libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => stays_stopped = true,
         libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK | libc::PTRACE_EVENT_CLONE => {
-            let mut started: libc::c_ulong = 0;
-            if request(libc::PTRACE_GETEVENTMSG as _, process, 0, &raw mut started as usize).is_ok() {
+            if let Ok(started) = ptrace::getevent(Pid::from_raw(process)) {
                 handle(process, ProcessEvent::Started(started as ProcessId));
             }
         }
         _ => {}
     }
     // It may have been killed meanwhile, and then its end is the next change.
-    let _ = request(how as _, process, 0, deliver as usize);
+    request::release(process, deliver, stays_stopped);
 }

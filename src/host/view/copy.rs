@@ -10,7 +10,8 @@ use std::fs::{self, File, Metadata, Permissions};
 use std::os::unix::fs::{FileTypeExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, Mode};
+use nix::sys::stat::Mode;
+use nix::unistd::mkfifo;
 
 use super::layer::{Change, Layer, date_like};
 use super::scratch::{Scratch, Slot};
@@ -252,7 +253,7 @@ impl Copier<'_> {
         match target {
             Some(target) => return create_link(&target, copy),
             None if original.file_type().is_fifo() => {
-                rustix::fs::mkfifoat(CWD, copy, Mode::RUSR).cannot("create", copy)?;
+                mkfifo(copy, Mode::S_IRUSR).map_err(std::io::Error::from).cannot("create", copy)?;
             }
             None if original.is_file() && File::open(real).is_ok() => duplicate(real, copy)?,
             // make can tell that such a file is there, and no more.

@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::Path;
 
+use nix::sys::statvfs::{FsFlags, statvfs};
 use serde::{Deserialize, Serialize};
 
 use super::mounts::{self, Handle, MountPoints};
-use super::namespaces;
 use super::scratch::Scratch;
 use super::tree::Tree;
+use super::{attributes, namespaces};
 use crate::host::process::this_program;
 use crate::support::error::{Context, Error, Result};
 use crate::support::folders::{create_folder, remove};
@@ -66,9 +67,7 @@ pub(crate) fn probe(project: &Path, room: &Path) -> Result<()> {
     let in_user_namespace = namespaces::enter().context(|| "cannot enter namespaces".into())?;
     // Without extended attributes an overlay still mounts, but cannot replace a folder.
     let mark = if in_user_namespace { "user.bootproof" } else { "trusted.bootproof" };
-    let has_attributes = [mark, "user.bootproof"]
-        .into_iter()
-        .any(|name| rustix::fs::setxattr(room, name, b"1", rustix::fs::XattrFlags::empty()).is_ok());
+    let has_attributes = [mark, "user.bootproof"].into_iter().any(|name| attributes::set(room, name));
     if has_attributes
         && !MountPoints::read().any_inside(project)
         && mounts::overlay(&[Handle::open(project)?.path()], project, room, in_user_namespace).is_ok()
@@ -84,9 +83,9 @@ pub(crate) fn require_start(project: &Path) -> Result<()> {
     let scratch = Scratch::of(project)?;
     let room = scratch.room("doctor");
     create_folder(&room)?;
-    let mount = rustix::fs::statvfs(&room).cannot("inspect", &room)?;
+    let mount = statvfs(&room).map_err(std::io::Error::from).cannot("inspect", &room)?;
     let _ = fs::remove_dir(&room);
-    if mount.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC) {
+    if mount.flags().contains(FsFlags::ST_NOEXEC) {
         return Err(Error::new(format!("no program may run from {}", scratch.folder().display()))
             .remedy("set TMPDIR to a folder that is not mounted with noexec"));
     }

@@ -5,10 +5,13 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Timespec, Timestamps};
+use nix::fcntl::AT_FDCWD;
+use nix::sys::stat::{UtimensatFlags, utimensat};
+use nix::sys::time::TimeSpec;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::attributes;
 use super::tree::WORK_FOLDER;
 use crate::support::error::{Context, Result};
 use crate::support::folders::{copy_with_date, create_folder, entries, remove};
@@ -35,8 +38,7 @@ pub(crate) struct Layer {
 }
 
 fn attribute(path: &Path, name: &str) -> bool {
-    let has =
-        |space| rustix::fs::lgetxattr(path, format!("{space}.overlay.{name}"), &mut [0_u8; 0][..]).is_ok();
+    let has = |space| attributes::has(path, &format!("{space}.overlay.{name}"));
     has("trusted") || has("user")
 }
 
@@ -161,8 +163,9 @@ fn own_like(path: &Path, original: &fs::Metadata) {
 }
 
 pub(super) fn date_like(copy: &Path, original: &fs::Metadata) -> Result<()> {
-    let time = Timespec { tv_sec: original.mtime(), tv_nsec: original.mtime_nsec() };
-    let times = Timestamps { last_access: time, last_modification: time };
-    rustix::fs::utimensat(CWD, copy, &times, AtFlags::empty()).cannot("date", copy)?;
+    let time = TimeSpec::new(original.mtime(), original.mtime_nsec());
+    utimensat(AT_FDCWD, copy, &time, &time, UtimensatFlags::FollowSymlink)
+        .map_err(std::io::Error::from)
+        .cannot("date", copy)?;
     fs::set_permissions(copy, original.permissions()).cannot("write", copy)
 }

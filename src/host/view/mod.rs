@@ -1,5 +1,6 @@
 //! A view is a test's private picture of the project: what the test writes there reaches no one else.
 
+mod attributes;
 mod copy;
 mod entered;
 mod fence;

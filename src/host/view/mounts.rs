@@ -8,8 +8,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use rustix::fs::{Mode, OFlags};
-use rustix::mount::{MountFlags, mount, mount_bind, mount_bind_recursive};
+use nix::fcntl::{OFlag, open};
+use nix::mount::{MsFlags, mount};
+use nix::sys::stat::Mode;
 
 use crate::support::error::{Context, Result};
 use crate::support::folders::entries;
@@ -19,7 +20,10 @@ pub(crate) struct Handle(OwnedFd);
 
 impl Handle {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty()).map(Self).cannot("open", path)
+        open(path, OFlag::O_PATH | OFlag::O_CLOEXEC, Mode::empty())
+            .map(Self)
+            .map_err(io::Error::from)
+            .cannot("open", path)
     }
 
     /// It has none of the characters that mount options reserve, and is short enough for a socket's address.
@@ -33,8 +37,12 @@ impl Handle {
     }
 }
 
+fn bind(source: &Path, place: &Path, more: MsFlags) -> io::Result<()> {
+    Ok(mount(Some(source), place, None::<&str>, MsFlags::MS_BIND | more, None::<&str>)?)
+}
+
 pub(crate) fn cover(place: &Path, with: &Path) -> Result<()> {
-    mount_bind_recursive(with, place).cannot("mount over", place)
+    bind(with, place, MsFlags::MS_REC).cannot("mount over", place)
 }
 
 /// The mount points of this namespace.
@@ -80,7 +88,7 @@ pub(super) fn overlay(lower: &[PathBuf], place: &Path, layer: &Path, unprivilege
     );
     let attempt = |more: &str| -> io::Result<()> {
         let options = CString::new(format!("{options},{more}"))?;
-        Ok(mount("overlay", place, "overlay", MountFlags::empty(), &*options)?)
+        Ok(mount(Some("overlay"), place, Some("overlay"), MsFlags::empty(), Some(&*options))?)
     };
     // Root in a container's user namespace has no more rights here than any other user.
     if unprivileged {
@@ -101,13 +109,13 @@ pub(super) fn shallow_copy(lower: &Path, place: &Path, top: &Path) -> Result<()>
         let _ = entry.metadata().and_then(|metadata| match metadata.file_type() {
             kind if kind.is_symlink() => std::os::unix::fs::symlink(fs::read_link(&source)?, &copy),
             kind if kind.is_dir() => {
-                fs::create_dir(&copy).and_then(|()| Ok(mount_bind_recursive(&source, &copy)?))
+                fs::create_dir(&copy).and_then(|()| bind(&source, &copy, MsFlags::MS_REC))
             }
             kind if kind.is_file() && metadata.len() <= SMALL => {
                 fs::copy(&source, &copy)?;
                 File::open(&copy)?.set_modified(metadata.modified()?)
             }
-            _ => File::create(&copy).and_then(|_| Ok(mount_bind(&source, &copy)?)),
+            _ => File::create(&copy).and_then(|_| bind(&source, &copy, MsFlags::empty())),
         });
     }
     cover(place, top)

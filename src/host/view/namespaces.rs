@@ -1,71 +1,81 @@
-//! Gives this process its own mounts, processes and network. It must not have started a thread yet.
+//! Gives this process its own mounts, processes and network. It refuses while a second thread runs.
 
 use std::fs;
 use std::io;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 
-use rustix::mount::{MountFlags, MountPropagationFlags, mount, mount_change};
-use rustix::net::{AddressFamily, SocketType, socket};
-use rustix::process::{self as system, Pid, Signal, WaitOptions};
-use rustix::thread::{CapabilitySet, CapabilitySets, UnshareFlags, set_capabilities, unshare_unsafe};
+use nix::errno::Errno;
+use nix::libc;
+use nix::mount::{MsFlags, mount};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::prctl::set_pdeathsig;
+use nix::sys::signal::Signal;
+use nix::sys::socket::{AddressFamily, SockFlag, SockType, socket};
+use nix::sys::wait::WaitPidFlag;
+use nix::unistd::{ForkResult, getegid, geteuid};
+
+use crate::host::process::{reap, require_one_thread, split};
 
 /// Returns in a child that is the first process of the new namespaces. The parent exits with its status.
 /// Says whether that took a user namespace, whose privileges [`drop_privileges`] must give up again.
 pub(super) fn enter() -> io::Result<bool> {
-    let (user, group) = (system::geteuid().as_raw(), system::getegid().as_raw());
-    let kinds = UnshareFlags::NEWNS | UnshareFlags::NEWPID | UnshareFlags::NEWNET;
-    // SAFETY: the table of descriptors, which is what makes this call unsafe, is not among the flags.
-    let unshare = |flags| unsafe { unshare_unsafe(flags) };
+    // The fork would refuse too, but only after steps that cannot be undone.
+    require_one_thread()?;
+    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+    let kinds = CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWPID | CloneFlags::CLONE_NEWNET;
     // Root keeps its reach over other users' files only outside a user namespace.
     let in_user_namespace = user != 0 || unshare(kinds).is_err();
     if in_user_namespace {
-        unshare(kinds | UnshareFlags::NEWUSER)?;
+        unshare(kinds | CloneFlags::CLONE_NEWUSER)?;
         fs::write("/proc/self/setgroups", "deny")?;
         fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     }
-    mount_change("/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+    mount(None::<&str>, "/", None::<&str>, MsFlags::MS_SLAVE | MsFlags::MS_REC, None::<&str>)?;
     continue_in_child()?;
-    mount("proc", "/proc", "proc", MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC, None)?;
+    let flags = MsFlags::MS_NOSUID | MsFlags::MS_NODEV | MsFlags::MS_NOEXEC;
+    mount(Some("proc"), "/proc", Some("proc"), flags, None::<&str>)?;
     raise_loopback()?;
     Ok(in_user_namespace)
 }
 
 /// From here on this process may do no more than the test, and so the test may use its descriptors.
 pub(super) fn drop_privileges() -> io::Result<()> {
-    if system::geteuid().is_root() {
+    if geteuid().is_root() {
         return Ok(());
     }
-    let none = CapabilitySet::empty();
-    Ok(set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
+    const VERSION_3: u32 = 0x2008_0522;
+    // The header holds a version and a process, where 0 is this one. Each of the three sets has two words.
+    let (mut header, none) = ([VERSION_3, 0], [0_u32; 6]);
+    // SAFETY: both arrays have the layout that this version of the call expects.
+    Errno::result(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), none.as_ptr()) })?;
+    Ok(())
 }
 
 fn continue_in_child() -> io::Result<()> {
     // The child cannot see its parent, so a pipe tells whether that died before the death signal was set.
     let (alive, held) = io::pipe()?;
-    // SAFETY: this process has one thread, so the child may go on as if nothing had happened.
-    match unsafe { libc::fork() } {
-        ..0 => Err(io::Error::last_os_error()),
-        0 => {
+    match split()? {
+        ForkResult::Child => {
             drop(held);
-            system::set_parent_process_death_signal(Some(Signal::KILL))?;
-            let mut watched = [rustix::event::PollFd::new(&alive, rustix::event::PollFlags::IN)];
-            match rustix::event::poll(&mut watched, Some(&Default::default()))? {
+            set_pdeathsig(Signal::SIGKILL)?;
+            match poll(&mut [PollFd::new(alive.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO)? {
                 0 => Ok(()),
                 _ => Err(io::ErrorKind::BrokenPipe.into()),
             }
         }
-        child => {
-            let ended = system::waitpid(Pid::from_raw(child), WaitOptions::empty())?;
-            std::process::exit(ended.and_then(|(_, status)| status.exit_status()).unwrap_or(1))
+        ForkResult::Parent { child } => {
+            let ended = reap(child, WaitPidFlag::empty())?;
+            std::process::exit(ended.and_then(|status| status.code()).unwrap_or(1))
         }
     }
 }
 
 fn raise_loopback() -> io::Result<()> {
-    let socket = socket(AddressFamily::INET, SocketType::DGRAM, None)?;
+    let socket = socket(AddressFamily::Inet, SockType::Datagram, SockFlag::empty(), None)?;
     let set = |name: &[u8], request, fill: &dyn Fn(&mut libc::ifreq)| {
         // SAFETY: all zeros is a valid `ifreq`.
         let mut interface: libc::ifreq = unsafe { std::mem::zeroed() };
@@ -137,4 +147,20 @@ pub(super) fn reached_outside() -> bool {
 
 pub(super) fn called_a_closed_port() -> bool {
     has_counted(|name| matches!(name, "AttemptFails" | "NoPorts" | "Udp6NoPorts"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_namespace_is_entered_beside_a_second_thread() {
+        let attempt = || {
+            let mounts = || fs::read_link("/proc/thread-self/ns/mnt").unwrap();
+            let before = mounts();
+            assert_eq!(enter().unwrap_err().to_string(), "a second thread is running");
+            assert_eq!(mounts(), before);
+        };
+        std::thread::spawn(attempt).join().unwrap();
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{CWD, FileType, mknodat};
+use nix::sys::stat::{Mode, SFlag, mknod};
 
 use super::layer::{Change, Layer};
 use super::mounts::{self, Handle, MountPoints, cover};
@@ -90,7 +90,8 @@ impl Mounter<'_> {
         let upper = layer.join("upper");
         create_folder(&upper)?;
         // A character device 0:0 hides our own folder, so that `git clean` or `find` in a test never meets it.
-        mknodat(CWD, upper.join(WORK_FOLDER), FileType::CharacterDevice, 0.into(), 0)
+        mknod(&upper.join(WORK_FOLDER), SFlag::S_IFCHR, Mode::empty(), 0)
+            .map_err(std::io::Error::from)
             .cannot("write to", &upper)?;
         let stacked = Vec::from_iter(layers.iter().rev().filter_map(|layer| layer.upper.clone()));
         let handles = stacked.iter().map(|folder| Handle::open(folder)).collect::<Result<Vec<_>>>()?;

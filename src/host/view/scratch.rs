@@ -94,7 +94,7 @@ impl Scratch {
 /// A folder under `base` that only this user can enter. In containers, different users can have one number, so the
 /// first name may be taken.
 pub(crate) fn user_folder(base: &Path) -> Result<PathBuf> {
-    let user = rustix::process::geteuid().as_raw();
+    let user = nix::unistd::geteuid().as_raw();
     for suffix in ["", "a", "b", "c", "d", "e", "f"] {
         let folder = base.join(format!("bootproof-{user}{suffix}"));
         DirBuilder::new().recursive(true).mode(0o700).create(&folder).cannot("create", &folder)?;

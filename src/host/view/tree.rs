@@ -6,7 +6,7 @@ use std::io::Read;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, access};
+use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -72,12 +72,12 @@ impl Tree {
                     tree.large_folders.insert(target);
                     continue;
                 }
-                let is_writable = |path: &Path| access(path, Access::WRITE_OK).is_ok();
+                let is_writable = |path: &Path| access(path, AccessFlags::W_OK).is_ok();
                 if is_writable(&target) || entries.iter().any(|entry| is_writable(entry.path())) {
                     pending.extend(tree.take_in(entries.into_iter()));
                     tree.folders.insert(target);
                 }
-            } else if target.is_file() && access(&target, Access::WRITE_OK).is_ok() {
+            } else if target.is_file() && access(&target, AccessFlags::W_OK).is_ok() {
                 tree.files.insert(target);
             }
         }
@@ -113,7 +113,7 @@ impl Tree {
 
     /// Returns where the links among the entries lead.
     fn take_in(&mut self, entries: impl Iterator<Item = walkdir::DirEntry>) -> Vec<PathBuf> {
-        let ours = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
+        let ours = (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw());
         let sees_every_user = ours.0 == 0
             && fs::read_to_string("/proc/self/uid_map").is_ok_and(|map| map.contains("4294967295"));
         let mut targets = Vec::new();

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
+use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 
 use super::reading::{self, MakefileReading};
@@ -115,11 +115,11 @@ impl<'a> BuildKeeper<'a> {
             match ending {
                 None if objection.is_some() => {
                     ending = Some(Instant::now());
-                    family::signal(&family::descendants(), Signal::TERM);
+                    family::signal(&family::descendants(), Signal::SIGTERM);
                 }
                 Some(since) if since.elapsed() >= 5 * GRACE => break,
                 Some(since) if since.elapsed() >= GRACE => {
-                    family::signal(&family::descendants(), Signal::KILL)
+                    family::signal(&family::descendants(), Signal::SIGKILL)
                 }
                 _ => {}
             }

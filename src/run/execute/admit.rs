@@ -46,7 +46,7 @@ impl WaitingStandIn {
     fn has_one_output(&self, scene: &Scene<'_>) -> bool {
         let ours = fs::metadata(scene.attempt_folder.join(OUTPUT_LOG)).ok().map(|log| (log.dev(), log.ino()));
         let place =
-            |index: usize| rustix::fs::fstat(self.outputs.get(index)?).ok().map(|f| (f.st_dev, f.st_ino));
+            |index: usize| nix::sys::stat::fstat(self.outputs.get(index)?).ok().map(|f| (f.st_dev, f.st_ino));
         place(0) == place(1) && place(0) != ours
     }
 }

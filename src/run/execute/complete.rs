@@ -22,7 +22,7 @@ pub(crate) fn complete(
     folder: &Path,
 ) -> Result<()> {
     record.is_of_one_boot = task.job.proof().is_some();
-    record.host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    record.host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
     record.probes = expected.map(|expected| expected.probed.clone()).unwrap_or_default();
     let output = record.output.take().unwrap_or_else(|| folder.join(OUTPUT_LOG));
     record.output =

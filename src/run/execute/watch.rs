@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::Signal;
+use nix::sys::signal::Signal;
 
 use super::admit::{WaitingStandIn, admit};
 use super::launch::LiveLaunch;
@@ -243,7 +243,7 @@ impl Watch<'_> {
     fn tick(&mut self) -> Result<()> {
         if let Some(since) = self.clearing {
             if since.elapsed() >= GRACE {
-                family::signal(&family::descendants(), Signal::KILL);
+                family::signal(&family::descendants(), Signal::SIGKILL);
             }
             return Ok(());
         }
@@ -304,7 +304,7 @@ impl Watch<'_> {
     fn clear(&mut self) {
         if self.clearing.is_none() {
             self.clearing = Some(Instant::now());
-            family::signal(&family::descendants(), Signal::TERM);
+            family::signal(&family::descendants(), Signal::SIGTERM);
         }
     }
 
@@ -312,7 +312,7 @@ impl Watch<'_> {
         self.check_output();
         for launch in &mut self.launches {
             // Only a process that could not be killed is still running, or one whose stand-in was.
-            let _ = launch.end(self.scene, ExitStatus::from_raw(libc::SIGKILL));
+            let _ = launch.end(self.scene, ExitStatus::from_raw(Signal::SIGKILL as i32));
         }
         self.report.time_in_queue = self.waits.values().sum::<Duration>().as_millis() as u64;
         let view = self.scene.view;

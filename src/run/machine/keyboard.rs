@@ -2,13 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::fs::{CWD, Mode, OFlags, fcntl_setfl, mkfifoat};
-use rustix::termios::{InputModes, LocalModes, OptionalActions, tcgetattr, tcsetattr};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::stat::Mode;
+use nix::sys::termios::{InputFlags, LocalFlags};
+use nix::unistd::{mkfifo, read};
 
+use crate::host::terminal;
 use crate::qemu::{Sink, Usage, edits};
 use crate::registry::LogSource;
 use crate::support::error::{Context, Error, Result};
@@ -37,7 +40,9 @@ impl Keyboard {
         let (log, input) = (directory.join(name), format!("{port}.in"));
         File::create(&log).cannot("write", &log)?;
         create_link(&log, Path::new(&format!("{port}.out")))?;
-        mkfifoat(CWD, &input, Mode::RUSR | Mode::WUSR).cannot("create", Path::new(&input))?;
+        mkfifo(input.as_str(), Mode::S_IRUSR | Mode::S_IWUSR)
+            .map_err(io::Error::from)
+            .cannot("create", Path::new(&input))?;
         Self::new(File::options().read(true).write(true).open(&input).cannot("open", Path::new(&input))?)
             .map(Some)
     }
@@ -61,7 +66,9 @@ impl Keyboard {
     }
 
     fn new(pipe: File) -> Result<Self> {
-        fcntl_setfl(&pipe, OFlags::NONBLOCK).context(|| "cannot set up a pipe".into())?;
+        fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))
+            .map_err(io::Error::from)
+            .context(|| "cannot set up a pipe".into())?;
         Ok(Self { pipe, pending: Vec::new(), is_shared: false })
     }
 
@@ -69,17 +76,17 @@ impl Keyboard {
     pub(crate) fn share_with_the_user(&mut self) {
         self.is_shared = true;
         // Standard input need not be a terminal.
-        let _ = tcgetattr(io::stdin()).and_then(|mut modes| {
-            modes.local_modes -= LocalModes::ICANON | LocalModes::ECHO;
-            modes.input_modes -= InputModes::ICRNL;
-            tcsetattr(io::stdin(), OptionalActions::Now, &modes)
+        let _ = terminal::modes().and_then(|mut modes| {
+            modes.local_flags -= LocalFlags::ICANON | LocalFlags::ECHO;
+            modes.input_flags -= InputFlags::ICRNL;
+            terminal::set_modes(&modes)
         });
     }
 
     fn take_the_users_keys(&mut self) {
         let (stdin, mut keys) = (io::stdin(), [0; 1024]);
-        if poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
-            && let Ok(count) = rustix::io::read(&stdin, &mut keys)
+        if poll(&mut [PollFd::new(stdin.as_fd(), PollFlags::POLLIN)], PollTimeout::ZERO) == Ok(1)
+            && let Ok(count) = read(&stdin, &mut keys)
         {
             self.pending.extend(&keys[..count]);
         }

@@ -5,6 +5,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
+use nix::sys::statvfs::{Statvfs, statvfs};
+
 use crate::host::truncation::TruncationWatch;
 use crate::support::error::{Context, Result};
 use crate::support::folders::Stamp;
@@ -67,9 +69,10 @@ impl Mirror {
     }
 
     pub(super) fn is_out_of_room(&self) -> bool {
-        let is_full =
-            |disk: rustix::fs::StatVfs| disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < LEAST_FREE_BYTES;
-        rustix::fs::statvfs(&self.source).is_ok_and(is_full)
+        let is_full = |disk: Statvfs| {
+            disk.blocks() > 0 && disk.blocks_available() * disk.fragment_size() < LEAST_FREE_BYTES
+        };
+        statvfs(&self.source).is_ok_and(is_full)
     }
 
     /// Has the file copied afresh, since it may have been written over.

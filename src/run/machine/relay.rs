@@ -8,8 +8,10 @@ use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use rustix::event::{PollFd, PollFlags, poll};
+use nix::errno::Errno;
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
+use crate::host::descriptors::has_unread_bytes;
 use crate::host::process::family::GRACE;
 
 pub(crate) struct Relay {
@@ -44,10 +46,8 @@ impl Relay {
     /// Waits until all that has been written so far has been passed on, unless the reader has stopped reading.
     pub(crate) fn drain(&self) {
         let started = Instant::now();
-        let is_behind = || {
-            rustix::io::ioctl_fionread(&self.shared.source).is_ok_and(|bytes| bytes > 0)
-                || self.shared.is_busy.load(Ordering::SeqCst)
-        };
+        let is_behind =
+            || has_unread_bytes(self.shared.source.as_fd()) || self.shared.is_busy.load(Ordering::SeqCst);
         while is_behind() && !self.thread.is_finished() && started.elapsed() < GRACE {
             std::thread::sleep(Duration::from_micros(100));
         }
@@ -63,7 +63,7 @@ impl RelayState {
         let (mut destination, mut buffer, mut total) = (Some(destination), vec![0; 64 << 10], 0);
         while total <= cap {
             self.is_busy.store(false, Ordering::SeqCst);
-            wait_for(&self.source, PollFlags::IN)?;
+            wait_for(&self.source, PollFlags::POLLIN)?;
             self.is_busy.store(true, Ordering::SeqCst);
             let length = (&self.source).read(&mut buffer)?;
             if length == 0 {
@@ -74,7 +74,8 @@ impl RelayState {
             match destination.as_mut().map(|file| write_patiently(file, &buffer[..length])) {
                 // QEMU goes on when its reader has left, or its terminal has closed, and so does the log.
                 Some(Err(cause))
-                    if cause.kind() == ErrorKind::BrokenPipe || cause.raw_os_error() == Some(libc::EIO) =>
+                    if cause.kind() == ErrorKind::BrokenPipe
+                        || cause.raw_os_error() == Some(Errno::EIO as i32) =>
                 {
                     destination = None;
                 }
@@ -86,14 +87,19 @@ impl RelayState {
 }
 
 fn wait_for(file: impl AsFd, readiness: PollFlags) -> io::Result<()> {
-    Ok(rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&file, readiness)], None)).map(drop)?)
+    loop {
+        match poll(&mut [PollFd::new(file.as_fd(), readiness)], PollTimeout::NONE) {
+            Err(Errno::EINTR) => {}
+            ready => return Ok(ready.map(drop)?),
+        }
+    }
 }
 
 /// QEMU makes its input non-blocking, and a terminal shares that with its output.
 fn write_patiently(file: &mut File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match file.write(bytes) {
-            Err(cause) if cause.kind() == ErrorKind::WouldBlock => wait_for(&*file, PollFlags::OUT)?,
+            Err(cause) if cause.kind() == ErrorKind::WouldBlock => wait_for(&*file, PollFlags::POLLOUT)?,
             written => bytes = &bytes[written?..],
         }
     }

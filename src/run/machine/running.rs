@@ -5,7 +5,8 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 use std::time::Instant;
 
-use rustix::process::Signal;
+use nix::libc;
+use nix::sys::signal::Signal;
 
 use super::Scene;
 use super::control::Machine;
@@ -121,25 +122,25 @@ impl Running<'_> {
     /// Through the recipe's own `timeout` if it has one, so that the recipe sees an end that it knows.
     pub(crate) fn stop(&mut self, scene: &Scene<'_>, ending: Ending) {
         match scene.stand_ins.obedient_timeout(&self.process) {
-            Some(timeout) => family::signal(&[timeout], Signal::ALARM),
+            Some(timeout) => family::signal(&[timeout], Signal::SIGALRM),
             // QEMU exits with 0 on TERM, and a recipe that is still to judge the boot would take that for a pass.
             None if ending == Ending::StoppedEarly && scene.needs_the_recipes_timeout() => {
                 return self.phase = Phase::AwaitingTimeout;
             }
-            None => family::signal(&family::with_descendants(&self.process), Signal::TERM),
+            None => family::signal(&family::with_descendants(&self.process), Signal::SIGTERM),
         }
         self.phase = Phase::Stopping(Instant::now(), ending);
     }
 
     pub(crate) fn kill_if_it_lingers(&self) {
         if matches!(self.phase, Phase::Stopping(since, _) if since.elapsed() >= GRACE) {
-            family::signal(&family::with_descendants(&self.process), Signal::KILL);
+            family::signal(&family::with_descendants(&self.process), Signal::SIGKILL);
         }
     }
 
     /// Kills QEMU, so that it flushes nothing, and spares the stand-in above it.
     pub(crate) fn cut_power(&mut self) {
-        family::signal(&family::with_descendants(&self.process)[1..], Signal::KILL);
+        family::signal(&family::with_descendants(&self.process)[1..], Signal::SIGKILL);
         self.phase = Phase::PowerCut;
     }
 

@@ -8,7 +8,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use rustix::fs::{SeekFrom, seek};
+use nix::errno::Errno;
+use nix::unistd::{Whence, lseek};
 use sha2::{Digest, Sha256};
 
 use crate::support::clock::now;
@@ -99,9 +100,9 @@ fn without_holes(path: &Path) -> io::Result<String> {
     let mut hasher = Sha256::new_with_prefix(length.to_le_bytes());
     let (mut buffer, mut offset) = (vec![0; 64 * BLOCK as usize], 0);
     loop {
-        offset = match seek(&file, SeekFrom::Data(offset)) {
-            Err(rustix::io::Errno::NXIO) => return Ok(format!("sparse-{:x}", hasher.finalize())),
-            data => data? / BLOCK * BLOCK,
+        offset = match lseek(&file, u64::cast_signed(offset), Whence::SeekData) {
+            Err(Errno::ENXIO) => return Ok(format!("sparse-{:x}", hasher.finalize())),
+            data => data?.cast_unsigned() / BLOCK * BLOCK,
         };
         let wanted = buffer.len().min((length - offset) as usize);
         file.read_exact_at(&mut buffer[..wanted], offset)?;

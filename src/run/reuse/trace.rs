@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, access};
+use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 
 use super::digests::Digests;
@@ -58,7 +58,7 @@ impl PathState {
                 format!("folder {}", files::sha256(format!("{listing:?}")))
             }
             kind if kind.is_dir() => "folder".to_owned(),
-            kind if !kind.is_file() => format!("device {}", access(path, Access::WRITE_OK).is_ok()),
+            kind if !kind.is_file() => format!("device {}", access(path, AccessFlags::W_OK).is_ok()),
             _ if !was_read => format!("{:o} {}", file.mode() & 0o700, file.len()),
             _ => format!("{:o} {}", file.mode() & 0o700, digests.of(path).unwrap_or_default()),
         });

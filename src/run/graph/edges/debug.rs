@@ -4,15 +4,19 @@
 
 use std::io::{self, Write};
 use std::net::TcpListener;
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rustix::process::{self as system, Pid, Signal, WaitOptions};
-use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
+use nix::sys::prctl::set_child_subreaper;
+use nix::sys::signal::Signal;
+use nix::sys::wait::WaitPidFlag;
+use nix::unistd::Pid;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::host::process::{TICK, family, spawn_dependent, this_program};
+use crate::host::process::{TICK, family, pid_of, reap, spawn_dependent, this_program};
+use crate::host::terminal;
 use crate::host::view::Scratch;
 use crate::run::execute::attempt::expected;
 use crate::run::execute::complete::complete;
@@ -50,12 +54,12 @@ pub(crate) fn debug(task: &Task) -> Result<Option<Record>> {
     let scratch = Scratch::of(&task.graph.project)?;
 
     note!("Making {} in a copy of the project.", printable(&task.job.target));
-    let terminal = tcgetattr(io::stdin());
+    let modes = terminal::modes();
     let was_interrupted =
         start(task).and_then(|(keeper, signal)| show(keeper, &signal, Growing::in_folder(folder.clone())));
-    family::signal(&family::descendants(), Signal::KILL);
+    family::signal(&family::descendants(), Signal::SIGKILL);
     // QEMU leaves the terminal raw if it is killed.
-    let _ = terminal.and_then(|modes| tcsetattr(io::stdin(), OptionalActions::Now, &modes));
+    let _ = modes.and_then(|modes| terminal::set_modes(&modes));
     remove(&keeper::room(task)?)?;
     scratch.tidy();
     if was_interrupted? {
@@ -68,10 +72,10 @@ pub(crate) fn debug(task: &Task) -> Result<Option<Record>> {
 /// Also returns a flag that says whether we have been told to end.
 fn start(task: &Task) -> Result<(Pid, Arc<AtomicBool>)> {
     let cannot_start = || "cannot start the boot".into();
-    system::set_child_subreaper(Some(system::getpid())).context(cannot_start)?;
+    set_child_subreaper(true).map_err(io::Error::from).context(cannot_start)?;
     let mut command = Command::new(this_program()?);
     command.args(["edge", "debug", &task.graph.name, &task.slug]).args(task.graph.work_flag());
-    let keeper = Pid::from_child(&spawn_dependent(&mut command).context(cannot_start)?);
+    let keeper = pid_of(&spawn_dependent(&mut command).context(cannot_start)?);
     let is_told = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::clone(&is_told)).context(cannot_start)?;
@@ -82,11 +86,11 @@ fn start(task: &Task) -> Result<(Pid, Arc<AtomicBool>)> {
 /// Shows the guest's output until the keeper ends. Says whether a signal ended the wait.
 fn show(keeper: Pid, is_told: &AtomicBool, mut logs: Growing) -> Result<bool> {
     loop {
-        let ended = system::waitpid(Some(keeper), WaitOptions::NOHANG);
+        let ended = reap(keeper, WaitPidFlag::WNOHANG);
         let ended = ended.context(|| "cannot wait for the boot".into())?;
         // Ctrl-C may end the keeper before our own handler has run.
-        let was_told = is_told.load(Ordering::SeqCst)
-            || ended.is_some_and(|(_, status)| status.terminating_signal() == Some(SIGINT));
+        let was_told =
+            is_told.load(Ordering::SeqCst) || ended.is_some_and(|status| status.signal() == Some(SIGINT));
         // A reader that has gone away is no reason to end the boot.
         let _ = io::stdout().write_all(&logs.news(false).concat()).and_then(|()| io::stdout().flush());
         if ended.is_some() || was_told {

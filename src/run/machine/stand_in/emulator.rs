@@ -12,16 +12,16 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, kill_process};
-use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+use nix::fcntl::{FcntlArg, FdFlag, fcntl};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::install::is_binary;
 use super::instructions::Instructions;
 use super::protocol::{Channel, Direction, Farewell, Launching, Request, StandardStream, Start};
-use crate::host::process::{end_like, family, spawn_dependent};
+use crate::host::process::{end_like, family, pid_of, spawn_dependent};
 use crate::host::trace::{Depth, report_file_calls};
 use crate::qemu::monitor;
 use crate::support::error::{Context, Result};
@@ -121,7 +121,7 @@ impl RealEmulator<'_> {
                 StandardStream::Stdout => dup2_stdout(descriptor)?,
                 StandardStream::Stderr => dup2_stderr(descriptor)?,
                 StandardStream::Monitor => {
-                    fcntl_setfd(&descriptor, FdFlags::empty())?;
+                    fcntl(&descriptor, FcntlArg::F_SETFD(FdFlag::empty()))?;
                     let arguments =
                         Vec::from_iter(self.arguments.iter().map(|word| word.to_string_lossy().into_owned()));
                     command.args(monitor::connection(&arguments, descriptor.as_raw_fd()));
@@ -142,7 +142,7 @@ fn replay(streams: Vec<OwnedFd>, timeout: Option<PathBuf>) -> io::Result<()> {
     }
     if let Some(timeout) = timeout {
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP])?;
-        family::signal(&[timeout], Signal::ALARM);
+        family::signal(&[timeout], Signal::SIGALRM);
         signals.forever().next();
     }
     Ok(())
@@ -167,10 +167,7 @@ fn stay(
             }
             if let Some(received) = signals.forever().next().filter(|received| *received != SIGCHLD) {
                 signal = Some(received);
-                kill_process(
-                    Pid::from_child(&child),
-                    Signal::from_named_raw(received).unwrap_or(Signal::TERM),
-                )?;
+                kill(pid_of(&child), Signal::try_from(received).unwrap_or(Signal::SIGTERM))?;
             }
         };
         // The keeper hangs up once it has the logs, which the recipe may remove next.

@@ -1,18 +1,15 @@
 //! What a stand-in and its keeper say to each other: lines of JSON on a socket, with descriptors beside them.
 
-use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Read, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 
-use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags,
-};
+use nix::sys::socket::{getsockopt, sockopt};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::host::descriptors;
 use crate::host::process::family;
 use crate::host::trace::{self, Depth, ProcessId};
 use crate::host::view::Handle;
@@ -20,7 +17,6 @@ use crate::run::record::HostNeed;
 use crate::support::error::{Context, Result};
 
 const SOCKET: &str = "keeper";
-const SPACE: usize = rustix::cmsg_space!(ScmRights(4));
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Request {
@@ -108,9 +104,10 @@ pub(crate) fn next_request(
     listener: &UnixListener,
 ) -> Result<Option<(CallingStandIn, Request, Vec<OwnedFd>)>> {
     let Ok((socket, _)) = listener.accept() else { return Ok(None) };
-    let peer =
-        rustix::net::sockopt::socket_peercred(&socket).context(|| "cannot identify a stand-in".into())?;
-    let mut caller = CallingStandIn { channel: Channel(socket), id: peer.pid.as_raw_nonzero().get() };
+    let peer = getsockopt(&socket, sockopt::PeerCredentials)
+        .map_err(io::Error::from)
+        .context(|| "cannot identify a stand-in".into())?;
+    let mut caller = CallingStandIn { channel: Channel(socket), id: peer.pid() };
     Ok(caller.channel.receive().ok().map(|(request, descriptors)| (caller, request, descriptors)))
 }
 
@@ -131,12 +128,8 @@ impl Channel {
 
     pub(crate) fn send(&mut self, message: &impl Serialize, descriptors: &[BorrowedFd<'_>]) -> Result<()> {
         let mut send = || -> io::Result<()> {
-            let mut space = [MaybeUninit::uninit(); SPACE];
-            let mut beside = SendAncillaryBuffer::new(&mut space);
-            beside.push(SendAncillaryMessage::ScmRights(descriptors));
             let line = serde_json::to_string(message)? + "\n";
-            let bytes = [IoSlice::new(line.as_bytes())];
-            let sent = rustix::net::sendmsg(&self.0, &bytes, &mut beside, SendFlags::NOSIGNAL)?;
+            let sent = descriptors::send(&self.0, line.as_bytes(), descriptors)?;
             self.0.write_all(&line.as_bytes()[sent..])
         };
         send().context(|| "cannot send to or from a stand-in".into())
@@ -145,21 +138,8 @@ impl Channel {
     /// The two sides take turns, so nothing follows the line.
     pub(crate) fn receive<T: DeserializeOwned>(&mut self) -> Result<(T, Vec<OwnedFd>)> {
         let receive = || -> io::Result<_> {
-            let (mut space, mut first) = ([MaybeUninit::uninit(); SPACE], [0]);
-            let mut beside = RecvAncillaryBuffer::new(&mut space);
-            rustix::io::retry_on_intr(|| {
-                rustix::net::recvmsg(
-                    &self.0,
-                    &mut [IoSliceMut::new(&mut first)],
-                    &mut beside,
-                    RecvFlags::CMSG_CLOEXEC,
-                )
-            })?;
-            let rights = beside.drain().filter_map(|message| match message {
-                RecvAncillaryMessage::ScmRights(descriptors) => Some(descriptors),
-                _ => None,
-            });
-            let (descriptors, mut line) = (rights.flatten().collect(), String::new());
+            let (mut first, mut line) = ([0], String::new());
+            let descriptors = descriptors::receive(&self.0, &mut first)?;
             BufReader::new(first.chain(&self.0)).read_line(&mut line)?;
             Ok((serde_json::from_str(&line)?, descriptors))
         };

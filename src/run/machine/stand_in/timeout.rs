@@ -7,7 +7,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rustix::process::Signal;
+use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -49,7 +49,7 @@ pub(super) fn act(
         return Err(command.args(arguments).exec());
     }
 
-    rustix::thread::set_name(c"timeout")?;
+    nix::sys::prctl::set_name(c"timeout")?;
     let mut signals = Signals::new([SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGTERM])?;
     let (mut child, mut has_expired) = (command.args(&arguments).spawn()?, false);
     let process = family::children(&family::this_process());
@@ -60,10 +60,10 @@ pub(super) fn act(
         match signals.forever().next() {
             Some(SIGALRM) => {
                 has_expired = true;
-                family::signal(&timed_by(&process), Signal::TERM);
+                family::signal(&timed_by(&process), Signal::SIGTERM);
             }
             Some(SIGCHLD) | None => {}
-            Some(other) => family::signal(&process, Signal::from_named_raw(other).unwrap_or(Signal::TERM)),
+            Some(other) => family::signal(&process, Signal::try_from(other).unwrap_or(Signal::SIGTERM)),
         }
     };
     if has_expired
