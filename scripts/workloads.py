@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -223,6 +224,39 @@ class LinuxScripts(Project):
         line = "console=ttyS0 quiet panic=-1 cryptomgr.notests rdinit=/bin/busybox -- echo $1 passed"
         boot = f'{MACHINE} -m 256 {images} -append "{line}" -serial stdio'
         self.write("boot.sh", f'timeout 120 {boot} | grep "^$1 passed"\n')
+
+
+class Scenarios(Project):
+    """Debian's kernel and busybox from fixtures/linux, with scenarios that each run one command."""
+
+    TESTS = 20
+
+    def __init__(self, folder: Path, options: argparse.Namespace, has_checkpoint: bool) -> None:
+        super().__init__(folder, options)
+        left_out = shutil.ignore_patterns("build", ".bootproof", "*.toml", "qemu")
+        shutil.copytree(REPOSITORY / "fixtures/linux", folder, ignore=left_out)
+        (folder / "proofs/qemu").mkdir()
+        if not has_checkpoint:
+            shared = (folder / "proofs/qemu.markers").read_text()
+            self.write("proofs/qemu.markers", shared.replace("checkpoint\n", ""))
+        self.edits = 0
+        for number in range(self.TESTS):
+            self.write_scenario(number)
+        self.run("make", "build/initramfs.cpio", os.environ.get("KERNEL", "build/vmlinuz"))
+
+    def write_scenario(self, number: int) -> None:
+        self.edits += 1
+        lines = f"run 'echo $((1000 + {self.edits}))'\nthen kernel line '{1000 + self.edits}'\n"
+        self.write(f"proofs/qemu/{number}.markers", f"include '../qemu.markers'\n{lines}")
+
+    def run_scenarios(self, *arguments: str, resumed: int) -> None:
+        output = self.bootproof("run", *arguments)
+        if (found := output.count("(resumed")) != resumed or "reused" in output:
+            sys.exit(f"{output[-4000:]}\nerror: {found} tests resumed, and {resumed} should have")
+
+    def edit_and_run(self) -> None:
+        self.write_scenario(0)
+        self.run_scenarios("qemu/0", resumed=1)
 
 
 class Launches(Project):

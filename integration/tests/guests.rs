@@ -1,5 +1,6 @@
 //! What bootproof hears of a guest, and does to it.
 
+mod checkpoints;
 mod consoles;
 mod halts;
 mod screens;

@@ -18,6 +18,7 @@ mod syntax;
 mod tests;
 
 pub(crate) use cases::{Case, CaseVerdict};
+pub(crate) use drive::progress::StepsMet;
 pub(crate) use drive::watch::{Cue, Watcher};
 pub(crate) use gate::GateFindings;
 pub(crate) use judge::finding::{Demand, Finding, Judgement};

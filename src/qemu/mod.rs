@@ -5,6 +5,7 @@ pub(crate) mod card;
 mod chardevs;
 mod consoles;
 pub(crate) mod edits;
+pub(crate) mod migration;
 pub(crate) mod monitor;
 mod network;
 pub(crate) mod processors;

@@ -3,11 +3,13 @@
 //! Nothing here waits, because QEMU may itself be waiting for its tracer, which is the caller.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read, Write};
+use std::io::{self, IoSlice, Read, Write};
+use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use serde_json::{Value, json};
 
 use super::arguments::{has_option, option_name, options};
@@ -90,6 +92,8 @@ pub(crate) struct Monitor {
     answered: bool,
     /// By the name that [`Monitor::ask`] was given.
     answers: BTreeMap<String, Value>,
+    /// By the same names: the first error that has not been taken.
+    errors: BTreeMap<String, String>,
     event_count: usize,
 }
 
@@ -98,8 +102,8 @@ impl Monitor {
     pub(crate) fn new(is_held: bool) -> io::Result<(Self, OwnedFd)> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_nonblocking(true)?;
-        let (unread, answers) = Default::default();
-        let mut monitor = Self { socket, unread, answered: false, answers, event_count: 0 };
+        let (unread, answers, errors) = Default::default();
+        let mut monitor = Self { socket, unread, answered: false, answers, errors, event_count: 0 };
         monitor.ask("", "qmp_capabilities", json!({}));
         if is_held {
             monitor.ask("", "cont", json!({}));
@@ -112,6 +116,21 @@ impl Monitor {
         let line = json!({ "execute": command, "arguments": arguments, "id": name }).to_string();
         // A QEMU that takes no more commands is about to end, or to time out.
         let _ = self.socket.write_all(line.as_bytes());
+    }
+
+    /// Gives QEMU a descriptor, which a later command can use by this name.
+    pub(crate) fn hand_over(&mut self, name: &str, descriptor: BorrowedFd<'_>) -> io::Result<()> {
+        let line = json!({ "execute": "getfd", "arguments": { "fdname": name }, "id": name }).to_string();
+        let (mut space, descriptors) =
+            ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [descriptor]);
+        let mut beside = SendAncillaryBuffer::new(&mut space);
+        beside.push(SendAncillaryMessage::ScmRights(&descriptors));
+        let sent = sendmsg(&self.socket, &[IoSlice::new(line.as_bytes())], &mut beside, SendFlags::NOSIGNAL)?;
+        self.socket.write_all(&line.as_bytes()[sent..])
+    }
+
+    pub(crate) fn take_error(&mut self, name: &str) -> Option<String> {
+        self.errors.remove(name)
     }
 
     /// For the human monitor, with the processor that it is about.
@@ -136,6 +155,9 @@ impl Monitor {
         for mut message in serde_json::Deserializer::from_slice(&lines).into_iter::<Value>().flatten() {
             if let Some(name) = message["id"].as_str().map(str::to_owned) {
                 self.answered = true;
+                if let Some(error) = message["error"]["desc"].as_str() {
+                    self.errors.entry(name.clone()).or_insert_with(|| error.to_owned());
+                }
                 self.answers.insert(name, message["return"].take());
             }
             let event = match message["event"].as_str() {

@@ -1,5 +1,6 @@
 //! The text that a PC's VGA card shows.
 
+use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag};
 
 /// Where the guest sees the screen, and how large that is: each character is followed by its colours.
@@ -13,7 +14,7 @@ const FEWEST_SCROLLED: usize = 10;
 /// A heading and a status bar may stay where they are.
 const FIXED_ROWS: usize = 2;
 
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Screen {
     /// Those that are not blank, without their trailing blanks.
     rows: Vec<String>,

@@ -54,7 +54,8 @@ pub(crate) fn run(place: &Folders, mut args: Args) -> Result<Exit> {
     let stand_in = project.try_markers(&target, &text)?;
     trial::check_is_a_proof(&derive::current(&project)?, &target, "run a command")?;
 
-    let policy = Policy { repeat: Some(1), timeout_scale: args.timeout_scale, ..Policy::default() };
+    let policy =
+        Policy { repeat: Some(1), asks: true, timeout_scale: args.timeout_scale, ..Policy::default() };
     let explained = trial::boot(&project, &target, policy)?;
     let log = explained.outcome.attempts.last().and_then(|attempt| attempt.record.logs().path(Log::Kernel));
     let set = MarkerSet::parse(&text, &name)?;

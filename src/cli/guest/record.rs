@@ -12,7 +12,7 @@ use crate::outcome::explain::{Cause, Explained};
 use crate::project::Project;
 use crate::qemu::{self, Access};
 use crate::run::judge::{Alarm, Attempt, Outcome, Verdict};
-use crate::run::record::Ending;
+use crate::run::record::{Boot, Ending, Passage};
 use crate::run::test::Policy;
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::files;
@@ -25,6 +25,11 @@ const BOOTS_IF_THEY_VARY: u32 = 10;
 /// Seconds.
 const LONGEST_BOOT: f64 = 30.0;
 const OUTPUT_LINES: usize = 10;
+
+/// Seconds: what a recorded boot goes on for after its last line, and the least that a checkpoint must save.
+const STOP_AFTER: f64 = 1.0;
+const WORTH_SAVING: f64 = 1.0;
+const CHECKPOINT: &str = "\n# The tests that include this set share one boot up to here.\ncheckpoint\n";
 
 /// It only has every log recorded, and ends a reboot loop. Its verdict is not used.
 const WATCHING: &str =
@@ -111,16 +116,25 @@ pub(crate) fn run(place: &Folders, args: Args) -> Result<Exit> {
     confirm(&project, &outcome, &MarkerSet::parse(&text, &file.to_string_lossy())?)?.map_err(refuse)?;
 
     let mut slowest = samples.iter().map(|sample| sample.seconds).fold(0.0, f64::max);
+    let mut is_slow = false;
     // Those boots went on long after their last marker, and a hang should not take several times as long to fail.
     if samples[0].status.is_none() && timeout_line(slowest) != timeout_line(0.0) {
         note!("booting it once more, to time the set");
         std::fs::write(&trial, format!("{text}{}", timeout_line(slowest))).cannot("write", trial.path())?;
         let timed = boot(1, false)?;
         let pass = timed.attempts.last().filter(|attempt| attempt.verdict == Verdict::Passed);
+        is_slow = pass.is_some_and(|pass| unhindered_seconds(pass) >= STOP_AFTER + WORTH_SAVING);
         slowest =
             seconds(pass.ok_or_else(|| refuse("one more boot did not print what the others did".into()))?);
     }
     text += &timeout_line(slowest);
+    if is_slow && common_prompt(&samples).is_some() {
+        note!("booting it once more and resuming it, to try a checkpoint");
+        std::fs::write(&trial, format!("{text}{CHECKPOINT}")).cannot("write", trial.path())?;
+        if a_checkpoint_pays(&project, &target, args.timeout_scale)? {
+            text += CHECKPOINT;
+        }
+    }
     files::replace(&file, text.as_bytes())?;
     say!("{text}");
     say!("wrote {}; `bootproof run {}` runs it", file.display(), printable(&target));
@@ -142,6 +156,27 @@ pub(crate) fn run(place: &Folders, args: Args) -> Result<Exit> {
         );
     }
     Ok(Exit::Passed)
+}
+
+/// Whether the set that is being tried passes both cold and resumed, and resumed in much less time.
+fn a_checkpoint_pays(project: &Project, target: &str, timeout_scale: Option<f64>) -> Result<bool> {
+    let pass = |fresh: bool| -> Result<Option<Attempt>> {
+        let policy = Policy { repeat: Some(1), asks: true, fresh, timeout_scale, ..Policy::default() };
+        let mut attempts = trial::boot(project, target, policy)?.outcome.attempts;
+        Ok(attempts.pop().filter(|attempt| attempt.verdict == Verdict::Passed))
+    };
+    let is_saved =
+        |cold: &Attempt| cold.record.boot().is_some_and(|boot| boot.checkpoint == Some(Passage::Saved));
+    let Some(cold) = pass(true)?.filter(is_saved) else { return Ok(false) };
+    Ok(pass(false)?.is_some_and(|second| {
+        second.record.boot().is_some_and(Boot::is_resumed)
+            && unhindered_seconds(&second) + WORTH_SAVING <= unhindered_seconds(&cold)
+    }))
+}
+
+/// Without its wait for a processor.
+fn unhindered_seconds(attempt: &Attempt) -> f64 {
+    seconds(attempt) - attempt.record.time_in_queue as f64 / 1000.0
 }
 
 fn launch(outcome: &Outcome) -> &[String] {

@@ -1,6 +1,6 @@
 //! Steers a running boot.
 
-mod progress;
+pub(super) mod progress;
 mod session;
 mod tail;
 pub(super) mod watch;

@@ -1,5 +1,7 @@
 //! How far each marker has come in the logs of a running boot.
 
+use serde::{Deserialize, Serialize};
+
 use super::tail::{LINE_BYTES, Tail, complete_lines};
 use crate::markers::logs::{ByLog, Log, Logs};
 use crate::markers::matching::grep::Matching;
@@ -7,6 +9,10 @@ use crate::markers::matching::matcher::Matcher;
 use crate::markers::matching::pattern::Pattern;
 use crate::markers::set::{Marker, MarkerSet, Sense};
 use crate::support::error::Result;
+
+/// For each step above a checkpoint: the logs on which it was met, each with the line after the one that met it.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct StepsMet(Vec<Vec<(Log, u64)>>);
 
 pub(super) struct MarkerTally {
     matching: Matching,
@@ -97,6 +103,26 @@ impl MarkerTally {
     /// Has the steps that follow this assertion, which belongs to a command, start at this line of the kernel log.
     pub(super) fn pass(&mut self, index: usize, next_line: u64) {
         self.seen[index][Log::Kernel as usize] = Seen { count: 1, next_line, resting: None };
+    }
+
+    pub(super) fn steps_met(&self, set: &MarkerSet) -> StepsMet {
+        let places = |step: usize| {
+            let is_met = |log: &Log| {
+                let seen = self.seen[step][*log as usize];
+                seen.count > 0 || seen.resting.is_some()
+            };
+            Log::ALL.into_iter().filter(is_met).map(|log| (log, self.line_after(step, log))).collect()
+        };
+        StepsMet(set.shared_steps().map(places).collect())
+    }
+
+    /// Has the steps above the checkpoint be met where the boot that was saved met them.
+    pub(super) fn resume(&mut self, set: &MarkerSet, StepsMet(steps): &StepsMet) {
+        for (step, places) in set.shared_steps().zip(steps) {
+            for &(log, next_line) in places {
+                self.seen[step][log as usize] = Seen { count: 1, next_line, resting: None };
+            }
+        }
     }
 
     /// `None` where a match on this log would change nothing.

@@ -6,7 +6,7 @@ use crate::markers::judge::dialogue::faults_of;
 use crate::markers::matching::grep::Matching;
 use crate::markers::measures::{MeasureReader, MeasureReading};
 use crate::markers::set::MarkerSet;
-use crate::markers::shell::{Exchange, PromptSighting, ShellTranscript};
+use crate::markers::shell::{Exchange, PromptSighting, ShellCommand, ShellTranscript};
 use crate::support::error::Result;
 
 /// How long the text of a prompt must stand before it is taken for one, since output may hold the same text.
@@ -39,7 +39,17 @@ pub(super) struct Session {
 
 impl Session {
     pub(super) fn new(set: &MarkerSet) -> Self {
-        let transcript = ShellTranscript::new(set.commands.clone());
+        Self::of(set.commands.clone())
+    }
+
+    /// One that only watches for this prompt. No shell echoes its command.
+    pub(super) fn awaiting(prompt: &str) -> Self {
+        let (text, prompt) = ("\u{10ffff}".into(), prompt.into());
+        Self::of(vec![ShellCommand { text, prompt, statuses: None, boot: 0, next_typing: None }])
+    }
+
+    fn of(commands: Vec<ShellCommand>) -> Self {
+        let transcript = ShellTranscript::new(commands);
         Self { transcript, prompt: None, used: None, typed: 0, passed: 0, has_asked: false }
     }
 

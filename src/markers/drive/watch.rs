@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::progress::MarkerTally;
+use super::progress::{MarkerTally, StepsMet};
 use super::session::{Session, Turn};
 use super::tail::{Tail, complete_lines};
 use crate::markers::cases::CaseReader;
@@ -12,7 +12,7 @@ use crate::markers::matching::grep::Matching;
 use crate::markers::matching::matcher::Matcher;
 use crate::markers::matching::pattern::Pattern;
 use crate::markers::measures::MeasureReader;
-use crate::markers::set::{Action, Check, Enter, Input, MarkerSet};
+use crate::markers::set::{Action, Check, Checkpoint, Enter, Input, MarkerSet};
 use crate::markers::shell::STATUS_QUERY;
 use crate::support::error::Result;
 
@@ -28,6 +28,8 @@ pub(crate) enum Cue {
     Keys(Vec<Vec<String>>),
     /// Cut the power, call [`Logs::mark_power_cut`], and boot again on the same disks and logs.
     PowerCycle,
+    /// The boot is at the set's checkpoint. The next poll goes on from there.
+    Checkpoint,
     /// Everything required has appeared. Given once.
     Complete,
     /// A forbidden line has appeared, or one too many, or a `Bail out!`, so the set can no longer pass. Given
@@ -37,6 +39,11 @@ pub(crate) enum Cue {
     Refuted,
     /// A step has not been met `within` its time. Given once.
     Late,
+}
+
+/// The time of such a step begins at the checkpoint, so that it is the same in a cold boot and a resumed one.
+fn is_below(checkpoint: Option<&Checkpoint>, step: usize) -> bool {
+    checkpoint.is_some_and(|checkpoint| step >= checkpoint.assertions)
 }
 
 /// Follows growing logs. It only steers: the verdict always comes from [`MarkerSet::judge`].
@@ -56,6 +63,10 @@ pub(crate) struct Watcher {
     /// The sign of life that has yet to appear.
     startup: Option<Matcher>,
     sent: usize,
+    /// Until the boot has come to it.
+    checkpoint: Option<Checkpoint>,
+    /// Watches for the prompt that the checkpoint waits for.
+    checkpoint_prompt: Option<Session>,
     complete: bool,
     /// It has given its last cue.
     is_over: bool,
@@ -68,7 +79,11 @@ impl Watcher {
         let measures = set
             .measures()
             .map(|(index, rule)| Ok((index, MeasureReader::new(rule, &set.commands, matching)?)));
-        let first = set.deadlines().filter(|(_, deadline)| deadline.after.is_none());
+        // A boot that a power cut divides is not saved.
+        let checkpoint = set.checkpoint.clone().filter(|_| set.power_cycles() == 0);
+        let first = set
+            .deadlines()
+            .filter(|(step, deadline)| deadline.after.is_none() && !is_below(checkpoint.as_ref(), *step));
         Ok(Self {
             set: set.clone(),
             matching: matching.clone(),
@@ -82,6 +97,8 @@ impl Watcher {
             time_scale,
             startup: matching.startup.as_ref().map(|startup| Pattern::extended(startup).matcher(matching)),
             sent: 0,
+            checkpoint_prompt: checkpoint.as_ref().and_then(|at| at.prompt.as_deref().map(Session::awaiting)),
+            checkpoint,
             complete: false,
             is_over: false,
         })
@@ -92,6 +109,27 @@ impl Watcher {
     pub(crate) fn without_complete(mut self) -> Self {
         self.complete = true;
         self
+    }
+
+    pub(crate) fn steps_met(&self) -> StepsMet {
+        self.tally.steps_met(&self.set)
+    }
+
+    /// For logs that hold all that came before the checkpoint. Nothing above it is typed again.
+    pub(crate) fn resume(&mut self, steps: &StepsMet) -> Result<()> {
+        let Some(Checkpoint { inputs, .. }) = self.checkpoint.take() else { return Ok(()) };
+        let commands =
+            self.set.inputs[..inputs].iter().filter(|input| matches!(input.action, Action::Run(_)));
+        self.session.typed = commands.count();
+        (self.session.passed, self.sent, self.checkpoint_prompt) = (self.session.typed, inputs, None);
+        self.tally.resume(&self.set, steps);
+        for log in Log::ALL {
+            let mut offset = None;
+            while offset.replace(self.tails[log as usize].offset) != Some(self.tails[log as usize].offset) {
+                self.read(log)?;
+            }
+        }
+        Ok(())
     }
 
     /// Cheap when the logs have not grown, and never reads a complete line twice.
@@ -106,9 +144,16 @@ impl Watcher {
             self.is_over = true;
             return Ok(vec![last]);
         }
-        while let Some(input) = self.set.inputs.get(self.sent).filter(|input| self.is_due(input)).cloned() {
+        let allowed = self.checkpoint.as_ref().map_or(self.set.inputs.len(), |checkpoint| checkpoint.inputs);
+        if cues.is_empty() && self.sent == allowed && self.is_at_the_checkpoint() {
+            (self.checkpoint, self.checkpoint_prompt) = (None, None);
+            return Ok(vec![Cue::Checkpoint]);
+        }
+        while let Some(input) =
+            self.set.inputs[..allowed].get(self.sent).filter(|input| self.is_due(input)).cloned()
+        {
             input.after.into_iter().for_each(|step| self.tally.settle(step));
-            self.session.note_typing();
+            self.note_typing();
             cues.push(match input.action {
                 Action::Send(text) => self.line(&text),
                 Action::Run(command) => {
@@ -120,11 +165,21 @@ impl Watcher {
             });
             self.sent += 1;
         }
-        if !self.complete && self.has_everything() {
+        if !self.complete && self.checkpoint.is_none() && self.has_everything() {
             self.complete = true;
             cues.push(Cue::Complete);
         }
         Ok(cues)
+    }
+
+    fn is_at_the_checkpoint(&self) -> bool {
+        self.checkpoint.is_some()
+            && self.set.shared_steps().all(|step| self.tally.is_met(step))
+            && self.checkpoint_prompt.as_ref().is_none_or(Session::is_at_prompt)
+    }
+
+    fn note_typing(&mut self) {
+        self.checkpoint_prompt.iter_mut().chain([&mut self.session]).for_each(Session::note_typing);
     }
 
     fn line(&self, text: &str) -> Cue {
@@ -165,8 +220,9 @@ impl Watcher {
             .iter_mut()
             .filter(|(index, _)| reads_it(**index))
             .for_each(|(_, reader)| reader.push(log, &piece));
-        if log == Log::Kernel && !set.commands.is_empty() {
-            self.session.read(&piece);
+        if log == Log::Kernel {
+            let session = (!set.commands.is_empty()).then_some(&mut self.session);
+            self.checkpoint_prompt.iter_mut().chain(session).for_each(|session| session.read(&piece));
         }
         Ok(())
     }
@@ -189,7 +245,7 @@ impl Watcher {
         )? {
             Turn::Waits => {}
             Turn::NeedsStatus => {
-                self.session.note_typing();
+                self.note_typing();
                 cues.push(self.line(STATUS_QUERY));
             }
             Turn::Passes(next_line) => {
@@ -212,6 +268,9 @@ impl Watcher {
 
     fn is_late(&mut self) -> Result<bool> {
         for (step, deadline) in self.set.deadlines() {
+            if is_below(self.checkpoint.as_ref(), step) {
+                break;
+            }
             let command = self.set.assertions[step].check.command();
             let has_begun = |above: usize| match &self.set.assertions[above].check {
                 // The steps of a command's output come while it runs.

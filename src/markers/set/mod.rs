@@ -7,7 +7,8 @@ mod whole;
 
 pub(crate) use echo::Echo;
 pub(crate) use parts::{
-    Action, Assertion, Check, Deadline, Enter, Input, LogSelector, Marker, OutputStep, Relation, Sense,
+    Action, Assertion, Check, Checkpoint, Deadline, Enter, Input, LogSelector, Marker, OutputStep, Relation,
+    Sense,
 };
 pub(crate) use places::Places;
 pub(crate) use whole::MarkerSet;

@@ -117,6 +117,17 @@ pub(crate) enum Action {
     Run(usize),
 }
 
+/// A `checkpoint` line.
+#[derive(Clone, Debug)]
+pub(crate) struct Checkpoint {
+    pub(crate) line: usize,
+    /// How many of each come above it.
+    pub(crate) assertions: usize,
+    pub(crate) inputs: usize,
+    /// The last `prompt` above it, which it waits for.
+    pub(crate) prompt: Option<String>,
+}
+
 /// An `enter` line.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Enter {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::parts::{Action, Assertion, Check, Deadline, Enter, Input, Marker, OutputStep};
+use super::parts::{Action, Assertion, Check, Checkpoint, Deadline, Enter, Input, Marker, OutputStep};
 use super::places::Places;
 use crate::markers::cases::Cases;
 use crate::markers::logs::Log;
@@ -24,6 +24,7 @@ pub(crate) struct MarkerSet {
     pub(in crate::markers) inputs: Vec<Input>,
     /// What each `run` types.
     pub(in crate::markers) commands: Vec<ShellCommand>,
+    pub(in crate::markers) checkpoint: Option<Checkpoint>,
     pub(in crate::markers) enter: Option<Enter>,
     /// Each with its line.
     pub(in crate::markers) witnesses: Vec<(usize, String)>,
@@ -113,9 +114,37 @@ impl MarkerSet {
         self.inputs.iter().any(|input| matches!(input.action, Action::Press(_) | Action::Type(..)))
     }
 
-    /// Whether it has any `send`, `run`, `press`, `type`, `power-cycle` or `within`.
+    /// Whether it has any `send`, `run`, `press`, `type`, `power-cycle`, `within` or `checkpoint`.
     pub(crate) fn drives(&self) -> bool {
-        !self.inputs.is_empty() || self.deadlines().next().is_some()
+        !self.inputs.is_empty() || self.deadlines().next().is_some() || self.has_checkpoint()
+    }
+
+    pub(crate) fn has_checkpoint(&self) -> bool {
+        self.checkpoint.is_some()
+    }
+
+    /// The lines above the `checkpoint` that shape the boot so far. The others only judge it, and so may differ
+    /// between the sets that share it.
+    pub(crate) fn shared_part(&self) -> Option<String> {
+        let Checkpoint { inputs, prompt, .. } = self.checkpoint.as_ref()?;
+        let steps = Vec::from_iter(self.shared_steps());
+        let lines = steps.iter().map(|&index| {
+            let Assertion { directive, within, check, .. } = &self.assertions[index];
+            let command = check.command().map(|number| &self.commands[number]);
+            let shell = command.map(|command| (&command.prompt, &command.statuses));
+            (directive, within.map(|deadline| deadline.seconds), shell)
+        });
+        let place = |input: &Input| steps.iter().position(|step| Some(*step) == input.after);
+        let inputs =
+            Vec::from_iter(self.inputs[..*inputs].iter().map(|input| (place(input), &input.directive)));
+        let line_end = self.enter.filter(|_| !inputs.is_empty()).map(Enter::line_end);
+        Some(format!("{:?}", (Vec::from_iter(lines), inputs, line_end, prompt)))
+    }
+
+    /// The indexes of the steps above the `checkpoint`.
+    pub(in crate::markers) fn shared_steps(&self) -> impl Iterator<Item = usize> {
+        let above = self.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.assertions);
+        (0..above).filter(|&index| !self.assertions[index].check.step_logs().is_empty())
     }
 
     pub(crate) fn power_cycles(&self) -> usize {
@@ -138,7 +167,8 @@ impl MarkerSet {
     pub(crate) fn check_as_addition(&self) -> Result<()> {
         let input = self.inputs.first().map(|input| (&*input.directive, input.line));
         let deadline = self.deadlines().next().map(|(_, deadline)| ("within", deadline.line));
-        let Some((directive, line)) = input.or(deadline) else { return Ok(()) };
+        let checkpoint = self.checkpoint.as_ref().map(|checkpoint| ("checkpoint", checkpoint.line));
+        let Some((directive, line)) = input.or(deadline).or(checkpoint) else { return Ok(()) };
         Err(Error::new(format!("`{directive}` cannot reach a guest that a script starts"))
             .at(&self.location_of_line(line))
             .remedy("have the script do it, or start QEMU as a plain command in the target's own recipe"))
@@ -189,6 +219,7 @@ impl MarkerSet {
             });
             lines.extend(inputs.map(|input| format!("{}\n", input.directive)));
         }
+        lines.extend(self.shared_part().map(|shared| format!("checkpoint {shared}\n")));
         lines.extend(self.timeout.map(|seconds| format!("timeout {seconds}\n")));
         lines.extend(self.stop_after.map(|seconds| format!("stop-after {seconds}\n")));
         lines.extend(

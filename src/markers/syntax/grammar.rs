@@ -9,7 +9,8 @@ use super::shell::ShellLines;
 use super::{built_in, cases, keys, patterns};
 use crate::markers::logs::Log;
 use crate::markers::set::{
-    Action, Assertion, Check, Deadline, Enter, Input, Marker, MarkerSet, OutputStep, Places, Relation, Sense,
+    Action, Assertion, Check, Checkpoint, Deadline, Enter, Input, Marker, MarkerSet, OutputStep, Places,
+    Relation, Sense,
 };
 use crate::support::error::Result;
 
@@ -31,6 +32,7 @@ const DIRECTIVES: &[&str] = &[
     "run",
     "status",
     "within",
+    "checkpoint",
     "measure",
     "use",
     "send",
@@ -59,6 +61,7 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<MarkerSet> {
         assertions: Vec::new(),
         inputs: Vec::new(),
         commands: Vec::new(),
+        checkpoint: None,
         enter: None,
         witnesses: Vec::new(),
         timeout: None,
@@ -126,7 +129,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn directive(&mut self, name: &'a str, fields: &mut Fields<'a>) -> Result<Option<Check>> {
-        if matches!(name, "outcome" | "exit-status" | "timeout" | "stop-after" | "enter")
+        if matches!(name, "outcome" | "exit-status" | "timeout" | "stop-after" | "enter" | "checkpoint")
             && let Some((_, first)) = self.settings.insert(name, (self.line, fields.clone()))
         {
             let place = match first.location {
@@ -158,6 +161,7 @@ impl<'a> Parser<'a> {
             "status" => self.shell.status(&mut self.set, fields)?,
             "measure" => return self.shell.measure(&self.set, fields).map(Some),
             "within" => self.within(fields)?,
+            "checkpoint" => self.checkpoint(fields)?,
             "use" => return Err(built_in::refusal(fields)),
             "require-file" => {
                 let logs = patterns::logs(fields)?;
@@ -191,6 +195,24 @@ impl<'a> Parser<'a> {
         let deadline =
             Deadline { seconds: timeout(fields)?, line: self.line, after: self.set.last_step(&Log::ALL) };
         self.within = Some((deadline, fields.clone()));
+        Ok(())
+    }
+
+    fn checkpoint(&mut self, fields: &mut Fields<'_>) -> Result<()> {
+        let (set, prompt) = (&self.set, self.shell.current_prompt());
+        let last_step = set.last_step(&Log::ALL);
+        // What the guest has not read yet is no part of a saved machine.
+        let unanswered = set.inputs.last().filter(|input| input.after == last_step);
+        if prompt.is_none() && (last_step.is_none() || unanswered.is_some()) {
+            let remedy = match unanswered {
+                Some(input) => format!("wait with `then` for the guest's answer to `{}`", input.directive),
+                None => "put it below the `prompt`, or a `require` of the line that ends the boot".into(),
+            };
+            return Err(fields.error("`checkpoint` has nothing to wait for").remedy(remedy));
+        }
+        let (assertions, inputs) = (set.assertions.len(), set.inputs.len());
+        self.set.checkpoint = Some(Checkpoint { line: self.line, assertions, inputs, prompt });
+        self.shell.open = None;
         Ok(())
     }
 

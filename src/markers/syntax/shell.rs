@@ -42,6 +42,10 @@ impl ShellLines {
         Ok(())
     }
 
+    pub(super) fn current_prompt(&self) -> Option<String> {
+        self.prompt.as_ref().map(|(text, _)| text.clone())
+    }
+
     /// Where no command waits for the prompt, the set itself does.
     pub(super) fn finish(&mut self, set: &mut MarkerSet) {
         let bare = self.bare.take().filter(|_| set.commands.is_empty());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::words::doubt_text;
 use crate::run::judge::{Attempt, Outcome, Verdict};
-use crate::run::record::{HostNeed, Miss};
+use crate::run::record::{HostNeed, Miss, Passage};
 use crate::run::test::Kind;
 
 pub(crate) fn duration(attempt: &Attempt) -> Duration {
@@ -27,6 +27,7 @@ pub(crate) fn remarks(outcome: &Outcome) -> Vec<String> {
     let remarks = [
         (outcome.criteria.kind == Kind::Script).then(|| "script test".into()),
         outcome.is_reused().then(|| "reused".into()),
+        outcome.is_resumed().then(|| "resumed".into()),
         outcome.stopped_early().then(|| "stopped early".into()),
         (attempts > 1).then(|| format!("{passes} of {attempts} attempts passed")),
     ];
@@ -81,6 +82,13 @@ pub(crate) fn notes(outcome: &Outcome) -> Vec<String> {
         notes.extend(
             record.boot().and_then(|boot| boot.unsaved.as_ref()).map(|why| format!("never reused: {why}")),
         );
+        if let Some(Passage::Cold { reason }) = record.boot().and_then(|boot| boot.checkpoint.as_ref()) {
+            notes.push(format!("booted cold: {reason}"));
+        } else if outcome.attempts.len() > 1
+            && outcome.attempts[0].record.boot().is_some_and(|boot| boot.is_resumed())
+        {
+            notes.push("booted cold: it failed after resuming from its checkpoint".into());
+        }
         let has_booted = record.boots.iter().any(|boot| boot.started);
         if outcome.criteria.kind == Kind::Script && !has_booted && fault.is_none() && doubts.is_empty() {
             notes.push("a host test: it does not name QEMU, and booted nothing".into());

@@ -54,6 +54,7 @@ fn result(Explained { outcome, diagnosis, attempts }: &Explained) -> Value {
         "verdict": outcome.verdict,
         "seconds": time_spent(outcome).as_secs_f64(),
         "reused": outcome.is_reused(),
+        "resumed": outcome.is_resumed(),
         "stopped_early": outcome.stopped_early(),
         "failure": diagnosis.as_ref().map(failure),
         "warnings": warnings(outcome),

@@ -8,11 +8,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use super::checkpoint::Crossing;
 use super::debugging;
 use super::launch::{LiveLaunch, Watched};
 use crate::host::process::family;
 use crate::host::trace::{self, Depth, ProcessId};
 use crate::markers::Log;
+use crate::qemu::migration::AWAITING_A_STATE;
 use crate::qemu::processors;
 use crate::run::machine::Scene;
 use crate::run::machine::control::Machine;
@@ -22,9 +24,9 @@ use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::running::{Phase, Restart, Running, send_start};
 use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, StandardStream, Start};
 use crate::run::machine::steering::Steering;
-use crate::run::record::{Boot, Ending, OUTPUT_LOG};
+use crate::run::record::{Boot, Ending, OUTPUT_LOG, Passage};
 use crate::run::reuse::PathAliases;
-use crate::run::reuse::{self, BootStore, Reuse, ReuseDecision};
+use crate::run::reuse::{self, BootStore, CheckpointSlot, Reuse, ReuseDecision, Saving};
 use crate::run::test::{Kind, MarkerRole};
 use crate::support::error::{Context, Result};
 
@@ -81,11 +83,20 @@ pub(super) fn admit<'a>(
             names,
         ) {
             ReuseDecision::Replay(earlier, streams) => {
+                store.let_the_others_start();
                 return replay(scene, store, caller, observed, *earlier, &streams);
             }
             ReuseDecision::Start(prepared) => saving = prepared.map(|prepared| *prepared),
         }
     }
+
+    let slot = checkpoint(scene, store, &caller, (&wiring, as_one), saving.as_ref(), &mut observed);
+    let is_resumed = slot.as_ref().is_some_and(|(_, is_saved)| *is_saved);
+    if slot.is_none() || is_resumed {
+        store.let_the_others_start();
+    }
+    let outputs = caller.outputs.iter().filter(|_| is_resumed).map(OwnedFd::try_clone);
+    let outputs = outputs.collect::<io::Result<_>>().context(|| "cannot share a pipe".into())?;
 
     let mut ends = Vec::new();
     let (keyboard, silence) = input(scene, &caller, &mut wiring, &mut ends, number)?;
@@ -97,6 +108,13 @@ pub(super) fn admit<'a>(
     let mut start = Start::default();
     let restart = Restart::of(scene, &caller.launching, &wiring.arguments);
     restart.connect(&mut machine, &mut start, &mut ends)?;
+    let crossing = match slot.zip(saving.as_mut()) {
+        Some(((slot, _), saving)) if is_resumed => {
+            wiring.arguments.extend(AWAITING_A_STATE.map(String::from));
+            Some(Crossing::resuming(store, slot, (saving, &mut recording), outputs)?)
+        }
+        cold => cold.map(|((slot, _), _)| Crossing::saving(store, slot)),
+    };
 
     // The last screen is read as QEMU exits, wherever it is among the launch's processes.
     let reads_screen = scene.other_logs().contains(&Log::Screen);
@@ -127,7 +145,7 @@ pub(super) fn admit<'a>(
     let is_meant = task.job.marker_role != MarkerRole::Explains || observed.difference.is_none();
     let set = scene.set.filter(|_| is_meant && task.job.proof().is_some());
     let age = family::age(&caller.launching.process).unwrap_or(Duration::ZERO);
-    let running = Running {
+    let mut running = Running {
         id: caller.id,
         process: caller.launching.process,
         family: BTreeSet::from_iter(is_followed.then_some(caller.id)),
@@ -140,12 +158,41 @@ pub(super) fn admit<'a>(
         signal: None,
         phase: Phase::Running,
     };
+    if let Some((steering, steps)) =
+        running.steering.as_mut().zip(crossing.as_ref().and_then(Crossing::steps_met))
+    {
+        steering.resume(steps)?;
+    }
     Ok(LiveLaunch {
         store,
         observed,
+        crossing,
         running: Some(running),
         watched: Some(Watched { folder, recording, machine, saving }),
     })
+}
+
+/// The launch's checkpoint, and whether it is saved already. Enters in `boot` why a launch that should have one has none.
+fn checkpoint<'a>(
+    scene: &Scene<'_>,
+    store: &'a BootStore,
+    caller: &WaitingStandIn,
+    (wiring, as_one): (&Wiring, bool),
+    saving: Option<&Saving>,
+    boot: &mut Boot,
+) -> Option<(CheckpointSlot<'a>, bool)> {
+    let since = store.checkpoints.as_ref().filter(|_| boot.difference.is_none())?.since;
+    let find = || {
+        let untraced =
+            || boot.unsaved.clone().unwrap_or_else(|| "the test has started another machine".into());
+        let saving = saving.ok_or_else(untraced)?;
+        if !Restart::of(scene, &caller.launching, &wiring.arguments).is_held() {
+            return Err("its own options decide when the machine runs".into());
+        }
+        let mut slot = CheckpointSlot::of(store, scene, &caller.launching, (wiring, as_one), saving)?;
+        slot.find(since).map(|is_saved| (slot, is_saved))
+    };
+    find().map_err(|reason| boot.checkpoint = Some(Passage::Cold { reason })).ok()
 }
 
 /// What a script has made with `mktemp` and names in its launch, each with a name that is the same in every run.
@@ -244,7 +291,16 @@ fn replay<'a>(
     let direction = Direction::Replay { wait_status: then.wait_status, timeout };
     caller.channel.send(&direction, &Vec::from_iter(streams.iter().map(AsFd::as_fd)))?;
     let Boot { argv, program, difference, output_before, saved_as, .. } = now;
-    let observed =
-        Boot { argv, program, difference, output_before, saved_as, miss: None, reused: true, ..then };
-    Ok(LiveLaunch { store, observed, running: None, watched: None })
+    let observed = Boot {
+        argv,
+        program,
+        difference,
+        output_before,
+        saved_as,
+        miss: None,
+        reused: true,
+        checkpoint: None,
+        ..then
+    };
+    Ok(LiveLaunch { store, observed, running: None, watched: None, crossing: None })
 }

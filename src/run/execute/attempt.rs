@@ -9,7 +9,7 @@ use super::exports::WRITTEN;
 use super::fallback::{TRIALS, fail_alike, may_be_the_views_fault};
 use super::in_place::ContestedFiles;
 use super::plan::AttemptPlan;
-use super::{appetite, emulator, keeper};
+use super::{appetite, emulator, keeper, sharing};
 use crate::host::process::{ChildRole, Ended, Supervised, family};
 use crate::host::view::Isolation;
 use crate::project::Overrides;
@@ -17,7 +17,7 @@ use crate::qemu;
 use crate::qemu::secrets::{self, MASK, Secrets};
 use crate::run::events::{Event, Events};
 use crate::run::judge::{Attempt, Fault, Judge, Verdict};
-use crate::run::record::{Ending, HostNeed, Mishap, REPORT_FILE, Record};
+use crate::run::record::{Ending, HostNeed, Mishap, Passage, REPORT_FILE, Record};
 use crate::run::reuse::Reuse;
 use crate::run::stored::StoredOutcome;
 use crate::run::test::locks::{self, Mode};
@@ -43,6 +43,8 @@ pub(crate) struct Attempts<'a> {
     /// It may change the real tree, because no other test is left that would see that.
     may_run_in_place: bool,
     reuse: Reuse,
+    /// Why its checkpoint has proved to be of no use.
+    cold_because: Option<String>,
     /// It has failed for want of a processor, so it runs alone from now on.
     shuns_crowds: bool,
     /// The attempt under way, and the process that was announced for it.
@@ -65,6 +67,7 @@ impl<'a> Attempts<'a> {
             reuse: if deferred.is_some() { Reuse::Off } else { reuse(task, judge, earlier) },
             need: deferred,
             announced: None,
+            cold_because: None,
             task,
             events,
             judge,
@@ -114,6 +117,10 @@ impl<'a> Attempts<'a> {
             {
                 continue;
             }
+            if let Some(reason) = self.spoilt_by_its_checkpoint(&record) {
+                self.cold_because = Some(reason);
+                continue;
+            }
             // The recipe may look at something that a replay does not give it, so only a real boot may fail it.
             let is_doubtful = record.boots.iter().any(|boot| boot.reused)
                 && record.recipe_status != Some(0)
@@ -124,6 +131,18 @@ impl<'a> Attempts<'a> {
             }
             self.reuse = Reuse::SaveOnly;
         }
+    }
+
+    fn spoilt_by_its_checkpoint(&self, record: &Record) -> Option<String> {
+        let has_own_timeout = self.expected.as_ref().is_some_and(|expected| expected.recipe_timeout > 0.0);
+        record.boots.iter().find_map(|boot| match &boot.checkpoint {
+            Some(Passage::Spoilt { reason }) => Some(reason.clone()),
+            // The guest has had less time than the recipe gives it, whether to finish or to go wrong.
+            Some(Passage::Saved) if has_own_timeout && boot.ending == Ending::TimedOut => {
+                Some("saving the machine took some of the recipe's timeout".into())
+            }
+            _ => None,
+        })
     }
 
     fn may_be_the_crowds_fault(&self, Attempt { verdict, record, .. }: &Attempt) -> bool {
@@ -229,6 +248,9 @@ impl<'a> Attempts<'a> {
     fn judged(&self, mut record: Record, number: u32, need: Option<HostNeed>) -> Result<Attempt> {
         for boot in record.boots.iter_mut().filter(|_| self.task.job.proof().is_some()) {
             boot.described = emulator::describe(self.task, &boot.program);
+            if let Some(reason) = self.cold_because.clone() {
+                boot.checkpoint = Some(Passage::Cold { reason });
+            }
         }
         record.out_of_sight |= need.as_ref().is_some_and(HostNeed::may_hide_a_boot);
         (record.argv, record.needs_host) = (self.publishable_command(), need);
@@ -267,6 +289,8 @@ impl<'a> Attempts<'a> {
             // A first trial waits for no test that has a view, unless it might kill that one's QEMU.
             () => task.job.habits.kills_by_name || task.job.kind == Kind::Benchmark,
         };
+        let is_cold = number > 1 || self.reuse == Reuse::Off || self.cold_because.is_some();
+        let checkpoints = sharing::terms(task, self.judge.set.filter(|_| !is_cold), self.expected.as_ref())?;
         let _parts =
             locks::processors(&task.graph, &task.setup, if is_alone { 1 } else { appetite::parts(task) })?;
         let _turn = locks::turn(&task.graph, if is_alone { Mode::Exclusive } else { Mode::Shared })?;
@@ -283,7 +307,8 @@ impl<'a> Attempts<'a> {
         // A test that is tried elsewhere builds for itself, in case the fault lies in a layer.
         let foundation = &self.foundations[usize::from(placement == task.placement())];
         let (expected, reuse) = (self.expected.clone(), self.reuse);
-        let plan = AttemptPlan { placement, is_alone, foundation, expected, reuse, gdb_port: None };
+        let plan =
+            AttemptPlan { placement, is_alone, foundation, expected, reuse, checkpoints, gdb_port: None };
         let record = self.keep(number, &plan, &folder)?;
         contested.map(ContestedFiles::note_builds).transpose()?;
         Ok(record)
@@ -339,6 +364,12 @@ fn reuse(task: &Task, judge: Judge<'_>, earlier: Option<StoredOutcome>) -> Reuse
         judged_by.is_some_and(|set| set != markers) && outcome.attempts.iter().all(is_alike)
     });
     match () {
+        () if task.job.kind == Kind::Proof
+            && task.setup.policy.asks
+            && judge.set.is_some_and(|set| set.has_checkpoint()) =>
+        {
+            Reuse::SaveOnly
+        }
         () if task.job.kind == Kind::Benchmark || task.setup.policy.repeat.is_some() => Reuse::Off,
         () if task.job.proof().is_none() && task.job.runs_in_place() => Reuse::Off,
         () if task.setup.policy.fresh => Reuse::SaveOnly,

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::project::Overrides;
 use crate::qemu::secrets::{Mask, Secrets};
-use crate::run::record::{Mishap, Record};
+use crate::run::record::{Mishap, Passage, Record};
 use crate::run::test::Difference;
 use crate::run::test::ExpectedLaunch;
 use crate::support::error::{Context, Result};
@@ -35,6 +35,9 @@ pub(super) fn conceal(
         // A recipe that joins QEMU's two streams puts its complaints into the guest's log.
         boot.logs.iter().try_for_each(|(_, log)| cover_lines(&mask, log, b"qemu"))?;
         texts.extend(boot.argv.iter_mut().chain(&mut boot.unsaved).chain(&mut boot.failed_make));
+        if let Some(Passage::Cold { reason }) = &mut boot.checkpoint {
+            texts.push(reason);
+        }
         if let Some(Difference { real, expected }) = &mut boot.difference {
             texts.extend(real.iter_mut().chain(expected));
         }

@@ -50,8 +50,9 @@ fn observe(task: &Task, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
         room: &room,
         attempt_folder: job_folder.join(attempt_folder(number)),
     };
-    let store =
+    let mut store =
         BootStore::open(plan.reuse, &work.path(), &job_folder, cache.as_ref().map(Handle::path).as_deref())?;
+    store.checkpoints.clone_from(&plan.checkpoints);
     let mut record = watch::run(&site, &scene, &store, command)?;
     if plan.placement.isolation != Isolation::InPlace {
         record.exports = exports::export(task, &site.view, &record.boots, &scene.attempt_folder)?;

@@ -4,8 +4,9 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGKILL, SIGTERM};
+use signal_hook::consts::{SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
+use super::checkpoint::{Crossing, LaunchParts};
 use crate::host::process::{family, shell_status};
 use crate::host::trace::{ProcessEvent, ProcessId};
 use crate::markers::Log;
@@ -15,7 +16,7 @@ use crate::run::machine::recording::{Recording, STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::running::{Phase, Running};
 use crate::run::machine::stand_in::protocol::Farewell;
 use crate::run::machine::steering::Order;
-use crate::run::record::{Boot, Ending};
+use crate::run::record::{Boot, Ending, Passage};
 use crate::run::reuse::{BootStore, Saving};
 use crate::support::error::Result;
 use crate::support::folders::duplicate;
@@ -32,6 +33,8 @@ pub(super) struct LiveLaunch<'a> {
     pub(super) running: Option<Running<'a>>,
     /// `None` for a replay.
     pub(super) watched: Option<Watched>,
+    /// Until it has passed a checkpoint that it saves or resumes.
+    pub(super) crossing: Option<Crossing<'a>>,
 }
 
 pub(super) struct Watched {
@@ -99,20 +102,39 @@ impl LiveLaunch<'_> {
     }
 
     pub(super) fn tick(&mut self, scene: &Scene<'_>) -> Result<()> {
-        let (Some(running), Some(Watched { recording, machine, .. })) =
+        let (Some(running), Some(Watched { recording, machine, saving, .. })) =
             (&mut self.running, &mut self.watched)
         else {
             return Ok(());
         };
         machine.listen()?;
         let is_cut = recording.catch_up().is_some();
+        let (saving, boot) = (saving.as_ref(), &mut self.observed);
+        if let Some(crossing) = self.crossing.take_if(|_| running.phase == Phase::Running) {
+            self.crossing =
+                crossing.advance(scene, LaunchParts { running, machine, recording, saving, boot });
+            if matches!(boot.checkpoint, Some(Passage::Spoilt { .. })) {
+                running.stop(scene, Ending::FailedEarly);
+            }
+        }
         if running.phase == Phase::Running {
-            machine.ask(&running.process)?;
+            let is_held = self.crossing.as_ref().is_some_and(Crossing::holds_the_machine);
+            if !is_held {
+                machine.ask(&running.process)?;
+            }
             let is_late = scene.limit().is_some_and(|limit| running.age() >= limit);
-            let order = running.steering.as_mut().map(|steering| steering.tick(machine, &running.process));
+            let order = running
+                .steering
+                .as_mut()
+                .filter(|_| !is_held)
+                .map(|steering| steering.tick(machine, &running.process));
             match order.transpose()?.flatten() {
                 _ if is_cut => running.stop(scene, Ending::LogCap),
                 Some(Order::CutPower) => running.cut_power(),
+                Some(Order::Checkpoint) => {
+                    let launch = LaunchParts { running, machine, recording, saving, boot };
+                    self.crossing = self.crossing.take().and_then(|crossing| crossing.arrive(scene, launch));
+                }
                 Some(Order::End(_)) if scene.is_debugged() => {}
                 Some(Order::End(ending)) => running.phase = Phase::TakingScreenshot(ending),
                 None if is_late => running.phase = Phase::TakingScreenshot(Ending::TimedOut),
@@ -155,6 +177,10 @@ impl LiveLaunch<'_> {
             && observed.ending == Ending::TimedOut
             && scene.recipe_timeout().is_none();
         recording.close(observed.ending != Ending::Exited)?;
+        if let Some(crossing) = self.crossing.take() {
+            crossing.end(recording, observed, ending.is_err() && status.signal() != Some(SIGABRT));
+        }
+        saving.take_if(|_| matches!(observed.checkpoint, Some(Passage::Spoilt { .. })));
 
         // Status 1 is what QEMU gives for any error of its own. A program that only bears its name never answers.
         let has_failed = machine.is_monitored() && status.code().is_none_or(|code| code == 1);

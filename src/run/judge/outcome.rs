@@ -98,6 +98,10 @@ impl Outcome {
             || of_a_script.is_some_and(|boots| !boots.is_empty() && boots.iter().all(|boot| boot.reused))
     }
 
+    pub(crate) fn is_resumed(&self) -> bool {
+        self.boot().is_some_and(Boot::is_resumed)
+    }
+
     pub(crate) fn stopped_early(&self) -> bool {
         self.attempts.iter().any(|attempt| attempt.record.ending() == Ending::StoppedEarly)
     }

@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::display::ScreenLog;
@@ -13,6 +14,7 @@ use super::halt::{HALT, HaltWatch};
 use super::scene::Scene;
 use crate::markers::{Log, Logs};
 use crate::qemu::monitor::{self, Monitor};
+use crate::qemu::screen::Screen;
 use crate::support::error::{Context, Result};
 use crate::support::folders::create_log;
 
@@ -40,6 +42,14 @@ impl Poll {
         }
         is_due
     }
+}
+
+/// What has been seen of a machine, apart from its logs. A checkpoint keeps it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct MachineHistory {
+    events: Vec<String>,
+    screen: Screen,
+    has_shown_text: bool,
 }
 
 /// It outlives each monitor, because a power cut brings a new one.
@@ -91,6 +101,28 @@ impl Machine {
         self.keys = Poll::new();
         self.halt.iter_mut().for_each(|halt| *halt = HaltWatch::new());
         self.screen.iter_mut().for_each(ScreenLog::reset);
+    }
+
+    /// `None` until QEMU has built the machine.
+    pub(crate) fn monitor(&mut self) -> Option<&mut Monitor> {
+        self.monitor.as_mut().filter(|monitor| monitor.has_started())
+    }
+
+    /// Starts a machine that was stopped.
+    pub(crate) fn go_on(&mut self) {
+        self.monitor.iter_mut().for_each(|monitor| monitor.ask("", "cont", json!({})));
+    }
+
+    pub(crate) fn history(&self) -> MachineHistory {
+        let screen = self.screen.as_ref().map(ScreenLog::logged).unwrap_or_default();
+        MachineHistory { events: self.events.clone(), screen, has_shown_text: self.has_watched(Log::Screen) }
+    }
+
+    pub(crate) fn recall(&mut self, MachineHistory { events, screen, has_shown_text }: MachineHistory) {
+        self.events = events;
+        if let Some(log) = &mut self.screen {
+            log.recall(screen, has_shown_text);
+        }
     }
 
     pub(crate) fn is_monitored(&self) -> bool {

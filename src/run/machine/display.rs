@@ -62,6 +62,16 @@ impl ScreenLog {
             (Display::Unknown(Instant::now()), Screen::default(), Screen::default());
     }
 
+    /// The screen whose text is in the log already.
+    pub(super) fn logged(&self) -> Screen {
+        self.logged.clone()
+    }
+
+    /// For a resumed machine, whose log begins with that of the one that was saved.
+    pub(super) fn recall(&mut self, logged: Screen, has_shown_text: bool) {
+        (self.seen, self.logged, self.has_shown_text) = (logged.clone(), logged, has_shown_text);
+    }
+
     /// `process` is the folder in `/proc` of QEMU, or of something that has started it.
     pub(super) fn look(&mut self, process: &Path, monitor: Option<&mut Monitor>) -> io::Result<()> {
         let is_built = monitor.as_ref().map(|monitor| monitor.has_started());

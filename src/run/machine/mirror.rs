@@ -21,7 +21,7 @@ pub(super) struct Mirror {
     /// Where this boot's part of the file begins.
     start: u64,
     copied: u64,
-    /// How much of the copy comes from before the last power cut.
+    /// How much of the copy comes from before the last power cut, or from a checkpoint.
     kept: u64,
 }
 
@@ -90,12 +90,16 @@ impl Mirror {
         if self.source.is_file() {
             File::create(&self.source).cannot("write", &self.source)?;
             (self.earlier, self.start, self.copied) = (None, 0, 0);
-            self.kept = self.copy.metadata().map_or(0, |copy| copy.len());
+            self.keep_the_copy();
         }
         Ok(())
     }
 
-    /// The recipe's own checks must see the boots before a power cut too.
+    pub(super) fn keep_the_copy(&mut self) {
+        self.kept = self.copy.metadata().map_or(0, |copy| copy.len());
+    }
+
+    /// The recipe's own checks must see what came before a power cut or a checkpoint too.
     pub(super) fn hand_back(self) -> Result<()> {
         if self.kept > 0 && self.source.is_file() {
             fs::copy(&self.copy, &self.source).cannot("write", &self.source)?;

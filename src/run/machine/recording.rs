@@ -133,6 +133,16 @@ impl Recording {
         Ok(())
     }
 
+    /// For copies that begin with what a checkpoint has saved.
+    pub(crate) fn keep_what_is_there(&mut self) {
+        self.mirrors.iter_mut().for_each(Mirror::keep_the_copy);
+    }
+
+    /// The log that has QEMU's own messages.
+    pub(crate) fn messages(&self) -> PathBuf {
+        self.folder.join(if self.relays.len() > 1 { STDERR_LOG } else { STDOUT_LOG })
+    }
+
     /// Between a QEMU whose power was cut and the next.
     pub(crate) fn mark_power_cut(&mut self) -> Result<()> {
         self.drain();

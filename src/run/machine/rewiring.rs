@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::Scene;
 use super::sources::{LogSources, source_of};
-use crate::markers::Log;
+use crate::markers::{Log, MarkerSet};
 use crate::qemu::{self, Access, GuestConsole, Sink, Usage, edits};
 use crate::registry::LogSource;
 use crate::run::test::{MarkerRole, consoles};
@@ -46,6 +46,12 @@ impl Wiring {
                     .remedy("name each disk as one plain image file in the project, with -drive or -hda"));
             }
         }
+        if has_snapshots
+            && role == MarkerRole::ReplacesChecks
+            && scene.set.is_some_and(MarkerSet::has_checkpoint)
+        {
+            wiring.write_to_own_disks(scene, directory);
+        }
         // A temporary disk is the recipe's own on any host, unless the recipe keeps the guest's writes from it.
         let owns_temporaries =
             scene.view.isolation.has_namespaces() || (!scene.is_debugged() && !has_snapshots);
@@ -68,6 +74,25 @@ impl Wiring {
     fn edit(&mut self, arguments: Vec<String>) {
         if arguments != self.arguments {
             (self.usage, self.arguments) = (qemu::usage(&arguments), arguments);
+        }
+    }
+
+    /// A checkpoint cannot save the hidden disk of `snapshot`. The test's own copy of the image does the same job,
+    /// where QEMU can open that for writing.
+    fn write_to_own_disks(&mut self, scene: &Scene<'_>, directory: &Path) {
+        let before = self.arguments.clone();
+        self.edit(edits::without_snapshots(&before));
+        let place = |name: &str| resolved(&directory.join(name));
+        let can_be_opened = |name: &str| {
+            rustix::fs::access(place(name), rustix::fs::Access::WRITE_OK).is_ok()
+                && place(name).metadata().is_ok_and(|disk| !disk.permissions().readonly())
+                && self.usage.files.iter().filter(|(file, _)| place(&file.path) == place(name)).count() == 1
+        };
+        let mut disks = self.usage.files.iter().filter(|(_, access)| *access == Access::ReadWrite);
+        let are_own =
+            disks.all(|(disk, _)| scene.view.is_private(&place(&disk.path)) && can_be_opened(&disk.path));
+        if !are_own || self.may_write_elsewhere(directory) {
+            self.edit(before);
         }
     }
 

@@ -85,6 +85,11 @@ impl Restart {
         }
     }
 
+    /// Whether no one else decides when the machine runs.
+    pub(crate) fn is_held(self) -> bool {
+        self.is_held
+    }
+
     pub(crate) fn connect(
         self,
         machine: &mut Machine,

@@ -32,11 +32,12 @@ impl Scene<'_> {
         self.task.job.proof().is_some() && self.set.is_some_and(|set| set.power_cycles() > 0)
     }
 
-    /// The logs besides the serial ports that the markers read. Each costs time, so no other is recorded.
+    /// The logs besides the serial ports that the markers read. Each costs time, so no other is recorded,
+    /// unless a checkpoint may be shared with markers that do read it.
     pub(crate) fn other_logs(&self) -> Vec<Log> {
         [Log::Screen, Log::Machine]
             .into_iter()
-            .filter(|log| self.set.is_some_and(|set| set.reads(*log)))
+            .filter(|log| self.set.is_some_and(|set| set.reads(*log) || set.has_checkpoint()))
             .collect()
     }
     /// Seconds after which the recipe's own `timeout` ends a proof's QEMU.

@@ -34,6 +34,14 @@ impl LogSources {
         self.own.get(&Log::Kernel)
     }
 
+    /// Those that are files, as the launch names them.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
+        self.own.values().filter_map(|source| match source {
+            LogSource::File(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
     /// Gives a console a log, unless it has one. Says whether there was one to give.
     pub(super) fn add(&mut self, kind: ConsoleKind, source: LogSource) -> bool {
         let is_a_stream = !matches!(source, LogSource::File(_));

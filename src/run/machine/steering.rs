@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::control::Machine;
 use super::keyboard::Keyboard;
 use crate::host::process::family;
-use crate::markers::{Cue, Log, Logs, MarkerSet, TIMED_OUT, Watcher};
+use crate::markers::{Cue, Log, Logs, MarkerSet, StepsMet, TIMED_OUT, Watcher};
 use crate::run::record::Ending;
 use crate::run::test::Task;
 use crate::support::error::Result;
@@ -30,6 +30,8 @@ pub(crate) fn stop_after(task: &Task, set: &MarkerSet) -> Option<f64> {
 pub(crate) enum Order {
     End(Ending),
     CutPower,
+    /// The machine may be saved now.
+    Checkpoint,
 }
 
 pub(crate) struct Steering<'a> {
@@ -81,6 +83,15 @@ impl<'a> Steering<'a> {
         Ok(steering)
     }
 
+    pub(crate) fn steps_met(&self) -> StepsMet {
+        self.watcher.steps_met()
+    }
+
+    /// For a machine that goes on from its checkpoint.
+    pub(crate) fn resume(&mut self, steps: &StepsMet) -> Result<()> {
+        self.watcher.resume(steps)
+    }
+
     fn period(&self) -> f64 {
         if self.set.drives() || self.stop_after.is_some() { 0.0 } else { IDLE_PERIOD }
     }
@@ -100,8 +111,8 @@ impl<'a> Steering<'a> {
                 }
             }
         }
-        if self.drive(machine) {
-            return Ok(Some(Order::CutPower));
+        if let Some(order) = self.drive(machine) {
+            return Ok(Some(order));
         }
         if self.is_complete && self.inputs.is_empty() && !machine.is_typing() {
             self.end = self.end.or(self.stop_after.map(|seconds| (now + seconds, Ending::StoppedEarly)));
@@ -118,17 +129,18 @@ impl<'a> Steering<'a> {
         Ok((!is_silent || self.task.setup.policy.records).then_some(Order::End(ending)))
     }
 
-    /// Gives the guest its next inputs, each once the one before is typed. Says whether the power must go now.
-    fn drive(&mut self, machine: &mut Machine) -> bool {
+    /// Gives the guest its next inputs, each once the one before is typed. Returns what must be done between two.
+    fn drive(&mut self, machine: &mut Machine) -> Option<Order> {
         while !machine.is_typing() && self.keyboard.as_mut().is_none_or(Keyboard::flush) {
             match self.inputs.pop_front() {
                 Some(Cue::Send(text)) => self.keyboard.iter_mut().for_each(|keyboard| keyboard.queue(&text)),
                 Some(Cue::Keys(chords)) => machine.press(chords),
-                Some(Cue::PowerCycle) => return true,
+                Some(Cue::PowerCycle) => return Some(Order::CutPower),
+                Some(Cue::Checkpoint) => return Some(Order::Checkpoint),
                 Some(Cue::Complete | Cue::Doomed | Cue::Refuted | Cue::Late) | None => break,
             }
         }
-        false
+        None
     }
 
     fn has_settled(&mut self, machine: &Machine, process: &Path) -> bool {

@@ -55,6 +55,22 @@ pub(crate) struct Boot {
     pub(crate) reuse_key: Option<String>,
     /// The number under which the test's folder holds its manifest.
     pub(crate) saved_as: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) checkpoint: Option<Passage>,
+}
+
+/// How a boot has passed its set's checkpoint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "passage", rename_all = "kebab-case")]
+pub(crate) enum Passage {
+    /// It started cold, and was saved there.
+    Saved,
+    /// It started from the checkpoint that is filed under this key.
+    Resumed { key: String },
+    /// It started cold, and could not be saved or resumed.
+    Cold { reason: String },
+    /// Saving or loading has cost it its run, which is made again cold.
+    Spoilt { reason: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -71,6 +87,10 @@ pub(crate) enum Miss {
 }
 
 impl Boot {
+    pub(crate) fn is_resumed(&self) -> bool {
+        matches!(self.checkpoint, Some(Passage::Resumed { .. }))
+    }
+
     /// Each file that it has left, with the name that such a file has.
     pub(crate) fn files_mut(&mut self) -> Vec<(String, &mut PathBuf)> {
         let logs = self.logs.iter_mut().map(|(log, path)| (format!("{log}.log"), path));

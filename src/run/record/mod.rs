@@ -6,6 +6,6 @@ mod mishap;
 mod need;
 
 pub(crate) use attempt::{Moment, OUTPUT_LOG, REPORT_FILE, Record};
-pub(crate) use boot::{Boot, Ending, Miss, Program};
+pub(crate) use boot::{Boot, Ending, Miss, Passage, Program};
 pub(crate) use mishap::{Interruption, Mishap};
 pub(crate) use need::HostNeed;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::key::command_digest;
 use super::saved::Saved;
@@ -18,7 +18,7 @@ use crate::run::machine::recording::{STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::stand_in::protocol::Launching;
 use crate::run::record::{Boot, Ending, Miss};
-use crate::support::error::{Context, Error, Result};
+use crate::support::error::{Context, Result};
 use crate::support::files;
 use crate::support::folders::{create_folder, duplicate, has_large_holes, remove};
 
@@ -108,7 +108,7 @@ fn obstacles(scene: &Scene<'_>, launching: &Launching, usage: &Usage) -> Vec<Str
 }
 
 /// The first thing in which the `new` boot would differ from the saved one.
-fn miss(store: &BootStore, saved: &Saved, new: &Saved, names: &PathAliases) -> Option<Miss> {
+pub(super) fn miss(store: &BootStore, saved: &Saved, new: &Saved, names: &PathAliases) -> Option<Miss> {
     let input = |name: &String| Miss::Input { name: name.trim_start_matches("{project}/").to_owned() };
     if saved.command != new.command {
         return Some(Miss::Command);
@@ -120,6 +120,15 @@ fn miss(store: &BootStore, saved: &Saved, new: &Saved, names: &PathAliases) -> O
     changed.or_else(|| Some(traced()?.0)).map(input).or(is_other_environment.then_some(Miss::Environment))
 }
 
+pub(super) fn put_back(kept: &Path, place: &Path) -> Result<()> {
+    if has_large_holes(&fs::metadata(kept).cannot("read", kept)?) {
+        return duplicate(kept, place);
+    }
+    // In place, as QEMU wrote it, because the recipe may have the file open.
+    let copy = File::open(kept).and_then(|mut kept| io::copy(&mut kept, &mut File::create(place)?));
+    copy.map(drop).cannot("write", place)
+}
+
 /// Puts the boot's files in place, and its logs into `folder`. Returns its stdout and stderr.
 fn restore(
     store: &BootStore,
@@ -128,24 +137,13 @@ fn restore(
     folder: &Path,
     number: usize,
 ) -> Result<Vec<OwnedFd>> {
-    let kept = |digest: &String| {
-        let holder = store.stores().into_iter().find(|holder| holder.has(digest, &store.digests));
-        holder.map(|holder| holder.file(digest)).ok_or_else(|| Error::new("a saved file is damaged"))
-    };
     let [outputs, logs] = [&saved.outputs, &saved.logs].map(|files| {
-        files.iter().map(|(name, digest)| Ok((name, kept(digest)?))).collect::<Result<Vec<_>>>()
+        files.iter().map(|(name, digest)| Ok((name, store.kept(digest)?))).collect::<Result<Vec<_>>>()
     });
     let (outputs, logs) = (outputs?, logs?);
     saved.write(&store.last_boot(number))?;
     for (name, kept) in outputs {
-        let place = PathBuf::from(names.real(name));
-        if has_large_holes(&fs::metadata(&kept).cannot("read", &kept)?) {
-            duplicate(&kept, &place)?;
-        } else {
-            // In place, as QEMU wrote it, because the recipe may have the file open.
-            let copy = File::open(&kept).and_then(|mut kept| io::copy(&mut kept, &mut File::create(&place)?));
-            copy.cannot("write", &place)?;
-        }
+        put_back(&kept, Path::new(&names.real(name)))?;
     }
     create_folder(folder)?;
     for (name, kept) in logs {

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::digests::Digests;
 use super::trace::PathAliases;
 use crate::host::process::family;
+use crate::markers::{Log, MarkerSet};
 use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::stand_in::protocol::Launching;
 use crate::run::machine::{Scene, steering};
@@ -48,6 +49,26 @@ fn callers(digests: &Digests, room: &Path, launching: &Launching) -> String {
     Vec::from_iter(facts).join(" ")
 }
 
+/// The same for the part of a boot above its checkpoint, which belongs to no one test.
+pub(super) fn checkpoint_digest(
+    scene: &Scene<'_>,
+    digests: &Digests,
+    launching: &Launching,
+    (wiring, as_one): (&Wiring, bool),
+    names: &PathAliases,
+) -> String {
+    let names_the_screen = scene.set.is_some_and(|set| set.names(Log::Screen));
+    let logs = format!("{:?}", (&wiring.logs, as_one, names_the_screen));
+    let key = ReuseKey {
+        // Each test that resumes has the shared part counted against its own timeout. Only `within` is past by then.
+        limits: format!("{:?}", scene.task.setup.policy.timeout_scale),
+        steering: scene.set.and_then(MarkerSet::shared_part).map(|shared| (None, shared)),
+        target: "",
+        ..ReuseKey::of(scene, digests, launching, logs)
+    };
+    key.digest(names)
+}
+
 #[derive(Default, Serialize)]
 struct ReuseKey<'a> {
     argv: Vec<String>,
@@ -61,12 +82,13 @@ struct ReuseKey<'a> {
     limits: String,
     /// The set that types into the boot or cuts it short. Such a boot serves no other.
     steering: Option<(Option<f64>, String)>,
-    /// This version, the test, and the programs that its stand-ins lead to.
+    target: &'a str,
+    /// This version, and the programs that its stand-ins lead to.
     context: String,
 }
 
 impl<'a> ReuseKey<'a> {
-    fn of(scene: &Scene<'_>, digests: &Digests, launching: &'a Launching, logs: String) -> Self {
+    fn of(scene: &Scene<'a>, digests: &Digests, launching: &'a Launching, logs: String) -> Self {
         let task = scene.task;
         let steering = scene.set.map(|set| (steering::stop_after(task, set), set));
         let steering = steering.filter(|(stop_after, set)| stop_after.is_some() || set.drives());
@@ -82,7 +104,8 @@ impl<'a> ReuseKey<'a> {
             logs: format!("{logs} {:?}", scene.other_logs()).replace(&*scene.room.to_string_lossy(), ""),
             limits: format!("{:?}", (timeouts, task.setup.policy.timeout_scale, task.setup.max_log_bytes)),
             steering: steering.map(|(stop_after, set)| (stop_after, set.canonical())),
-            context: format!("{:?}", (env!("CARGO_PKG_VERSION"), &task.job.target, is_replaced, programs)),
+            target: &task.job.target,
+            context: format!("{:?}", (env!("CARGO_PKG_VERSION"), is_replaced, programs)),
         }
     }
 
@@ -109,7 +132,7 @@ mod tests {
     fn the_key_follows_everything_that_shapes_a_boot_but_not_the_checkouts_path() {
         let plain = digest("/one", |_| {});
         assert_eq!(digest("/other", |_| {}), plain);
-        let changes: [fn(&mut ReuseKey<'_>); 9] = [
+        let changes: [fn(&mut ReuseKey<'_>); 10] = [
             |key| key.argv.push("-S".into()),
             |key| key.argv = vec![key.argv.join(" ")],
             |key| key.shown.push('x'),
@@ -118,6 +141,7 @@ mod tests {
             |key| key.logs.push('x'),
             |key| key.limits.push('x'),
             |key| key.steering = Some((None, String::new())),
+            |key| key.target = "other",
             |key| key.context.push('x'),
         ];
         let digests = std::collections::BTreeSet::from_iter(changes.map(|change| digest("/one", change)));

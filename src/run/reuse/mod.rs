@@ -1,5 +1,6 @@
 //! Saved boots, and what decides whether one may stand for a new boot.
 
+mod checkpoints;
 mod decide;
 mod digests;
 mod key;
@@ -9,9 +10,10 @@ mod store;
 mod stores;
 mod trace;
 
+pub(crate) use checkpoints::{CheckpointSlot, RestoredCheckpoint};
 pub(crate) use decide::{ReuseDecision, consider, named_inputs};
 pub(crate) use digests::Digests;
 pub(crate) use saving::Saving;
 pub(crate) use store::Store;
-pub(crate) use stores::{BootStore, Reuse};
+pub(crate) use stores::{BootStore, CheckpointTerms, Reuse};
 pub(crate) use trace::PathAliases;

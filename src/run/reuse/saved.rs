@@ -7,6 +7,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::trace::PathState;
+use crate::markers::StepsMet;
+use crate::run::machine::control::MachineHistory;
 use crate::run::record::{Boot, Moment};
 use crate::support::error::{Context, Result};
 use crate::support::files;
@@ -15,7 +17,7 @@ use crate::support::folders::remove;
 /// In a job's folder: the manifest of its last boot, whatever the verdict was.
 pub(crate) const LAST_BOOT: &str = "last-boot";
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Saved {
     pub(super) key: String,
     /// The digests that the key is made of, which tell why another differs.
@@ -32,11 +34,28 @@ pub(super) struct Saved {
     pub(super) boot: Boot,
     /// When a verdict first vouched for it.
     pub(super) passed_at: Option<Moment>,
+    /// Only a checkpoint has one.
+    pub(super) machine: Option<SavedMachine>,
+    /// Why the checkpoint that was saved for these inputs did not load.
+    pub(super) refusal: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct SavedMachine {
+    /// The digest of what QEMU has written of its memory and its devices.
+    pub(super) state: String,
+    pub(super) steps: StepsMet,
+    pub(super) history: MachineHistory,
+    /// How long the boot took to get there, less its wait for a processor.
+    pub(super) seconds: f64,
 }
 
 impl Saved {
     pub(super) fn files(&self) -> impl Iterator<Item = &String> {
-        self.outputs.values().chain(self.logs.values())
+        self.outputs
+            .values()
+            .chain(self.logs.values())
+            .chain(self.machine.iter().map(|machine| &machine.state))
     }
 
     /// Two passes of one launch have one name if they met the same files.

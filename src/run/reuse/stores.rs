@@ -1,13 +1,15 @@
 //! The places where one test's boots are saved and looked for, and what its verdict does to them.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::digests::Digests;
 use super::saved::{LAST_BOOT, Saved};
 use super::store::Store;
-use crate::run::record::Boot;
+use crate::run::record::{Boot, Moment, Passage};
 use crate::support::clock::now;
-use crate::support::error::Result;
+use crate::support::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reuse {
@@ -20,7 +22,18 @@ pub(crate) enum Reuse {
     PassesOrLast,
 }
 
+/// How a test takes part in a checkpoint.
+#[derive(Clone)]
+pub(crate) struct CheckpointTerms {
+    /// One that was saved earlier is not resumed.
+    pub(crate) since: Moment,
+    /// The lock that keeps the tests with the same checkpoint from starting, if this one has it.
+    pub(crate) lead: Option<Rc<File>>,
+}
+
 pub(crate) struct BootStore {
+    /// `None` for a test that boots cold, and saves no checkpoint.
+    pub(crate) checkpoints: Option<CheckpointTerms>,
     pub(crate) reuse: Reuse,
     pub(crate) digests: Digests,
     job_folder: PathBuf,
@@ -37,6 +50,7 @@ impl BootStore {
     ) -> Result<Self> {
         let (own, cache) = (Store::open(work_folder)?, cache.map(Store::open).transpose()?);
         Ok(Self {
+            checkpoints: None,
             reuse,
             digests: Digests::in_folder(work_folder),
             job_folder: job_folder.to_owned(),
@@ -54,17 +68,37 @@ impl BootStore {
         self.job_folder.join(format!("{LAST_BOOT}-{number}"))
     }
 
+    /// Once the checkpoint is saved, or nothing is gained by waiting for this test.
+    pub(crate) fn let_the_others_start(&self) {
+        // The lock goes with the attempt in any case.
+        self.checkpoints.iter().flat_map(|terms| &terms.lead).for_each(|lock| _ = lock.unlock());
+    }
+
+    /// A whole file with this digest.
+    pub(super) fn kept(&self, digest: &str) -> Result<PathBuf> {
+        let holder = self.stores().into_iter().find(|holder| holder.has(digest, &self.digests));
+        holder.map(|holder| holder.file(digest)).ok_or_else(|| Error::new("a saved file is damaged"))
+    }
+
+    /// What is filed under this key, and has not been voided by a failure.
+    pub(super) fn passes(&self, key: &str) -> impl Iterator<Item = Saved> {
+        let failed_at = self.stores().iter().filter_map(|store| store.failed_at(key)).max();
+        let passes = self.stores().into_iter().flat_map(move |store| store.passes(key));
+        passes.filter(move |saved| saved.passed_at > failed_at)
+    }
+
+    pub(super) fn add_pass(&self, saved: &Saved) -> Result<()> {
+        let stores = self.stores();
+        stores.iter().try_for_each(|store| store.add_pass(saved, &stores, &self.digests))
+    }
+
     /// The saved boots that may stand for a launch with this key, if their files still hold.
     pub(super) fn candidates(&self, key: &str, number: usize) -> impl Iterator<Item = Saved> {
-        let failed_at = self.stores().iter().filter_map(|store| store.failed_at(key)).max();
-        let stores =
-            self.stores().into_iter().filter(|_| matches!(self.reuse, Reuse::Passes | Reuse::PassesOrLast));
-        let passes =
-            stores.flat_map(move |store| store.passes(key)).filter(move |saved| saved.passed_at > failed_at);
+        let passes = matches!(self.reuse, Reuse::Passes | Reuse::PassesOrLast).then(|| self.passes(key));
         let last =
             (self.reuse == Reuse::PassesOrLast).then(|| Saved::read(&self.last_boot(number))).flatten();
         let last = last.filter(|last| last.key == key).map(|last| Saved { passed_at: None, ..last });
-        last.into_iter().chain(passes)
+        last.into_iter().chain(passes.into_iter().flatten())
     }
 
     pub(super) fn has_failed(&self, key: &str) -> bool {
@@ -76,8 +110,17 @@ impl BootStore {
         for number in boots.iter().filter_map(|boot| boot.saved_as) {
             let Some(mut saved) = Saved::read(&self.last_boot(number)) else { continue };
             saved.passed_at.get_or_insert_with(now);
-            let stores = self.stores();
-            stores.iter().try_for_each(|store| store.add_pass(&saved, &stores, &self.digests))?;
+            self.add_pass(&saved)?;
+        }
+        Ok(())
+    }
+
+    /// For the boots of a test that has failed after resuming, and then passed cold.
+    pub(crate) fn drop_checkpoints(&self, boots: &[Boot]) -> Result<()> {
+        for boot in boots {
+            if let Some(Passage::Resumed { key }) = &boot.checkpoint {
+                self.stores().iter().try_for_each(|store| store.add_failure(key))?;
+            }
         }
         Ok(())
     }

@@ -76,6 +76,7 @@ fn plain_file(path: &Path) -> Option<Stamp> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).as_ref().map(Stamp::new)
 }
 
+#[derive(Clone)]
 pub(crate) struct Trace {
     digests: Digests,
     pub(crate) names: PathAliases,
@@ -85,6 +86,7 @@ pub(crate) struct Trace {
     /// Of each plain file among those, to tell whether it changed during the boot.
     stamps: BTreeMap<PathBuf, Option<Stamp>>,
     written: BTreeSet<PathBuf>,
+    written_among_ours: BTreeSet<PathBuf>,
     programs_run: usize,
     /// Why the trace is not whole.
     gap: Option<String>,
@@ -106,9 +108,26 @@ impl Trace {
             before: BTreeMap::new(),
             stamps: BTreeMap::new(),
             written: BTreeSet::new(),
+            written_among_ours: BTreeSet::new(),
             programs_run: 0,
             gap: None,
         }
+    }
+
+    /// For a boot that goes on from another, whose `inputs` still hold.
+    pub(super) fn begin_with(&mut self, inputs: &BTreeMap<String, PathState>) {
+        for (name, state) in inputs {
+            let path = PathBuf::from(self.names.real(name));
+            self.stamps.insert(path.clone(), plain_file(&path));
+            self.before.insert(path, state.clone());
+        }
+    }
+
+    /// All that the boot may have written so far. Of our own folders, only that of the test's `temporaries` counts.
+    pub(super) fn written(&self, temporaries: &Path) -> impl Iterator<Item = &PathBuf> {
+        self.written
+            .iter()
+            .chain(self.written_among_ours.iter().filter(move |path| path.starts_with(temporaries)))
     }
 
     pub(crate) fn give_up(&mut self, reason: &str) {
@@ -136,11 +155,11 @@ impl Trace {
         let is_the_kernels = ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
             && !path.starts_with("/dev/shm")
             && path != Path::new("/dev/kvm");
-        if self.gap.is_some()
-            || is_on_the_way
-            || is_the_kernels
-            || self.ours.iter().any(|ours| path.starts_with(ours))
-        {
+        let is_ours = self.ours.iter().any(|ours| path.starts_with(ours));
+        if is_ours && matches!(purpose, Use::Update | Use::Overwrite) {
+            self.written_among_ours.insert(path.clone());
+        }
+        if self.gap.is_some() || is_on_the_way || is_the_kernels || is_ours {
             return;
         }
         if self.before.len() + self.written.len() > MOST_FILES {
@@ -167,7 +186,7 @@ impl Trace {
         if let Some(gap) = self.gap.take() {
             return Err(gap);
         }
-        if self.before.is_empty() {
+        if self.before.is_empty() || self.programs_run == 0 {
             return Err("this host does not let its files be traced".into());
         }
         let mut read = self.stamps.iter().filter(|(path, _)| !self.written.contains(*path));

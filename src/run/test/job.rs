@@ -44,6 +44,9 @@ pub(crate) struct Policy {
     /// `record` is watching the boot, which therefore ends once the guest has gone quiet.
     #[arg(skip)]
     pub(crate) records: bool,
+    /// `exec` or `record` wants a guest that really runs, though it may go on from a checkpoint.
+    #[arg(skip)]
+    pub(crate) asks: bool,
 }
 
 fn not_negative(text: &str) -> Result<f64, &'static str> {

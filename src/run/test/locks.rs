@@ -1,10 +1,11 @@
 //! Lock files. The kernel drops each with its holder, however that ends.
 //!
-//! They are taken in this order: tree, work folder, job, segment, processors, turn, then the host's by name.
+//! They are taken in this order: tree, work folder, job, segment, lead, processors, turn, then the host's by name.
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
 use super::job::{Setup, Task};
@@ -99,6 +100,17 @@ pub(crate) fn processors(graph: &Graph, setup: &Setup, wanted: usize) -> Result<
             return Ok(taken);
         }
         std::thread::sleep(PAUSE);
+    }
+}
+
+/// The lock of this name if no one has it. Otherwise `None`, once its holder has let it go.
+pub(crate) fn lead(graph: &Graph, name: &str) -> Result<Option<Rc<File>>> {
+    // Two names that share a file only wait for each other, and the files stay few.
+    let path = graph.folder().join(format!("lead-{}.lock", &files::sha256(name)[..3]));
+    let file = open(&path)?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => file.lock_shared().map(|()| None).cannot("lock", &path),
+        other => other.map(|()| Some(file.into())).cannot("lock", &path),
     }
 }
 

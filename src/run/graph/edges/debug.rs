@@ -40,7 +40,15 @@ pub(super) fn keep(task: &Task) -> Result<()> {
     keeper::keep(
         task,
         1,
-        &AttemptPlan { placement, is_alone: true, foundation, expected, reuse: Reuse::Off, gdb_port },
+        &AttemptPlan {
+            placement,
+            is_alone: true,
+            foundation,
+            expected,
+            reuse: Reuse::Off,
+            checkpoints: None,
+            gdb_port,
+        },
     )
 }
 

@@ -1,6 +1,7 @@
 //! How many attempts a test gets.
 
 use crate::run::judge::{Attempt, Fault, Verdict};
+use crate::run::record::Boot;
 use crate::run::test::Task;
 use crate::support::error::Result;
 
@@ -19,6 +20,8 @@ pub(super) fn attempts(
             _ if attempt.fault.as_ref().is_some_and(Fault::is_of_a_build) => false,
             Some(times) => number < times,
             None if attempt.verdict == Verdict::Passed => false,
+            // The next attempt boots cold.
+            None if attempt.record.boots.iter().any(Boot::is_resumed) => true,
             // In the real tree a retry would boot whatever a failed build has left there.
             None if task.job.alone && attempt.record.boots.is_empty() => false,
             None => {

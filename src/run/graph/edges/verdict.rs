@@ -56,6 +56,9 @@ fn settle_saved_boots(task: &Task, outcome: &Outcome) -> Result<()> {
     let cache = task.setup.policy.cache.as_deref();
     let store = BootStore::open(Reuse::Off, &task.graph.work_folder(), &task.file(""), cache)?;
     for attempt in &outcome.attempts {
+        if outcome.verdict == Verdict::Flaky {
+            store.drop_checkpoints(&attempt.record.boots)?;
+        }
         match attempt.verdict {
             Verdict::Passed if outcome.verdict == Verdict::Passed => {
                 store.enter_pass(&attempt.record.boots)?
