@@ -3,18 +3,17 @@
 //! Nothing here waits, because QEMU may itself be waiting for its tracer, which is the caller.
 
 use std::collections::BTreeMap;
-use std::io::{self, IoSlice, Read, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, Read, Write};
 use std::ops::Range;
 use std::os::fd::{BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
-use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use serde_json::{Value, json};
 
 use super::arguments::{has_option, option_name, options};
 use super::survey::usage;
 use super::usage::ConsoleOrigin;
+use crate::host::descriptors;
 
 /// A guest in a reboot loop has events without end.
 const MOST_EVENTS: usize = 1000;
@@ -121,11 +120,7 @@ impl Monitor {
     /// Gives QEMU a descriptor, which a later command can use by this name.
     pub(crate) fn hand_over(&mut self, name: &str, descriptor: BorrowedFd<'_>) -> io::Result<()> {
         let line = json!({ "execute": "getfd", "arguments": { "fdname": name }, "id": name }).to_string();
-        let (mut space, descriptors) =
-            ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [descriptor]);
-        let mut beside = SendAncillaryBuffer::new(&mut space);
-        beside.push(SendAncillaryMessage::ScmRights(&descriptors));
-        let sent = sendmsg(&self.socket, &[IoSlice::new(line.as_bytes())], &mut beside, SendFlags::NOSIGNAL)?;
+        let sent = descriptors::send(&self.socket, line.as_bytes(), &[descriptor])?;
         self.socket.write_all(&line.as_bytes()[sent..])
     }
 

@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
+use nix::unistd::{AccessFlags, access};
+
 use super::Scene;
 use super::sources::{LogSources, source_of};
 use crate::markers::{Log, MarkerSet};
@@ -84,7 +86,7 @@ impl Wiring {
         self.edit(edits::without_snapshots(&before));
         let place = |name: &str| resolved(&directory.join(name));
         let can_be_opened = |name: &str| {
-            rustix::fs::access(place(name), rustix::fs::Access::WRITE_OK).is_ok()
+            access(&place(name), AccessFlags::W_OK).is_ok()
                 && place(name).metadata().is_ok_and(|disk| !disk.permissions().readonly())
                 && self.usage.files.iter().filter(|(file, _)| place(&file.path) == place(name)).count() == 1
         };
