@@ -8,7 +8,7 @@ use crate::registry;
 use crate::run::graph::{self, edges};
 use crate::run::judge::Judge;
 use crate::run::record::Record;
-use crate::run::test::{Graph, Policy, Task};
+use crate::run::test::{Graph, Policy, Test};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::text::printable;
 
@@ -49,12 +49,12 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     graph.create()?;
     let setup = graph::setup(&project, &plan, 1, Policy::default(), false)?;
     graph::install_alone(&project, &plan, &graph, &setup, &target)?;
-    let task = Task::load(&graph, &Graph::slug(&target))?;
+    let test = Test::load(&graph, &Graph::slug(&target))?;
     // Once the machine has started, what became of it is the user's doing.
     let is_failure =
         |record: &Record| record.mishap.is_some() || record.boots.iter().all(|boot| !boot.started);
-    let Some(record) = edges::debug(&task)?.filter(is_failure) else { return Ok(Exit::Passed) };
-    let criteria = task.criteria();
+    let Some(record) = edges::debug(&test)?.filter(is_failure) else { return Ok(Exit::Passed) };
+    let criteria = test.criteria();
     let attempt = Judge { criteria: &criteria, set: None, matching: &setup.matching }.attempt(record);
     let Some(diagnosis) = Diagnosis::of(&criteria, &attempt) else { return Ok(Exit::Passed) };
     let detail = String::from_iter(diagnosis.detail().iter().map(|line| format!("\n  {}", printable(line))));

@@ -96,7 +96,7 @@ fn named_by_scripts(project: &Project) -> BTreeMap<String, String> {
     let Ok(plan) = Plan::new(project, derive::current(project).ok(), &[]) else { return BTreeMap::new() };
     let tests = plan.tests.iter().rev().filter(|(test, _)| plan.delegated.contains_key(*test));
     let named = tests
-        .flat_map(|(name, test)| test.habits.emulators.iter().map(move |word| (word.clone(), name.clone())));
+        .flat_map(|(name, test)| test.hints.emulators.iter().map(move |word| (word.clone(), name.clone())));
     named
         .filter(|(word, _)| {
             word.starts_with("qemu-system-") && !word.contains(['$', '{', '%']) && !word.ends_with('-')

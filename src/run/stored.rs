@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::judge::{Outcome, Verdict};
 use super::record::{Moment, Record};
-use super::test::{Graph, Task};
+use super::test::{Graph, Test};
 use crate::markers::Log;
 use crate::support::clock::now;
 use crate::support::error::Result;
@@ -35,12 +35,12 @@ impl StoredOutcome {
         read_json(&graph.job_folder(&Graph::slug(target)).join(FILE)).ok()
     }
 
-    pub(crate) fn file(task: &Task) -> PathBuf {
-        task.file(FILE)
+    pub(crate) fn file(test: &Test) -> PathBuf {
+        test.file(FILE)
     }
 
-    pub(crate) fn save(&self, task: &Task) -> Result<()> {
-        write_json_afresh(&Self::file(task), self)
+    pub(crate) fn save(&self, test: &Test) -> Result<()> {
+        write_json_afresh(&Self::file(test), self)
     }
 }
 

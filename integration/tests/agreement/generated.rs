@@ -1,4 +1,5 @@
-//! Random projects, edited between runs and killed during them. `BOOTPROOF_SEEDS=100..900` tries other seeds.
+//! Random projects, edited between runs and killed during them. `BOOTPROOF_SEEDS=100..900` tries other seeds,
+//! and `BOOTPROOF_ROUNDS` sets the number of runs in each project.
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -194,7 +195,7 @@ fn try_seed(seed: u64, host: Host) -> Option<String> {
     project.mock_qemu().write("sub.mk", SUB_MAKEFILE).write_script("boot.sh", SCRIPT);
     USERS_OWN[1..].iter().for_each(|name| _ = project.write(name, "ok\n"));
     project.tool("sh", &["-c", "ln -s shelf linked && ln -s ../disk shelf/disk"]).passes();
-    for _ in 0..ROUNDS {
+    for _ in 0..std::env::var("BOOTPROOF_ROUNDS").map_or(ROUNDS, |rounds| rounds.parse().unwrap()) {
         let one = [generator.one_of(&TESTS)];
         let (goals, words): (&[&str], &[&str]) = match generator.random.u8(..6) {
             0..=2 => (&TESTS, &[]),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::clues::{Clues, OUTWARD_WORDS};
 use super::lists::is_plain_list_recipe;
+use super::mentions::{Mentions, OUTWARD_WORDS};
 use super::steps::{BuildStep, Walk, Walker};
 use crate::derive::Derivation;
 use crate::derive::skip::NOTHING_CHECKS;
@@ -164,9 +164,9 @@ fn reaches_out(walk: &Walk) -> bool {
         || walk.goal().is_some_and(|goal| has_word(&goal.name, &CLEANING_WORDS))
 }
 
-fn all_clues(walker: &mut Walker<'_>, walk: &Walk) -> Clues {
-    let mut all = Clues::default();
-    walk.steps().for_each(|step| all.add(walker.clues(step)));
+fn all_mentions(walker: &mut Walker<'_>, walk: &Walk) -> Mentions {
+    let mut all = Mentions::default();
+    walk.steps().for_each(|step| all.add(walker.mentions(step)));
     all
 }
 
@@ -179,8 +179,8 @@ fn is_a_file(goal: &BuildStep) -> bool {
     let text = goal.text();
     // `test` is also a command of the shell's.
     let names_itself = match CONVENTIONAL_GOALS.contains(&goal.name.as_str()) {
-        true => super::clues::written(&text).any(|file| file == goal.name),
-        false => super::clues::words(&text).any(|word| word == goal.name),
+        true => super::mentions::written(&text).any(|file| file == goal.name),
+        false => super::mentions::words(&text).any(|word| word == goal.name),
     };
     !goal.phony && !goal.is_unread && (goal.name.contains(['.', '/']) || names_itself)
 }
@@ -188,11 +188,11 @@ fn is_a_file(goal: &BuildStep) -> bool {
 /// For a goal that is named like a test. One that leads to QEMU always is.
 fn why_it_is_a_test(walker: &mut Walker<'_>, walk: &Walk) -> Option<&'static str> {
     let goal = walk.goal()?;
-    let (all, own, text) = (all_clues(walker, walk), walker.clues(goal), goal.text());
+    let (all, own, text) = (all_mentions(walker, walk), walker.mentions(goal), goal.text());
     let prepares = goal.name.split(['-', '_']).next().is_some_and(|word| PREPARING_WORDS.contains(&word));
     let registry = &walker.derivation.registry;
     let calls_a_boot = own.calls_make
-        && super::clues::words(&super::clues::without_messages(&text))
+        && super::mentions::words(&super::mentions::without_messages(&text))
             .any(|word| registry.targets().any(|target| target == word));
     let is_conventional = CONVENTIONAL_GOALS.contains(&goal.name.as_str());
     match () {

@@ -136,7 +136,7 @@ fn is_member(walker: &mut Walker<'_>, name: &str, walk: &Walk) -> bool {
     let registry = &walker.derivation.registry;
     let is_listed = registry.has_goal(name);
     !registry.benchmarks.contains_key(name)
-        && (is_listed || walk.steps().any(|step| !walker.clues(step).emulators.is_empty()))
+        && (is_listed || walk.steps().any(|step| !walker.mentions(step).emulators.is_empty()))
 }
 
 /// Whether a test needs this target, and builds it as a list without variables would.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::clues::words;
+use super::mentions::words;
 use super::steps::{BuildStep, Walk, Walker};
 use crate::derive::Derivation;
 use crate::derive::variants::{self, Variant};
@@ -70,7 +70,7 @@ pub(super) fn weaknesses(walker: &mut Walker<'_>, test: &Variant, walk: &Walk) -
     let mut found = Vec::new();
 
     let calls_make =
-        walk.steps().any(|step| walker.clues(step).calls_make || walker.clues(step).runs_a_script);
+        walk.steps().any(|step| walker.mentions(step).calls_make || walker.mentions(step).runs_a_script);
     let is_mentioned = |name: &str| {
         let mut texts = derivation.makefile.files().iter().flat_map(|file| std::fs::read(project.join(file)));
         texts.any(|text| memchr::memmem::find(&text, name.as_bytes()).is_some())

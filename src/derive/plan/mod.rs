@@ -3,11 +3,11 @@
 //! Everything here is read from the Makefile and from scripts, so it may only choose how a test is run. Where the
 //! reading is unsure, it chooses the slower way.
 
-mod clues;
 mod discover;
-mod habits;
+mod hints;
 mod lists;
 mod matrix;
+mod mentions;
 mod pattern;
 mod sharing;
 mod steps;
@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use discover::unlisted;
-pub(crate) use habits::Habits;
+pub(crate) use hints::RunHints;
 pub(crate) use matrix::check_generated_makefiles;
 pub(crate) use sharing::Segment;
 use sharing::SharedStep;
@@ -40,7 +40,7 @@ pub(crate) struct Plan {
     /// The targets that do not run, and why.
     pub(crate) skipped: BTreeMap<String, Skipped>,
     /// For every proof, benchmark and delegated test.
-    pub(crate) tests: BTreeMap<String, Test>,
+    pub(crate) tests: BTreeMap<String, PlannedTest>,
     /// The Makefiles, marker files and folders whose change can change the registry; relative to the project.
     pub(crate) sources: Vec<PathBuf>,
     /// By target: the checks in its recipe that cannot fail, each as `FILE:LINE: what`.
@@ -56,8 +56,8 @@ pub(crate) struct Plan {
 }
 
 #[derive(Default)]
-pub(crate) struct Test {
-    pub(crate) habits: Habits,
+pub(crate) struct PlannedTest {
+    pub(crate) hints: RunHints,
     /// The marker file of a delegated test.
     pub(crate) markers: Option<String>,
     /// The first steps of its build, as far as they can be made once for all.
@@ -92,9 +92,11 @@ impl Plan {
             let entry = unlisted(Reason::Command, format!("a command of the settings: {command}"));
             for variant in variants::of(goal, &adopted, &project.settings, |_| false) {
                 plan.delegated.insert(variant.name.clone(), entry.clone());
-                let habits = Habits::of_command(project, &variant, command);
-                plan.tests
-                    .insert(variant.name, Test { habits, markers: variant.markers, shared: Vec::new() });
+                let hints = RunHints::of_command(project, &variant, command);
+                plan.tests.insert(
+                    variant.name,
+                    PlannedTest { hints, markers: variant.markers, shared: Vec::new() },
+                );
             }
         }
         plan.apply_settings(project, &named_goals)?;
@@ -103,12 +105,12 @@ impl Plan {
 
     /// `named_goals` have both a rule and a table of their own, whether or not this run takes them for tests.
     fn apply_settings(&mut self, project: &Project, named_goals: &[&str]) -> Result<()> {
-        let tests = self.tests.iter().map(|(name, test)| (test.habits.goal.as_str(), name.as_str()));
+        let tests = self.tests.iter().map(|(name, test)| (test.hints.goal.as_str(), name.as_str()));
         let others = self.skipped.keys().map(String::as_str).chain(named_goals.iter().copied());
         let known = Vec::from_iter(tests.chain(others.map(|name| (name, name))));
         project.settings.check_targets(&known, |name| self.registry.has_goal(name))?;
         for (name, test) in &self.tests {
-            if let Some(detail) = project.settings.target(&test.habits.goal, name).skip {
+            if let Some(detail) = project.settings.target(&test.hints.goal, name).skip {
                 let remedy = "remove its `skip` from bootproof.toml".into();
                 let entry = Skipped { reason: Reason::Setting, detail, remedy, delegated: false };
                 self.skipped.insert(name.clone(), entry);
@@ -158,14 +160,14 @@ impl Plan {
         let contested = contested(&self.steps);
         for test in tests {
             let (walk, shared) = (&walks[&test.name], prefixes.remove(&test.name).unwrap_or_default());
-            let mut habits = Habits::of_goal(&mut walker, &test, walk, &shared);
+            let mut hints = RunHints::of_goal(&mut walker, &test, walk, &shared);
             let own_way = walk.steps().filter(|step| contested.contains(&*step.name));
-            habits.contested = own_way.map(|step| (step.name.clone(), files::sha256(step.text()))).collect();
+            hints.contested = own_way.map(|step| (step.name.clone(), files::sha256(step.text()))).collect();
             let own = derivation.notes(&test.name).into_iter().flat_map(|notes| notes.weaknesses.clone());
             let in_builds = walk.steps().filter_map(|step| step.weakness.clone());
             let in_matrix = matrix::weaknesses(&mut walker, &test, walk);
             self.weaknesses.insert(test.name.clone(), own.chain(in_builds).chain(in_matrix).collect());
-            self.tests.insert(test.name, Test { habits, markers: test.markers, shared });
+            self.tests.insert(test.name, PlannedTest { hints, markers: test.markers, shared });
         }
         let Derivation { registry, notes, makefile, proofs_folder, adopted, marker_sets, .. } = derivation;
         for (name, notes) in notes {
@@ -237,24 +239,24 @@ impl Plan {
         let texts = Vec::from_iter(self.steps.iter().map(|step| step.text()));
         let products = self.steps.iter().filter(|step| step.does_something()).map(|step| step.name.as_str());
         let written =
-            HashSet::<&str>::from_iter(products.chain(texts.iter().flat_map(|text| clues::written(text))));
+            HashSet::<&str>::from_iter(products.chain(texts.iter().flat_map(|text| mentions::written(text))));
         let listed = self.steps.iter().flat_map(|step| &step.prerequisites).map(String::as_str);
         // What a rule that builds merely mentions may be a by-product, such as an object file.
         let tests = self.steps.iter().zip(&texts).filter(|(step, _)| self.registry.has_goal(&step.name));
-        let named = listed.chain(tests.flat_map(|(_, text)| clues::mentioned(text)));
+        let named = listed.chain(tests.flat_map(|(_, text)| mentions::mentioned(text)));
         named.filter(|name| !written.contains(name) && !name.starts_with('/')).map(str::to_owned).collect()
     }
 
     /// The steps that these tests share, in order, and for each test the numbers of its own segments.
     pub(crate) fn segments(&self, names: &BTreeSet<&String>) -> (Vec<Segment>, BTreeMap<String, Vec<usize>>) {
         let tests = Vec::from_iter(names.iter().filter_map(|name| Some((*name, self.tests.get(*name)?))));
-        let is_plain = tests.iter().all(|(_, test)| test.habits.variables.is_empty());
-        let is_tied_to_its_path = tests.iter().any(|(_, test)| test.habits.is_tied_to_its_path);
+        let is_plain = tests.iter().all(|(_, test)| test.hints.variables.is_empty());
+        let is_tied_to_its_path = tests.iter().any(|(_, test)| test.hints.is_tied_to_its_path);
         let (mut segments, mut numbers) = (Vec::new(), BTreeMap::<String, Vec<usize>>::new());
         for (segment, users) in sharing::segments(tests.iter().map(|(name, test)| (*name, &test.shared[..])))
         {
             users.iter().for_each(|name| numbers.entry((*name).clone()).or_default().push(segments.len()));
-            let serves_a_matrix = users.iter().any(|name| !self.tests[*name].habits.variables.is_empty());
+            let serves_a_matrix = users.iter().any(|name| !self.tests[*name].hints.variables.is_empty());
             segments.push(Segment {
                 serves_a_matrix,
                 is_for_all: is_plain && users.len() == names.len(),

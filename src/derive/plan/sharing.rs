@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::clues::words;
+use super::mentions::words;
 use super::pattern::pattern;
 use super::steps::{BuildStep, Visit, Walk, Walker};
 use crate::template::PercentPattern;
@@ -217,7 +217,7 @@ fn never_current<'a>(walker: &Walker<'_>, walk: &'a Walk) -> HashSet<&'a str> {
 fn can_be_asked(walker: &mut Walker<'_>, step: &BuildStep, never_current: &HashSet<&str>) -> bool {
     !step.phony
         && !step.prerequisites.iter().any(|name| never_current.contains(&**name))
-        && !walker.clues(step).calls_make
+        && !walker.mentions(step).calls_make
         && !step.lines.iter().any(|line| calls_a_build_tool(line))
 }
 
@@ -226,8 +226,8 @@ fn may_boot(walker: &mut Walker<'_>, step: &BuildStep) -> bool {
     let is_a_test = |word: &str| registry.has_goal(word);
     let calls_a_test =
         step.lines.iter().any(|line| calls_a_build_tool(line)) && words(&step.text()).any(is_a_test);
-    let clues = walker.clues(step);
-    calls_a_test || clues.may_boot || !clues.emulators.is_empty()
+    let mentions = walker.mentions(step);
+    calls_a_test || mentions.may_boot || !mentions.emulators.is_empty()
 }
 
 /// A step in the one order that serves all tests.

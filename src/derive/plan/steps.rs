@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::clues::{self, Clues, ScriptReader};
+use super::mentions::{self, Mentions, ScriptReader};
 use crate::derive::discover::flat::{Unknowns, inlined};
 use crate::derive::variants::Variant;
 use crate::derive::{Derivation, WeakCheck};
@@ -30,7 +30,7 @@ pub(super) struct BuildStep {
     pub(super) is_guarded: bool,
     /// Says where the recipe ignores the failure of the line that writes its file.
     pub(super) weakness: Option<WeakCheck>,
-    clues: OnceCell<Clues>,
+    mentions: OnceCell<Mentions>,
 }
 
 impl BuildStep {
@@ -123,10 +123,10 @@ impl<'a> Walker<'a> {
         }
     }
 
-    pub(super) fn clues<'s>(&mut self, step: &'s BuildStep) -> &'s Clues {
+    pub(super) fn mentions<'s>(&mut self, step: &'s BuildStep) -> &'s Mentions {
         let search = step.environment.iter().filter(|variable| variable.starts_with("PATH="));
-        step.clues.get_or_init(|| {
-            self.reader.clues(&Vec::from_iter(step.lines.iter().chain(search).cloned()).join("\n"))
+        step.mentions.get_or_init(|| {
+            self.reader.mentions(&Vec::from_iter(step.lines.iter().chain(search).cloned()).join("\n"))
         })
     }
 
@@ -279,12 +279,12 @@ fn ignores_failure_to_write(line: &str, make_ignores_it: bool, target: &str) -> 
     let line = line.trim();
     let is_ignored = make_ignores_it || line.ends_with("|| true") || line.ends_with("|| :");
     // A failed `rm` builds nothing.
-    is_ignored && !line.starts_with("rm ") && clues::written(line).any(|file| file == target)
+    is_ignored && !line.starts_with("rm ") && mentions::written(line).any(|file| file == target)
 }
 
 /// A script or another make inherits the `VAR=value`s of a sub-make, and may build differently for them.
 fn runs_a_program_of_ours(line: &str) -> bool {
-    let mut programs = line.split([';', '&', '|']).filter_map(|command| clues::words(command).next());
+    let mut programs = line.split([';', '&', '|']).filter_map(|command| mentions::words(command).next());
     programs
         .any(|program| program.contains('/') || ["bash", "cargo", "make", "python3", "sh"].contains(&program))
 }

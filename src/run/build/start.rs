@@ -9,7 +9,7 @@ use super::keeper;
 use super::sharing::{BuildFailure, Builder};
 use crate::derive::plan::Segment;
 use crate::project::Overrides;
-use crate::run::test::{Foundation, Task};
+use crate::run::test::{Foundation, Test};
 use crate::support::error::Result;
 use crate::support::folders::{read_json, write_json};
 
@@ -86,20 +86,20 @@ fn stale(
 /// What the project holds for every test, and then that with the test's own layers.
 pub(crate) fn foundations(
     builder: &Builder<'_>,
-    task: &Task,
+    test: &Test,
 ) -> Result<Result<[Foundation; 2], BuildFailure>> {
     let work: Groundwork = read_json(&builder.graph.groundwork_file())?;
     if let Some(failure) = work.failure {
         return Ok(Err(failure));
     }
-    let (variables, mut foundation) = (task.variables(), work.foundation.clone());
+    let (variables, mut foundation) = (test.variables(), work.foundation.clone());
     // Another host cannot see this one's layers.
-    let is_local = task.setup.policy.launcher.is_none() || task.job.proof().is_none();
+    let is_local = test.setup.policy.launcher.is_none() || test.job.proof().is_none();
     let takes_layers = is_local
         && !work.is_cut_short
-        && !task.job.runs_in_place()
-        && task.makefiles_to_generate().is_empty();
-    for &number in task.job.segments.iter().filter(|number| takes_layers && **number >= work.segments_done) {
+        && !test.job.runs_in_place()
+        && test.makefiles_to_generate().is_empty();
+    for &number in test.job.segments.iter().filter(|number| takes_layers && **number >= work.segments_done) {
         if foundation.layers.is_empty() && !work.stale.contains(&number) {
             continue;
         }

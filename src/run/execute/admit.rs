@@ -60,20 +60,20 @@ pub(super) fn admit<'a>(
     mut caller: WaitingStandIn,
     (number, is_traced): (usize, bool),
 ) -> Result<LiveLaunch<'a>> {
-    let (task, directory) = (scene.task, caller.launching.directory.clone());
+    let (test, directory) = (scene.test, caller.launching.directory.clone());
     let (mut observed, names) = observe(scene, &caller);
     let mut wiring = Wiring::new(scene, caller.arguments(), &directory, number)?;
     // Markers that decide alone need the guest's stream apart from QEMU's own.
-    let as_one = caller.has_one_output(scene) && task.job.marker_role != MarkerRole::ReplacesChecks;
+    let as_one = caller.has_one_output(scene) && test.job.marker_role != MarkerRole::ReplacesChecks;
     // A proof has one boot, whose logs need no folder of their own.
-    let is_the_only = number == 1 && task.job.proof().is_some();
+    let is_the_only = number == 1 && test.job.proof().is_some();
     let folder = PathBuf::from(if is_the_only { String::new() } else { format!("boot-{number}") });
-    let (place, cap) = (scene.attempt_folder.join(&folder), task.setup.max_log_bytes);
-    if task.job.proof().is_some() || store.reuse != Reuse::Off {
+    let (place, cap) = (scene.attempt_folder.join(&folder), test.setup.max_log_bytes);
+    if test.job.proof().is_some() || store.reuse != Reuse::Off {
         observed.inputs = reuse::named_inputs(store, &directory, &wiring.usage, &names);
     }
     let mut saving = None;
-    if task.job.kind == Kind::Script || (task.job.kind == Kind::Proof && number == 1) {
+    if test.job.kind == Kind::Script || (test.job.kind == Kind::Proof && number == 1) {
         match reuse::consider(
             store,
             scene,
@@ -142,8 +142,8 @@ pub(super) fn admit<'a>(
     send_start(&mut caller.channel, start, ends);
 
     // Lifted markers may be those of another launch, and must not end this one.
-    let is_meant = task.job.marker_role != MarkerRole::Explains || observed.difference.is_none();
-    let set = scene.set.filter(|_| is_meant && task.job.proof().is_some());
+    let is_meant = test.job.marker_role != MarkerRole::Explains || observed.difference.is_none();
+    let set = scene.set.filter(|_| is_meant && test.job.proof().is_some());
     let age = family::age(&caller.launching.process).unwrap_or(Duration::ZERO);
     let mut running = Running {
         id: caller.id,
@@ -153,7 +153,7 @@ pub(super) fn admit<'a>(
         channel: stays.then_some(caller.channel),
         restart,
         born: Instant::now().checked_sub(age).unwrap_or_else(Instant::now),
-        steering: set.map(|set| Steering::new(task, set, recording.logs(), keyboard)).transpose()?,
+        steering: set.map(|set| Steering::new(test, set, recording.logs(), keyboard)).transpose()?,
         _silence: silence,
         signal: None,
         phase: Phase::Running,
@@ -216,7 +216,7 @@ fn temporary_names(scene: &Scene<'_>, caller: &WaitingStandIn) -> Vec<(String, S
 }
 
 fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Boot, PathAliases) {
-    let [seen, real] = [&scene.view.project, &scene.task.graph.project].map(|path| path.to_string_lossy());
+    let [seen, real] = [&scene.view.project, &scene.test.graph.project].map(|path| path.to_string_lossy());
     let argv = Vec::from_iter(caller.launching.argv.iter().map(|word| word.replace(&*seen, &real)));
     let comparison = scene.expected.map(|expected| expected.compare(&argv[1..]));
     let (temporaries, difference) = comparison.map(|c| (c.temporaries, c.difference)).unwrap_or_default();
@@ -249,7 +249,7 @@ fn input(
     ends: &mut Vec<(StandardStream, OwnedFd)>,
     number: usize,
 ) -> Result<(Option<Keyboard>, Option<OwnedFd>)> {
-    if scene.task.job.proof().is_none() {
+    if scene.test.job.proof().is_none() {
         return Ok((None, None));
     }
     let (mut stdin, kernel_log) = (None, logs.kernel());

@@ -1,7 +1,7 @@
 //! How much of a processor a test is likely to use, from how much it used before.
 
 use crate::run::record::{Ending, Record};
-use crate::run::test::Task;
+use crate::run::test::Test;
 use crate::run::test::locks::{PARTS_OF_A_PROCESSOR, parts_on_offer};
 use crate::support::folders::{read_json, write_json_afresh};
 
@@ -15,14 +15,14 @@ fn weight(runs_out_its_time: bool) -> f64 {
     if runs_out_its_time { parts_on_offer(1) as f64 / PARTS_OF_A_PROCESSOR as f64 } else { 1.0 }
 }
 
-pub(super) fn parts(task: &Task) -> usize {
-    let first_time = || weight(task.job.habits.expects_timeout);
-    let processors: f64 = read_json(&task.file(FILE)).unwrap_or_else(|_| first_time());
+pub(super) fn parts(test: &Test) -> usize {
+    let first_time = || weight(test.job.hints.expects_timeout);
+    let processors: f64 = read_json(&test.file(FILE)).unwrap_or_else(|_| first_time());
     ((processors * PARTS_OF_A_PROCESSOR as f64).round() as usize).max(1)
 }
 
 /// A replay says nothing of what a boot takes.
-pub(super) fn remember(task: &Task, record: &Record) {
+pub(super) fn remember(test: &Test, record: &Record) {
     if record.boots.is_empty() || record.boots.iter().any(|boot| boot.reused) {
         return;
     }
@@ -33,9 +33,9 @@ pub(super) fn remember(task: &Task, record: &Record) {
         record.boots.iter().map(|boot| crate::qemu::size::busy_processors(&boot.argv[1..])).sum::<usize>()
             as f64,
     );
-    let before = read_json::<f64>(&task.file(FILE)).unwrap_or_default();
+    let before = read_json::<f64>(&test.file(FILE)).unwrap_or_default();
     // Without the figure the test only takes a whole processor.
-    let _ = write_json_afresh(&task.file(FILE), &(used * weight(runs_out)).max(before * MEMORY));
+    let _ = write_json_afresh(&test.file(FILE), &(used * weight(runs_out)).max(before * MEMORY));
 }
 
 /// Whether the test spent so long waiting for a processor that this may have failed it.

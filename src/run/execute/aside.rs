@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use crate::run::test::{Task, attempt_folder};
+use crate::run::test::{Test, attempt_folder};
 use crate::support::error::{Context, Result};
 use crate::support::folders::remove;
 
@@ -13,8 +13,8 @@ pub(super) struct SetAside {
 }
 
 impl SetAside {
-    pub(super) fn new(task: &Task, number: u32) -> Result<Self> {
-        let folder = task.file(&attempt_folder(number));
+    pub(super) fn new(test: &Test, number: u32) -> Result<Self> {
+        let folder = test.file(&attempt_folder(number));
         let aside = folder.with_extension("aside");
         fs::rename(&folder, &aside).cannot("move", &folder).map(|()| Self { folder, aside })
     }

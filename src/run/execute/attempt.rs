@@ -22,7 +22,7 @@ use crate::run::reuse::Reuse;
 use crate::run::stored::StoredOutcome;
 use crate::run::test::locks::{self, Mode};
 use crate::run::test::{
-    ExpectedLaunch, Foundation, Guard, Kind, MarkerRole, Placement, Task, Work, attempt_folder, make,
+    ExpectedLaunch, Foundation, Guard, Kind, MarkerRole, Placement, Test, Work, attempt_folder, make,
 };
 use crate::support::clock::now;
 use crate::support::error::{Context, Result};
@@ -31,7 +31,7 @@ use crate::support::stack::on_a_large_stack;
 use crate::template::probe::Prober;
 
 pub(crate) struct Attempts<'a> {
-    task: &'a Task,
+    test: &'a Test,
     events: &'a Events,
     judge: Judge<'a>,
     /// What the project holds of the shared builds, and that with the test's own layers.
@@ -54,21 +54,21 @@ pub(crate) struct Attempts<'a> {
 impl<'a> Attempts<'a> {
     /// `deferred` is why an earlier edge has left the test to run last, in the real tree.
     pub(crate) fn new(
-        task: &'a Task,
+        test: &'a Test,
         events: &'a Events,
         judge: Judge<'a>,
         foundations: &'a [Foundation; 2],
         deferred: Option<HostNeed>,
     ) -> Result<Self> {
-        let (earlier, expected) = (StoredOutcome::of(&task.graph, &task.job.target), expected(task));
-        let may_run_in_place = deferred.is_some() || task.job.runs_in_place();
+        let (earlier, expected) = (StoredOutcome::of(&test.graph, &test.job.target), expected(test));
+        let may_run_in_place = deferred.is_some() || test.job.runs_in_place();
         Ok(Self {
-            placement: if may_run_in_place { Placement::IN_PLACE } else { task.placement() },
-            reuse: if deferred.is_some() { Reuse::Off } else { reuse(task, judge, earlier) },
+            placement: if may_run_in_place { Placement::IN_PLACE } else { test.placement() },
+            reuse: if deferred.is_some() { Reuse::Off } else { reuse(test, judge, earlier) },
             need: deferred,
             announced: None,
             cold_because: None,
-            task,
+            test,
             events,
             judge,
             foundations,
@@ -81,7 +81,7 @@ impl<'a> Attempts<'a> {
     /// `None` if the test needs the real tree, and must wait until the others have ended.
     pub(crate) fn make(&mut self, number: u32) -> Result<Option<Attempt>> {
         let mut attempt = self.fair_try(number)?;
-        attempt.iter().for_each(|attempt| appetite::remember(self.task, &attempt.record));
+        attempt.iter().for_each(|attempt| appetite::remember(self.test, &attempt.record));
         if let Some(crowded) = attempt.take_if(|attempt| self.may_be_the_crowds_fault(attempt)) {
             attempt = self.alone_after(crowded, number)?;
         }
@@ -92,11 +92,11 @@ impl<'a> Attempts<'a> {
             self.reuse = Reuse::SaveOnly;
         }
         let status = attempt.as_ref().and_then(|attempt| attempt.record.status()).unwrap_or(u8::MAX);
-        let (target, pid) = (self.task.job.target.clone(), self.announced.map_or(0, |(_, pid)| pid));
+        let (target, pid) = (self.test.job.target.clone(), self.announced.map_or(0, |(_, pid)| pid));
         self.events.send(&Event::Exited { target, attempt: number, pid, status })?;
 
         let (written, kept) =
-            (self.task.file(&attempt_folder(number)).join(WRITTEN), self.task.files_folder());
+            (self.test.file(&attempt_folder(number)).join(WRITTEN), self.test.files_folder());
         remove(&kept)?;
         if written.exists() {
             create_folder(kept.parent().unwrap_or(&kept))?;
@@ -125,7 +125,7 @@ impl<'a> Attempts<'a> {
             let is_doubtful = record.boots.iter().any(|boot| boot.reused)
                 && record.recipe_status != Some(0)
                 && self.reuse != Reuse::PassesOrLast
-                && self.task.job.marker_role != MarkerRole::ReplacesChecks;
+                && self.test.job.marker_role != MarkerRole::ReplacesChecks;
             if !is_doubtful {
                 return self.judged(record, number, self.need.clone()).map(Some);
             }
@@ -146,11 +146,13 @@ impl<'a> Attempts<'a> {
     }
 
     fn may_be_the_crowds_fault(&self, Attempt { verdict, record, .. }: &Attempt) -> bool {
-        let had_company = self.task.setup.jobs > 1
+        let had_company = self.test.setup.jobs > 1
             && self.need.is_none()
-            && !self.task.job.runs_alone(self.placement.isolation);
+            && !self.test.job.runs_alone(self.placement.isolation);
         let ran_out_of_time = record.timed_out
-            || record.boots.iter().any(|boot| boot.ending == Ending::TimedOut || boot.killed_by.is_some());
+            || record.boots.iter().any(|boot| {
+                boot.ending == Ending::TimedOut || (boot.killed_by.is_some() && !record.is_of_one_boot)
+            });
         had_company
             && !self.shuns_crowds
             && *verdict != Verdict::Passed
@@ -160,7 +162,7 @@ impl<'a> Attempts<'a> {
 
     /// The failure stands if the crowded run had as much processor time as a pass takes, since it then hung.
     fn alone_after(&mut self, crowded: Attempt, number: u32) -> Result<Option<Attempt>> {
-        let aside = SetAside::new(self.task, number)?;
+        let aside = SetAside::new(self.test, number)?;
         (self.shuns_crowds, self.reuse) = (true, Reuse::Off);
         let alone = self.fair_try(number)?;
         let had_enough =
@@ -173,11 +175,11 @@ impl<'a> Attempts<'a> {
 
     /// Says whether there is a better place for the test than the one that it has.
     fn move_for(&mut self, need: HostNeed) -> bool {
-        let is_tied = || self.task.setup.tree.is_named_in_its_files();
+        let is_tied = || self.test.setup.tree.is_named_in_its_files();
         let placement = match need {
-            HostNeed::HardLinks => self.task.setup.placement(Isolation::MountedCopy, false),
+            HostNeed::HardLinks => self.test.setup.placement(Isolation::MountedCopy, false),
             HostNeed::Network => {
-                self.task.setup.placement(Isolation::Copy, self.task.wants_tracing() || is_tied())
+                self.test.setup.placement(Isolation::Copy, self.test.wants_tracing() || is_tied())
             }
             // Nothing would keep such a copy from the real tree.
             HostNeed::TapDevice | HostNeed::Privileges { .. } if is_tied() => Placement::IN_PLACE,
@@ -194,7 +196,7 @@ impl<'a> Attempts<'a> {
     fn second_opinion(&mut self, mut first: Attempt) -> Result<Option<Attempt>> {
         let (inside, reuse) = (self.placement, self.reuse);
         let outside = match inside.guard {
-            Guard::Trace if self.task.setup.can_fence => Placement::copy(Guard::Fence),
+            Guard::Trace if self.test.setup.can_fence => Placement::copy(Guard::Fence),
             Guard::None if !inside.isolation.has_namespaces() => inside,
             _ => Placement::copy(Guard::Trace),
         };
@@ -203,7 +205,7 @@ impl<'a> Attempts<'a> {
         if !may_have_booted && (outside == inside || !may_be_the_views_fault(&first)) {
             return Ok(Some(first));
         }
-        let aside = SetAside::new(self.task, 1)?;
+        let aside = SetAside::new(self.test, 1)?;
         self.reuse = Reuse::Off;
         let (trials, need): (&[bool], _) =
             if may_have_booted { (&[false], self.need.clone()) } else { (&TRIALS, Some(HostNeed::Unknown)) };
@@ -246,22 +248,22 @@ impl<'a> Attempts<'a> {
     }
 
     fn judged(&self, mut record: Record, number: u32, need: Option<HostNeed>) -> Result<Attempt> {
-        for boot in record.boots.iter_mut().filter(|_| self.task.job.proof().is_some()) {
-            boot.described = emulator::describe(self.task, &boot.program);
+        for boot in record.boots.iter_mut().filter(|_| self.test.job.proof().is_some()) {
+            boot.described = emulator::describe(self.test, &boot.program);
             if let Some(reason) = self.cold_because.clone() {
                 boot.checkpoint = Some(Passage::Cold { reason });
             }
         }
         record.out_of_sight |= need.as_ref().is_some_and(HostNeed::may_hide_a_boot);
         (record.argv, record.needs_host) = (self.publishable_command(), need);
-        complete(&mut record, self.task, self.expected.as_ref(), &self.task.file(&attempt_folder(number)))?;
+        complete(&mut record, self.test, self.expected.as_ref(), &self.test.file(&attempt_folder(number)))?;
         Ok(self.judge.attempt(record))
     }
 
     /// It is announced before any launch has shown which variables hold secrets, so the run's are all withheld.
     fn publishable_command(&self) -> Vec<String> {
-        let task = self.task;
-        match (&task.job.work, &self.expected) {
+        let test = self.test;
+        match (&test.job.work, &self.expected) {
             (Work::Shell(script), _) => {
                 let (mut script, words) = (script.clone(), shlex::split(script).unwrap_or_default());
                 Secrets::of([&words[..]]).only_secrets().mask().inspect(|mask| mask.cover(&mut script));
@@ -269,10 +271,10 @@ impl<'a> Attempts<'a> {
             }
             (_, Some(expected)) => secrets::publishable(&expected.argv),
             (_, None) => {
-                let withheld = task.setup.variables.keys().map(|name| (name.clone(), MASK.into()));
-                let variables = withheld.chain(task.job.habits.variables.clone()).collect();
-                let mut make = make::command(&task.graph.project, &task.setup.makefiles, &variables);
-                let words = make.args(["--", &task.job.habits.goal]).get_args();
+                let withheld = test.setup.variables.keys().map(|name| (name.clone(), MASK.into()));
+                let variables = withheld.chain(test.job.hints.variables.clone()).collect();
+                let mut make = make::command(&test.graph.project, &test.setup.makefiles, &variables);
+                let words = make.args(["--", &test.job.hints.goal]).get_args();
                 ["make".into()].into_iter().chain(words.map(|word| word.to_string_lossy().into())).collect()
             }
         }
@@ -280,32 +282,32 @@ impl<'a> Attempts<'a> {
 
     /// Takes the locks, and has a keeper run the test once. With `is_moved`, it is known to need the host.
     fn run(&mut self, number: u32, placement: Placement, is_moved: bool) -> Result<Record> {
-        let (task, isolation) = (self.task, placement.isolation);
-        let is_usual = isolation == task.placement().isolation;
+        let (test, isolation) = (self.test, placement.isolation);
+        let is_usual = isolation == test.placement().isolation;
         let is_on_the_host = !isolation.has_namespaces();
         let is_alone = match () {
             () if self.shuns_crowds || (is_moved && is_on_the_host) => true,
-            () if is_usual || !is_on_the_host => task.job.runs_alone(isolation),
+            () if is_usual || !is_on_the_host => test.job.runs_alone(isolation),
             // A first trial waits for no test that has a view, unless it might kill that one's QEMU.
-            () => task.job.habits.kills_by_name || task.job.kind == Kind::Benchmark,
+            () => test.job.hints.kills_by_name || test.job.kind == Kind::Benchmark,
         };
         let is_cold = number > 1 || self.reuse == Reuse::Off || self.cold_because.is_some();
-        let checkpoints = sharing::terms(task, self.judge.set.filter(|_| !is_cold), self.expected.as_ref())?;
+        let checkpoints = sharing::terms(test, self.judge.set.filter(|_| !is_cold), self.expected.as_ref())?;
         let _parts =
-            locks::processors(&task.graph, &task.setup, if is_alone { 1 } else { appetite::parts(task) })?;
-        let _turn = locks::turn(&task.graph, if is_alone { Mode::Exclusive } else { Mode::Shared })?;
+            locks::processors(&test.graph, &test.setup, if is_alone { 1 } else { appetite::parts(test) })?;
+        let _turn = locks::turn(&test.graph, if is_alone { Mode::Exclusive } else { Mode::Shared })?;
         let launch = self.expected.as_ref().filter(|_| is_on_the_host);
         let ports = launch.map(|expected| qemu::usage(expected.arguments()).locks).unwrap_or_default();
         let trial =
-            (is_on_the_host && !is_usual).then(|| format!("trials of {}", task.graph.project.display()));
+            (is_on_the_host && !is_usual).then(|| format!("trials of {}", test.graph.project.display()));
         let _ports = locks::host(&ports.into_iter().chain(trial).collect())?;
 
-        let folder = task.file(&attempt_folder(number));
+        let folder = test.file(&attempt_folder(number));
         empty_folder(&folder)?;
         let contested =
-            (isolation == Isolation::InPlace).then(|| ContestedFiles::clear_for(task)).transpose()?;
+            (isolation == Isolation::InPlace).then(|| ContestedFiles::clear_for(test)).transpose()?;
         // A test that is tried elsewhere builds for itself, in case the fault lies in a layer.
-        let foundation = &self.foundations[usize::from(placement == task.placement())];
+        let foundation = &self.foundations[usize::from(placement == test.placement())];
         let (expected, reuse) = (self.expected.clone(), self.reuse);
         let plan =
             AttemptPlan { placement, is_alone, foundation, expected, reuse, checkpoints, gdb_port: None };
@@ -315,13 +317,13 @@ impl<'a> Attempts<'a> {
     }
 
     fn keep(&mut self, number: u32, plan: &AttemptPlan<'_>, folder: &Path) -> Result<Record> {
-        let task = self.task;
+        let test = self.test;
         let role =
             if plan.placement.isolation.has_namespaces() { ChildRole::Contained } else { ChildRole::Script };
         let (log, started, time_before) = (folder.join("keeper.log"), now(), family::time_of_children());
-        let running = Supervised::fork(role, &log, || keeper::keep(task, number, plan))?;
+        let running = Supervised::fork(role, &log, || keeper::keep(test, number, plan))?;
         if self.announced.is_none_or(|(announced, _)| announced != number) {
-            let (target, pid, argv) = (|| task.job.target.clone(), running.pid(), self.publishable_command());
+            let (target, pid, argv) = (|| test.job.target.clone(), running.pid(), self.publishable_command());
             self.announced = Some((number, pid));
             self.events.send(&Event::Launching { target: target(), attempt: number, argv })?;
             self.events.send(&Event::Running { target: target(), attempt: number, pid })?;
@@ -329,7 +331,7 @@ impl<'a> Attempts<'a> {
         let (status, ended) = (running.wait(|| Ok(false))?, now());
 
         // Something that the test has mounted or made immutable only costs space.
-        let _ = remove(&keeper::room(task)?);
+        let _ = remove(&keeper::room(test)?);
         let Some(record) = read_json(&folder.join(REPORT_FILE)).ok().filter(|_| status == Ended::Exited(0))
         else {
             let (mishap, output) = (Some(Mishap::KeeperKilled), Some(log));
@@ -342,18 +344,18 @@ impl<'a> Attempts<'a> {
 }
 
 /// The registry's launch on this host. A probe may fail because only the test's own build makes what it reads.
-pub(crate) fn expected(task: &Task) -> Option<ExpectedLaunch> {
-    let Work::Boot(registry) = &task.job.work else { return None };
+pub(crate) fn expected(test: &Test) -> Option<ExpectedLaunch> {
+    let Work::Boot(registry) = &test.job.work else { return None };
     let resolve = || {
-        let (overrides, prober) = (Overrides::new(), Prober::new(&task.graph.project));
-        registry.resolver(&task.job.target, &overrides, &prober)?.launch()
+        let (overrides, prober) = (Overrides::new(), Prober::new(&test.graph.project));
+        registry.resolver(&test.job.target, &overrides, &prober)?.launch()
     };
     let mut expected = ExpectedLaunch::from(on_a_large_stack(resolve).ok()?);
-    expected.timeout = task.job.timeout.unwrap_or(expected.timeout);
+    expected.timeout = test.job.timeout.unwrap_or(expected.timeout);
     Some(expected)
 }
 
-fn reuse(task: &Task, judge: Judge<'_>, earlier: Option<StoredOutcome>) -> Reuse {
+fn reuse(test: &Test, judge: Judge<'_>, earlier: Option<StoredOutcome>) -> Reuse {
     let markers = judge.set.map(|set| set.canonical()).unwrap_or_default();
     let may_be_judged_again = earlier.is_some_and(|StoredOutcome { outcome, judged_by, .. }| {
         let is_alike = |attempt: &Attempt| {
@@ -364,16 +366,16 @@ fn reuse(task: &Task, judge: Judge<'_>, earlier: Option<StoredOutcome>) -> Reuse
         judged_by.is_some_and(|set| set != markers) && outcome.attempts.iter().all(is_alike)
     });
     match () {
-        () if task.job.kind == Kind::Proof
-            && task.setup.policy.asks
+        () if test.job.kind == Kind::Proof
+            && test.setup.policy.asks
             && judge.set.is_some_and(|set| set.has_checkpoint()) =>
         {
             Reuse::SaveOnly
         }
-        () if task.job.kind == Kind::Benchmark || task.setup.policy.repeat.is_some() => Reuse::Off,
-        () if task.job.proof().is_none() && task.job.runs_in_place() => Reuse::Off,
-        () if task.setup.policy.fresh => Reuse::SaveOnly,
-        () if may_be_judged_again && task.job.proof().is_some() => Reuse::PassesOrLast,
+        () if test.job.kind == Kind::Benchmark || test.setup.policy.repeat.is_some() => Reuse::Off,
+        () if test.job.proof().is_none() && test.job.runs_in_place() => Reuse::Off,
+        () if test.setup.policy.fresh => Reuse::SaveOnly,
+        () if may_be_judged_again && test.job.proof().is_some() => Reuse::PassesOrLast,
         () => Reuse::Passes,
     }
 }

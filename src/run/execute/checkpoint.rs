@@ -235,7 +235,7 @@ impl Loading {
             (_, None) => {}
         }
         let bytes = state.metadata().map_or(0, |file| file.len());
-        let patience = scene.task.setup.policy.scaled(LOADING_PATIENCE + bytes as f64 / BYTES_IN_A_SECOND);
+        let patience = scene.test.setup.policy.scaled(LOADING_PATIENCE + bytes as f64 / BYTES_IN_A_SECOND);
         let waited = running.age() - family::time_in_queue(&running.process).as_secs_f64();
         (waited > patience)
             .then(|| Err(self.complaint(recording).unwrap_or_else(|| "QEMU hangs on it".into())))

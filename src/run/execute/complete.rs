@@ -10,18 +10,18 @@ use regex::bytes::Regex;
 use super::conceal::conceal;
 use crate::markers::Log;
 use crate::run::record::{OUTPUT_LOG, Record};
-use crate::run::test::{ExpectedLaunch, Task};
+use crate::run::test::{ExpectedLaunch, Test};
 use crate::support::error::{Context, Result};
 use crate::support::folders::{create_log, end_of};
 
 /// `folder` is the attempt's.
 pub(crate) fn complete(
     record: &mut Record,
-    task: &Task,
+    test: &Test,
     expected: Option<&ExpectedLaunch>,
     folder: &Path,
 ) -> Result<()> {
-    record.is_of_one_boot = task.job.proof().is_some();
+    record.is_of_one_boot = test.job.proof().is_some();
     record.host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
     record.probes = expected.map(|expected| expected.probed.clone()).unwrap_or_default();
     let output = record.output.take().unwrap_or_else(|| folder.join(OUTPUT_LOG));
@@ -36,14 +36,14 @@ pub(crate) fn complete(
     if let Some((index, output)) = record.boot_index().zip(record.output.as_ref()) {
         record.boots[index].failed_make = failed_make(output, record.boots[index].output_before)?;
     }
-    if record.boots.is_empty() && !task.job.habits.sets_path {
+    if record.boots.is_empty() && !test.job.hints.sets_path {
         let program = expected.map(|expected| expected.argv[0].clone());
         record.missing_program = program.filter(|name| !name.contains('/') && which::which(name).is_err());
     }
-    conceal(record, expected, &task.variables())?;
+    conceal(record, expected, &test.variables())?;
     if !record.is_of_one_boot {
         drop_probing_launches(record);
-        if task.job.markers.is_some() {
+        if test.job.markers.is_some() {
             join_logs(record, folder)?;
         }
     }

@@ -86,6 +86,6 @@ fn kernel(project: &Path, directory: &Path, usage: &Usage) -> Option<Executable>
 
 /// The project's own file, unless the test has built a different one in its copy.
 fn as_the_user_has_it(scene: &Scene<'_>, digests: &Digests, file: PathBuf) -> PathBuf {
-    let own = file.strip_prefix(&scene.view.project).map(|name| scene.task.graph.project.join(name));
+    let own = file.strip_prefix(&scene.view.project).map(|name| scene.test.graph.project.join(name));
     own.ok().filter(|own| digests.of(own).ok() == digests.of(&file).ok()).unwrap_or(file)
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crate::host::process::{ChildRole, Supervised};
 use crate::run::record::Program;
 use crate::run::reuse::Digests;
-use crate::run::test::Task;
+use crate::run::test::Test;
 use crate::support::folders::end_of;
 use crate::support::folders::remove;
 
@@ -15,12 +15,12 @@ use crate::support::folders::remove;
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// `None` for a program that existed only in the test's view.
-pub(super) fn describe(task: &Task, path: &Path) -> Option<Program> {
+pub(super) fn describe(test: &Test, path: &Path) -> Option<Program> {
     let learn = || {
         // A script of the project's may do anything when it is asked, and here it would be outside any view.
         let mut version = String::new();
-        if !path.starts_with(&task.graph.project) {
-            let (answer, started) = (task.file("answer"), Instant::now());
+        if !path.starts_with(&test.graph.project) {
+            let (answer, started) = (test.file("answer"), Instant::now());
             let asked = Supervised::start(Command::new(path).arg("--version"), ChildRole::Script, &answer)?;
             asked.wait(|| Ok(started.elapsed() > PATIENCE))?;
             version =
@@ -29,7 +29,7 @@ pub(super) fn describe(task: &Task, path: &Path) -> Option<Program> {
         }
         Ok(version.replace('\t', " "))
     };
-    let digests = Digests::in_folder(&task.graph.work_folder());
+    let digests = Digests::in_folder(&test.graph.work_folder());
     let version = digests.remember("version", path, learn).ok()?;
     Some(Program { path: path.to_owned(), sha256: digests.of(path).ok()?, version })
 }

@@ -12,7 +12,7 @@ use crate::host::view::View;
 use crate::project::settings::Globs;
 use crate::qemu::{self, Access};
 use crate::run::record::Boot;
-use crate::run::test::Task;
+use crate::run::test::Test;
 use crate::support::error::{Error, Result};
 use crate::support::folders::{create_folder, duplicate};
 
@@ -27,17 +27,16 @@ const MOST_BYTES: u64 = 64 << 20;
 const BUILD_EXTENSIONS: [&str; 12] = ["S", "a", "asm", "c", "cc", "cpp", "d", "h", "mk", "o", "rs", "s"];
 
 /// Returns the copies for the evidence, relative to `attempt`.
-pub(super) fn export(task: &Task, view: &View, boots: &[Boot], attempt: &Path) -> Result<Vec<PathBuf>> {
-    let keep = Globs::new(&task.job.keep).map_err(|cause| Error::new(cause.to_string()))?;
+pub(super) fn export(test: &Test, view: &View, boots: &[Boot], attempt: &Path) -> Result<Vec<PathBuf>> {
+    let keep = Globs::new(&test.job.keep).map_err(|cause| Error::new(cause.to_string()))?;
     let is_named = |name: &Path| {
         [name.as_os_str(), name.file_name().unwrap_or_default()]
             .iter()
             .any(|n| keep.matches(&n.to_string_lossy()))
     };
-    let left_out =
-        BTreeSet::from_iter(disks(boots).chain(task.job.habits.products.iter().map(PathBuf::from)));
+    let left_out = BTreeSet::from_iter(disks(boots).chain(test.job.hints.products.iter().map(PathBuf::from)));
     let is_a_by_product = |name: &Path| {
-        [name.to_owned(), Path::new(".").join(name), task.graph.project.join(name)]
+        [name.to_owned(), Path::new(".").join(name), test.graph.project.join(name)]
             .iter()
             .any(|n| left_out.contains(n))
             || name
@@ -52,7 +51,7 @@ pub(super) fn export(task: &Task, view: &View, boots: &[Boot], attempt: &Path) -
             .and_then(|()| duplicate(&view.project.join(name), &copy))
     };
 
-    let secrets = secret_values(task);
+    let secrets = secret_values(test);
     let (mut exports, mut files, mut room) = (Vec::new(), 0, MOST_BYTES);
     for (size, name) in BTreeSet::from_iter(written.map(|name| (size(&name), name))) {
         let fits = files < MOST_FILES && size <= room && fs::File::open(view.project.join(&name)).is_ok();
@@ -93,11 +92,11 @@ fn may_be_published(path: &Path, attempt: &Path, secrets: &[String]) -> bool {
 }
 
 /// The heading of a private key, and each line of the variables that are named like secrets.
-fn secret_values(task: &Task) -> Vec<String> {
+fn secret_values(test: &Test) -> Vec<String> {
     const SHORTEST: usize = 6;
     let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let variables =
-        std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).chain(task.variables());
+        std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))).chain(test.variables());
     let is_secret =
         |name: &str| ["CRED", "KEY", "PASS", "SECRET", "TOKEN"].iter().any(|word| name.contains(word));
     let values = variables.filter(|(name, _)| is_secret(&name.to_uppercase())).map(|(_, value)| value);

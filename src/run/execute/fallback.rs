@@ -20,6 +20,11 @@ pub(super) fn may_be_the_views_fault(attempt: &Attempt) -> bool {
     }
     // A shell gives these to a program that it cannot start.
     let has_run = !matches!(record.status(), Some(126 | 127));
+    // Something outside the test has ended a proof's QEMU.
+    let is_killed = record.boot().is_some_and(|boot| boot.killed_by.is_some());
+    if is_killed || matches!(attempt.fault, Some(Fault::Killed { .. })) {
+        return false;
+    }
     let is_the_guests = attempt.verdict == Verdict::Stalled
         || record.ending() != Ending::Exited && record.recipe_status.is_none_or(|status| status == 0)
         || record.is_of_one_boot

@@ -12,36 +12,36 @@ use crate::run::machine::Scene;
 use crate::run::machine::site::{Company, Site};
 use crate::run::record::{Mishap, REPORT_FILE, Record};
 use crate::run::reuse::BootStore;
-use crate::run::test::{Task, attempt_folder};
+use crate::run::test::{Test, attempt_folder};
 use crate::support::error::Result;
 use crate::support::folders::{empty_folder, write_json_afresh};
 
 /// The scratch folder of a job's view. The edge removes it, because the keeper may be killed.
-pub(crate) fn room(task: &Task) -> Result<PathBuf> {
-    Ok(Scratch::of(&task.graph.project)?.room(&format!("{}/{}", task.graph.name, task.slug)))
+pub(crate) fn room(test: &Test) -> Result<PathBuf> {
+    Ok(Scratch::of(&test.graph.project)?.room(&format!("{}/{}", test.graph.name, test.slug)))
 }
 
 /// Runs one attempt. This process must have one thread, and is left inside the view.
-pub(crate) fn keep(task: &Task, number: u32, plan: &AttemptPlan<'_>) -> Result<()> {
-    let folder = Handle::open(&task.file(&attempt_folder(number)))?;
-    let record = observe(task, number, plan)
+pub(crate) fn keep(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<()> {
+    let folder = Handle::open(&test.file(&attempt_folder(number)))?;
+    let record = observe(test, number, plan)
         .unwrap_or_else(|error| Record { mishap: Some(Mishap::from(&error)), ..Record::default() });
     write_json_afresh(&folder.path().join(REPORT_FILE), &record)
 }
 
-fn observe(task: &Task, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
-    let work = Handle::open(&task.graph.work_folder())?;
-    let job_folder = work.path().join(&task.graph.name).join("jobs").join(&task.slug);
-    let cache = task.setup.policy.cache.as_deref().map(Handle::open).transpose()?;
-    let (set, room, layers) = (task.marker_set()?, room(task)?, plan.foundation.read_layers()?);
+fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
+    let work = Handle::open(&test.graph.work_folder())?;
+    let job_folder = work.path().join(&test.graph.name).join("jobs").join(&test.slug);
+    let cache = test.setup.policy.cache.as_deref().map(Handle::open).transpose()?;
+    let (set, room, layers) = (test.marker_set()?, room(test)?, plan.foundation.read_layers()?);
     empty_folder(&room)?;
 
-    let company = Company { has_neighbours: !plan.is_alone, uses_tmp: task.job.habits.names_tmp };
-    let install = |stand_ins: &mut _| stage::install(task, plan, stand_ins);
-    let (site, shell) = Site::enter(&task.setup, plan.placement, company, (&room, &layers), install)?;
-    let command = stage::command(task, &site, plan.foundation, shell.as_deref())?;
+    let company = Company { has_neighbours: !plan.is_alone, uses_tmp: test.job.hints.names_tmp };
+    let install = |stand_ins: &mut _| stage::install(test, plan, stand_ins);
+    let (site, shell) = Site::enter(&test.setup, plan.placement, company, (&room, &layers), install)?;
+    let command = stage::command(test, &site, plan.foundation, shell.as_deref())?;
     let scene = Scene {
-        task,
+        test,
         expected: plan.expected.as_ref(),
         gdb_port: plan.gdb_port,
         set: set.as_ref(),
@@ -55,7 +55,7 @@ fn observe(task: &Task, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     store.checkpoints.clone_from(&plan.checkpoints);
     let mut record = watch::run(&site, &scene, &store, command)?;
     if plan.placement.isolation != Isolation::InPlace {
-        record.exports = exports::export(task, &site.view, &record.boots, &scene.attempt_folder)?;
+        record.exports = exports::export(test, &site.view, &record.boots, &scene.attempt_folder)?;
     }
     Ok(record)
 }

@@ -166,7 +166,7 @@ impl LiveLaunch<'_> {
         let (Some(running), Some(watched)) = (self.running.take(), &mut self.watched) else { return Ok(()) };
         let (observed, Watched { recording, machine, saving, .. }) = (&mut self.observed, watched);
         machine.listen()?;
-        machine.log_last_screen(scene.task.setup.policy.records)?;
+        machine.log_last_screen(scene.test.setup.policy.records)?;
         observed.machine = machine.events().to_vec();
         (observed.status, observed.wait_status) = (Some(shell_status(status)), status.into_raw());
         let was_told = machine.events().iter().any(|event| event == "shutdown host-signal");
@@ -192,7 +192,7 @@ impl LiveLaunch<'_> {
                 .is_some_and(|log| log.metadata().is_ok_and(|log| log.len() > 0));
         observed.started = machine.has_started() || has_printed || !has_failed;
         observed.was_monitored = machine.is_monitored();
-        if scene.task.job.proof().is_none() && (running.signal.is_some() || status.signal().is_some()) {
+        if scene.test.job.proof().is_none() && (running.signal.is_some() || status.signal().is_some()) {
             observed.unsaved =
                 saving.take().map(|_| "it did not end by itself".into()).or(observed.unsaved.take());
         }

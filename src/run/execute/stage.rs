@@ -10,21 +10,21 @@ use super::plan::AttemptPlan;
 use crate::host::view::Isolation;
 use crate::run::machine::site::Site;
 use crate::run::machine::stand_in::{StandIns, TimeoutChange};
-use crate::run::test::{Foundation, MarkerRole, Task, Work, make};
+use crate::run::test::{Foundation, MarkerRole, Test, Work, make};
 use crate::support::error::{Context, Result};
 use crate::support::folders::remove;
 
 /// Returns what takes the place of the recipe's own shell, where only that can put a stand-in before its QEMU.
 pub(super) fn install(
-    task: &Task,
+    test: &Test,
     plan: &AttemptPlan<'_>,
     stand_ins: &mut StandIns,
 ) -> Result<Option<PathBuf>> {
     let mut shell = None;
-    match task.job.proof().zip(plan.expected.as_ref()) {
+    match test.job.proof().zip(plan.expected.as_ref()) {
         Some((proof, expected)) => {
-            let program = stand_ins.spelled_inside(&expected.argv[0], &task.graph.project);
-            if !stand_ins.emulator(&program)? || task.job.habits.sets_path {
+            let program = stand_ins.spelled_inside(&expected.argv[0], &test.graph.project);
+            if !stand_ins.emulator(&program)? || test.job.hints.sets_path {
                 shell = Some(stand_ins.redirecting_shell(&proof.shell, &program)?);
             }
             if !stand_ins.covers_one_binary() || shell.is_some() {
@@ -33,13 +33,13 @@ pub(super) fn install(
         }
         None => {
             stand_ins.every_emulator()?;
-            let mut named = task.job.habits.emulators.iter().filter(|word| word.contains('/'));
+            let mut named = test.job.hints.emulators.iter().filter(|word| word.contains('/'));
             named.try_for_each(|program| stand_ins.emulator(program).map(drop))?;
         }
     }
     let timeouts = plan.expected.as_ref().map(|expected| (expected.recipe_timeout, expected.timeout));
     stand_ins.timeout(TimeoutChange {
-        scale: task.setup.policy.timeout_scale,
+        scale: test.setup.policy.timeout_scale,
         replacement: timeouts.filter(|(recipes, ours)| *recipes > 0.0 && recipes != ours),
         is_lifted: plan.gdb_port.is_some(),
     })?;
@@ -48,27 +48,27 @@ pub(super) fn install(
 
 /// make with the test's goal, or its command.
 pub(super) fn command(
-    task: &Task,
+    test: &Test,
     site: &Site<'_>,
     foundation: &Foundation,
     shell: Option<&Path>,
 ) -> Result<Command> {
-    let (job, view, goal) = (&task.job, &site.view, &task.job.habits.goal);
+    let (job, view, goal) = (&test.job, &site.view, &test.job.hints.goal);
     if let Work::Shell(script) = &job.work {
         let mut shell = make::in_folder("/bin/sh", &view.project);
-        return site.guarded(shell.arg("-c").arg(script).envs(site.variables(&task.variables())));
+        return site.guarded(shell.arg("-c").arg(script).envs(site.variables(&test.variables())));
     }
-    task.makefiles_to_generate()
+    test.makefiles_to_generate()
         .iter()
         .filter_map(|name| view.private(name.as_ref()))
         .try_for_each(|file| remove(&file))?;
-    let mut make = site.make(&task.variables(), foundation, "")?;
+    let mut make = site.make(&test.variables(), foundation, "")?;
     if view.isolation == Isolation::Copy {
-        make.args(job.habits.sources_of_shared_outputs.iter().map(|source| format!("--new-file={source}")));
+        make.args(job.hints.sources_of_shared_outputs.iter().map(|source| format!("--new-file={source}")));
     }
     // A file or a folder with the goal's name could make it up to date, and a pass of nothing.
     match view.private(Path::new(goal)) {
-        Some(file) if file.is_file() && job.habits.goal_is_a_product => remove(&file)?,
+        Some(file) if file.is_file() && job.hints.goal_is_a_product => remove(&file)?,
         _ if view.project.join(goal).exists() => {
             _ = make.arg(format!("--eval=.PHONY: {}", make::spell(goal)))
         }

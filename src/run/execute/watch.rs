@@ -73,7 +73,7 @@ pub(super) fn run<'a>(
     let output = create_log(&path)?;
     command.stdin(Stdio::null()).stderr(output.try_clone().cannot("write", &path)?).stdout(output);
     let make = command.spawn().cannot("start", Path::new(command.get_program()))?.id() as ProcessId;
-    let clock = scene.task.job.proof().is_none().then(Instant::now);
+    let clock = scene.test.job.proof().is_none().then(Instant::now);
     let ((launches, parked, report, sightings), started) = (Default::default(), Instant::now());
     let mut watch = Watch {
         site,
@@ -140,7 +140,7 @@ impl Watch<'_> {
                     SystemCall::Network => {
                         self.report.out_of_sight |= self.is_traced
                             && self.launches.is_empty()
-                            && self.scene.task.job.habits.boots_elsewhere
+                            && self.scene.test.job.hints.boots_elsewhere
                     }
                     SystemCall::Unreadable => {}
                 }
@@ -208,7 +208,7 @@ impl Watch<'_> {
 
     fn answer(&mut self, mut caller: WaitingStandIn) -> Result<()> {
         if !qemu::boots(caller.arguments()) {
-            self.report.probed = !self.scene.task.job.habits.only_looks_for_qemu;
+            self.report.probed = !self.scene.test.job.hints.only_looks_for_qemu;
             send_start(&mut caller.channel, Start::default(), Vec::new());
             return Ok(());
         }
@@ -233,7 +233,7 @@ impl Watch<'_> {
             send_start(&mut caller.channel, start, ends);
             return Ok(());
         }
-        if self.launches.is_empty() && self.scene.task.job.habits.builds_in_view {
+        if self.launches.is_empty() && self.scene.test.job.hints.builds_in_view {
             self.report.build_time = self.started.elapsed().as_millis() as u64;
         }
         self.launches.push(admit(self.scene, self.store, caller, (self.launches.len() + 1, self.is_traced))?);
@@ -249,7 +249,7 @@ impl Watch<'_> {
         }
         self.launches.iter_mut().try_for_each(|launch| launch.tick(self.scene))?;
         self.check_output();
-        let task = self.scene.task;
+        let test = self.scene.test;
         // A short boot slips between two looks. If the test then fails for want of one, a traced run finds it.
         if self.launches.is_empty()
             && !self.report.out_of_sight
@@ -270,10 +270,10 @@ impl Watch<'_> {
             }));
         }
         let is_booting = self.launches.iter().any(|launch| launch.running.is_some());
-        if task.job.proof().is_some() && !self.launches.is_empty() {
+        if test.job.proof().is_some() && !self.launches.is_empty() {
             self.clock = if is_booting { None } else { self.clock.or(Some(Instant::now())) };
         }
-        let is_replaced = task.job.marker_role == MarkerRole::ReplacesChecks || self.scene.is_debugged();
+        let is_replaced = test.job.marker_role == MarkerRole::ReplacesChecks || self.scene.is_debugged();
         let has_booted =
             is_replaced && self.launches.last().is_some_and(|last| last.observed.difference.is_none());
         let waited = self.clock.map_or(Duration::ZERO, |since| since.elapsed());
@@ -285,7 +285,7 @@ impl Watch<'_> {
             }
         } else if has_booted && waited >= TIDYING {
             self.clear();
-        } else if waited.as_secs_f64() >= task.command_timeout() {
+        } else if waited.as_secs_f64() >= test.command_timeout() {
             self.report.timed_out = true;
             self.clear();
         }
@@ -294,7 +294,7 @@ impl Watch<'_> {
 
     fn check_output(&mut self) {
         let output = self.scene.attempt_folder.join(OUTPUT_LOG);
-        if let Some(cut) = Mishap::cut_at_cap(&output, self.scene.task.setup.max_log_bytes) {
+        if let Some(cut) = Mishap::cut_at_cap(&output, self.scene.test.setup.max_log_bytes) {
             self.report.mishap.get_or_insert(cut);
             self.clear();
         }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::selection::{Wanted, runnable};
-use crate::derive::plan::{Habits, Plan};
+use crate::derive::plan::{Plan, RunHints};
 use crate::host::limits;
 use crate::host::process::family;
 use crate::host::view::{Isolation, Tree, can_fence, require_start};
@@ -61,10 +61,10 @@ pub(crate) fn setup(
     policy.cache = policy.cache.map(|cache| project.folder.join(cache));
     policy.cache.as_deref().map(Store::open).transpose()?;
     let settings = &project.settings;
-    let build_folders = plan.tests.values().flat_map(|test| test.habits.outside.iter().cloned());
+    let build_folders = plan.tests.values().flat_map(|test| test.hints.outside.iter().cloned());
     let tree = Tree::survey(&project.folder, project.linked_folder.as_deref(), build_folders.collect());
     let mut tree = tree.with_neighbours(
-        plan.tests.values().flat_map(|test| test.habits.neighbours.iter().cloned()).collect(),
+        plan.tests.values().flat_map(|test| test.hints.neighbours.iter().cloned()).collect(),
     );
     let isolation = Isolation::on_this_host(&tree)?;
     tree.names_its_path = isolation == Isolation::Copy && tree.is_named_in_its_files();
@@ -136,8 +136,8 @@ pub(crate) fn install_alone(
 
 fn job(project: &Project, plan: &Plan, target: &str, kind: Kind) -> Result<Job> {
     let test = plan.tests.get(target);
-    let settings = project.settings.target(test.map_or(target, |test| &test.habits.goal), target);
-    let habits = test.map_or_else(Habits::default, |test| test.habits.clone());
+    let settings = project.settings.target(test.map_or(target, |test| &test.hints.goal), target);
+    let hints = test.map_or_else(RunHints::default, |test| test.hints.clone());
     let (mut markers, mut marker_role) = (None, MarkerRole::Explains);
     let work = if let Some(proof) = plan.registry.boot(target) {
         markers = proof.marker_source(target, &project.folder)?.map(|(text, name)| (name, text));
@@ -166,7 +166,7 @@ fn job(project: &Project, plan: &Plan, target: &str, kind: Kind) -> Result<Job> 
         markers,
         marker_role,
         bench: (kind == Kind::Benchmark).then(|| project.settings.bench.clone()),
-        habits,
+        hints,
         segments: Vec::new(),
         retries: settings.retries.unwrap_or(0),
         keep: settings.keep.into_iter().flatten().map(|glob| glob.0).collect(),

@@ -75,7 +75,7 @@ impl Machine {
     /// Creates the screen's and the machine's log, where `logs` has a path for them.
     pub(crate) fn new(scene: &Scene<'_>, logs: &Logs, may_be_woken: bool) -> Result<Self> {
         let create = |log: Log| logs.path(log).map(create_log).transpose();
-        let (room, ends_on_a_halt) = (scene.room, scene.task.job.proof().is_some());
+        let (room, ends_on_a_halt) = (scene.room, scene.test.job.proof().is_some());
         let is_expected = scene.set.is_some_and(|set| set.names(Log::Screen));
         let screen = create(Log::Screen)?.map(|file| ScreenLog::new(file, room.join("screen"), is_expected));
         let event_log = create(Log::Machine)?;

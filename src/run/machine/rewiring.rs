@@ -33,7 +33,7 @@ impl Wiring {
         let (usage, expected) = (qemu::usage(arguments), scene.expected);
         let logs = expected.map_or_else(|| consoles(&usage), |expected| expected.logs(&usage));
         let mut wiring = Self { arguments: arguments.to_vec(), usage, logs: LogSources::new(logs) };
-        let role = scene.task.job.marker_role;
+        let role = scene.test.job.marker_role;
         // Markers that were lifted from a recipe read what the recipe reads, and no more.
         let may_tap = role != MarkerRole::Explains || expected.is_none();
         wiring.hear_every_console(scene, directory, may_tap.then_some(number))?;
@@ -172,7 +172,7 @@ impl Wiring {
         let is_private = |name: &str| {
             let disk = resolved(&directory.join(name));
             let is_temporary =
-                owns_temporaries && disk.starts_with("/tmp") && !disk.starts_with(&scene.task.graph.project);
+                owns_temporaries && disk.starts_with("/tmp") && !disk.starts_with(&scene.test.graph.project);
             is_temporary || scene.view.private(&disk).is_some()
         };
         let mut disks = self.usage.files.iter().filter(|(_, access)| *access == Access::ReadWrite);
@@ -185,7 +185,7 @@ fn is_worth_hearing(scene: &Scene<'_>, port: &GuestConsole) -> bool {
     match &port.sink {
         Sink::Elsewhere(place) if place == "null" || place == "/dev/null" => false,
         Sink::Elsewhere(place) if place == "vc" => {
-            scene.task.job.proof().is_none() || scene.set.is_some_and(|set| set.reads(Log::Kernel))
+            scene.test.job.proof().is_none() || scene.set.is_some_and(|set| set.reads(Log::Kernel))
         }
         _ => true,
     }

@@ -170,7 +170,7 @@ impl Running<'_> {
             (_, None) => Ok(Ending::Exited),
             (_, Some(_)) if is_time => Ok(Ending::TimedOut),
             (_, Some(libc::SIGKILL | libc::SIGTERM | libc::SIGINT | libc::SIGHUP))
-                if scene.task.job.habits.kills =>
+                if scene.test.job.hints.kills =>
             {
                 Ok(Ending::TimedOut)
             }

@@ -6,10 +6,10 @@ use super::stand_in::StandIns;
 use crate::host::process::family::GRACE;
 use crate::host::view::View;
 use crate::markers::{Log, MarkerSet};
-use crate::run::test::{ExpectedLaunch, MarkerRole, Task};
+use crate::run::test::{ExpectedLaunch, MarkerRole, Test};
 
 pub(crate) struct Scene<'a> {
-    pub(crate) task: &'a Task,
+    pub(crate) test: &'a Test,
     /// The registry's launch, for a proof whose probes could be answered.
     pub(crate) expected: Option<&'a ExpectedLaunch>,
     /// The port on which the boot waits for gdb. It then has the terminal, and no timeout.
@@ -29,7 +29,7 @@ impl Scene<'_> {
     }
 
     pub(crate) fn cuts_power(&self) -> bool {
-        self.task.job.proof().is_some() && self.set.is_some_and(|set| set.power_cycles() > 0)
+        self.test.job.proof().is_some() && self.set.is_some_and(|set| set.power_cycles() > 0)
     }
 
     /// The logs besides the serial ports that the markers read. Each costs time, so no other is recorded,
@@ -44,19 +44,19 @@ impl Scene<'_> {
     pub(crate) fn recipe_timeout(&self) -> Option<f64> {
         let expected =
             self.expected.filter(|expected| expected.recipe_timeout > 0.0 && !self.is_debugged())?;
-        Some(self.task.setup.policy.scaled(expected.timeout))
+        Some(self.test.setup.policy.scaled(expected.timeout))
     }
 
     /// Whether the recipe has a `timeout`, and its verdict counts.
     pub(crate) fn needs_the_recipes_timeout(&self) -> bool {
-        self.recipe_timeout().is_some() && self.task.job.marker_role != MarkerRole::ReplacesChecks
+        self.recipe_timeout().is_some() && self.test.job.marker_role != MarkerRole::ReplacesChecks
     }
 
     /// Seconds after which we end it. The recipe's `timeout` goes first, so that the recipe sees what it expects.
     pub(crate) fn limit(&self) -> Option<f64> {
-        self.task.job.proof().filter(|_| !self.is_debugged())?;
-        let own = self.expected.map(|expected| self.task.setup.policy.scaled(expected.timeout));
+        self.test.job.proof().filter(|_| !self.is_debugged())?;
+        let own = self.expected.map(|expected| self.test.setup.policy.scaled(expected.timeout));
         let after_the_recipes = self.recipe_timeout().map(|timeout| timeout + GRACE.as_secs_f64());
-        Some(after_the_recipes.or(own).unwrap_or(self.task.command_timeout()))
+        Some(after_the_recipes.or(own).unwrap_or(self.test.command_timeout()))
     }
 }

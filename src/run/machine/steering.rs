@@ -9,7 +9,7 @@ use super::keyboard::Keyboard;
 use crate::host::process::family;
 use crate::markers::{Cue, Log, Logs, MarkerSet, StepsMet, TIMED_OUT, Watcher};
 use crate::run::record::Ending;
-use crate::run::test::Task;
+use crate::run::test::Test;
 use crate::support::error::Result;
 
 /// Seconds that a boot goes on after a forbidden line, so that a panic's backtrace is kept.
@@ -22,9 +22,9 @@ const IDLE_PERIOD: f64 = 0.3;
 const SETTLED: f64 = 4.0;
 
 /// The seconds of `stop-after` that apply to a job.
-pub(crate) fn stop_after(task: &Task, set: &MarkerSet) -> Option<f64> {
+pub(crate) fn stop_after(test: &Test, set: &MarkerSet) -> Option<f64> {
     let accepts_timeout = set.statuses().is_none_or(|statuses| statuses.contains(&TIMED_OUT));
-    task.setup.policy.stop_after.filter(|_| accepts_timeout).or(set.stop_after())
+    test.setup.policy.stop_after.filter(|_| accepts_timeout).or(set.stop_after())
 }
 
 pub(crate) enum Order {
@@ -35,7 +35,7 @@ pub(crate) enum Order {
 }
 
 pub(crate) struct Steering<'a> {
-    task: &'a Task,
+    test: &'a Test,
     set: &'a MarkerSet,
     logs: Logs,
     watcher: Watcher,
@@ -57,15 +57,15 @@ pub(crate) struct Steering<'a> {
 
 impl<'a> Steering<'a> {
     pub(crate) fn new(
-        task: &'a Task,
+        test: &'a Test,
         set: &'a MarkerSet,
         logs: Logs,
         keyboard: Option<Keyboard>,
     ) -> Result<Self> {
-        let stop_after = stop_after(task, set);
-        let watcher = Watcher::new(set, &logs, &task.setup.matching, task.setup.policy.scaled(1.0))?;
+        let stop_after = stop_after(test, set);
+        let watcher = Watcher::new(set, &logs, &test.setup.matching, test.setup.policy.scaled(1.0))?;
         let mut steering = Self {
-            task,
+            test,
             set,
             logs,
             watcher: if stop_after.is_some() { watcher } else { watcher.without_complete() },
@@ -117,7 +117,7 @@ impl<'a> Steering<'a> {
         if self.is_complete && self.inputs.is_empty() && !machine.is_typing() {
             self.end = self.end.or(self.stop_after.map(|seconds| (now + seconds, Ending::StoppedEarly)));
         }
-        if self.task.setup.policy.records && (machine.is_dead() || self.has_settled(machine, process)) {
+        if self.test.setup.policy.records && (machine.is_dead() || self.has_settled(machine, process)) {
             return Ok(Some(Order::End(Ending::StoppedEarly)));
         }
         if self.end.is_none() && !self.is_complete && machine.is_dead() && self.halt_is_fatal()? {
@@ -125,8 +125,8 @@ impl<'a> Steering<'a> {
         }
         let Some((_, ending)) = self.end.filter(|(at, _)| now >= *at) else { return Ok(None) };
         // Ending it before its first sign of life would make a stall of a boot that is none.
-        let is_silent = self.set.stalled(&self.logs, TIMED_OUT, &self.task.setup.matching)?;
-        Ok((!is_silent || self.task.setup.policy.records).then_some(Order::End(ending)))
+        let is_silent = self.set.stalled(&self.logs, TIMED_OUT, &self.test.setup.matching)?;
+        Ok((!is_silent || self.test.setup.policy.records).then_some(Order::End(ending)))
     }
 
     /// Gives the guest its next inputs, each once the one before is typed. Returns what must be done between two.
@@ -152,7 +152,7 @@ impl<'a> Steering<'a> {
         if size != self.last_growth.0 || (machine.is_monitored() && !machine.has_started()) {
             self.last_growth = (size, now);
         }
-        now - self.last_growth.1 >= self.task.setup.policy.scaled(SETTLED)
+        now - self.last_growth.1 >= self.test.setup.policy.scaled(SETTLED)
     }
 
     /// A dead guest prints nothing more, so its logs are already those that its timeout would leave.
@@ -161,7 +161,7 @@ impl<'a> Steering<'a> {
         if self.outlives_its_halt || !self.inputs.is_empty() {
             return Ok(false);
         }
-        self.outlives_its_halt = self.set.judge(&self.logs, TIMED_OUT, &self.task.setup.matching)?.passed();
+        self.outlives_its_halt = self.set.judge(&self.logs, TIMED_OUT, &self.test.setup.matching)?.passed();
         Ok(!self.outlives_its_halt)
     }
 }

@@ -100,7 +100,7 @@ fn obstacles(scene: &Scene<'_>, launching: &Launching, usage: &Usage) -> Vec<Str
         (launching.is_fed, "the recipe feeds its input"),
         (is_forwarded, "it forwards a port"),
         (scene.cuts_power(), "its power is cut"),
-        (scene.task.job.habits.kills, "the recipe may end QEMU itself"),
+        (scene.test.job.hints.kills, "the recipe may end QEMU itself"),
         (family::has_older_companion(&launching.process), "another process of the test runs beside it"),
     ];
     let others = others.into_iter().filter(|(applies, _)| *applies).map(|(_, clause)| clause.to_owned());

@@ -23,7 +23,7 @@ pub(super) fn command_digest(
     names: &PathAliases,
 ) -> String {
     let mut key = ReuseKey::of(scene, digests, launching, format!("{:?}", (&wiring.logs, as_one)));
-    if scene.task.job.proof().is_none() {
+    if scene.test.job.proof().is_none() {
         key.limits += &callers(digests, scene.room, launching);
     }
     key.digest(names)
@@ -61,7 +61,7 @@ pub(super) fn checkpoint_digest(
     let logs = format!("{:?}", (&wiring.logs, as_one, names_the_screen));
     let key = ReuseKey {
         // Each test that resumes has the shared part counted against its own timeout. Only `within` is past by then.
-        limits: format!("{:?}", scene.task.setup.policy.timeout_scale),
+        limits: format!("{:?}", scene.test.setup.policy.timeout_scale),
         steering: scene.set.and_then(MarkerSet::shared_part).map(|shared| (None, shared)),
         target: "",
         ..ReuseKey::of(scene, digests, launching, logs)
@@ -89,22 +89,22 @@ struct ReuseKey<'a> {
 
 impl<'a> ReuseKey<'a> {
     fn of(scene: &Scene<'a>, digests: &Digests, launching: &'a Launching, logs: String) -> Self {
-        let task = scene.task;
-        let steering = scene.set.map(|set| (steering::stop_after(task, set), set));
+        let test = scene.test;
+        let steering = scene.set.map(|set| (steering::stop_after(test, set), set));
         let steering = steering.filter(|(stop_after, set)| stop_after.is_some() || set.drives());
         let timeouts = scene.expected.map(|expected| (expected.timeout, expected.recipe_timeout));
         // A trace cannot see the programs that stand-ins cover.
         let programs = Vec::from_iter(scene.stand_ins.covered().map(|program| digests.of(&program).ok()));
-        let is_replaced = task.job.marker_role == MarkerRole::ReplacesChecks;
+        let is_replaced = test.job.marker_role == MarkerRole::ReplacesChecks;
         Self {
             argv: launching.argv.clone(),
             shown: launching.shown.to_string_lossy().into(),
             directory: launching.directory.to_string_lossy().into(),
             qemu_environment: &launching.qemu_environment,
             logs: format!("{logs} {:?}", scene.other_logs()).replace(&*scene.room.to_string_lossy(), ""),
-            limits: format!("{:?}", (timeouts, task.setup.policy.timeout_scale, task.setup.max_log_bytes)),
+            limits: format!("{:?}", (timeouts, test.setup.policy.timeout_scale, test.setup.max_log_bytes)),
             steering: steering.map(|(stop_after, set)| (stop_after, set.canonical())),
-            target: &task.job.target,
+            target: &test.job.target,
             context: format!("{:?}", (env!("CARGO_PKG_VERSION"), is_replaced, programs)),
         }
     }

@@ -51,7 +51,7 @@ impl Saving {
             if fs::metadata(&path).is_ok_and(|file| file.blocks() * 512 <= LARGEST_OUTPUT) {
                 store.own.add_file(&path, &digest, &store.digests).map_err(lost)?;
                 self.saved.outputs.insert(self.trace.names.general(&path.to_string_lossy()), digest);
-            } else if scene.task.job.marker_role != MarkerRole::ReplacesChecks {
+            } else if scene.test.job.marker_role != MarkerRole::ReplacesChecks {
                 return Err(format!("it writes {}, which is too large to keep", path.display()));
             }
         }

@@ -3,7 +3,7 @@
 use super::criteria::{self, Criteria, Kind, MarkerRole, TimeLimit};
 use super::layout::Graph;
 use super::placement::{Guard, Placement};
-use crate::derive::plan::Habits;
+use crate::derive::plan::RunHints;
 use crate::host::view::{Isolation, Tree};
 use crate::markers::{MarkerSet, Matching};
 use crate::project::Overrides;
@@ -112,7 +112,7 @@ pub(crate) struct Job {
     pub(crate) marker_role: MarkerRole,
     /// How a benchmark is reduced.
     pub(crate) bench: Option<crate::bench::BenchSettings>,
-    pub(crate) habits: Habits,
+    pub(crate) hints: RunHints,
     /// The numbers of the segments that it shares, in its order.
     pub(crate) segments: Vec<usize>,
     /// From `[targets]`.
@@ -173,23 +173,23 @@ impl Job {
         match isolation {
             _ if self.kind == Kind::Benchmark => true,
             Isolation::InPlace => true,
-            Isolation::Copy => self.proof().is_none() || self.habits.touches_the_host,
+            Isolation::Copy => self.proof().is_none() || self.hints.touches_the_host,
             Isolation::Overlay | Isolation::MountedCopy => {
-                self.proof().is_none() && self.habits.uses_a_shared_place
+                self.proof().is_none() && self.hints.uses_a_shared_place
             }
         }
     }
 }
 
 /// A job, as the edge that does it sees it.
-pub(crate) struct Task {
+pub(crate) struct Test {
     pub(crate) graph: Graph,
     pub(crate) setup: Setup,
     pub(crate) slug: String,
     pub(crate) job: Job,
 }
 
-impl Task {
+impl Test {
     pub(crate) fn load(graph: &Graph, slug: &str) -> Result<Self> {
         let job = read_json(&graph.job_folder(slug).join("job.json"))?;
         Ok(Self { graph: graph.clone(), setup: read_json(&graph.setup_file())?, slug: slug.to_owned(), job })
@@ -202,13 +202,13 @@ impl Task {
 
     /// A fence around a project in `/tmp` keeps new files out of `/tmp` itself.
     pub(crate) fn wants_tracing(&self) -> bool {
-        let habits = &self.job.habits;
-        habits.is_tied_to_its_path || (habits.names_tmp && self.graph.project.starts_with("/tmp"))
+        let hints = &self.job.hints;
+        hints.is_tied_to_its_path || (hints.names_tmp && self.graph.project.starts_with("/tmp"))
     }
 
     /// The generated makefiles that its own make must generate again, since its variables may reach their recipes.
     pub(crate) fn makefiles_to_generate(&self) -> &[String] {
-        if self.job.habits.variables.is_empty() { &[] } else { &self.setup.generated }
+        if self.job.hints.variables.is_empty() { &[] } else { &self.setup.generated }
     }
 
     /// Holds what the test wrote in its last run.
@@ -233,12 +233,12 @@ impl Task {
             kind: job.kind,
             markers: job.markers.clone(),
             marker_role: job.marker_role,
-            replaced: if replaces { job.habits.checks.clone() } else { Vec::new() },
+            replaced: if replaces { job.hints.checks.clone() } else { Vec::new() },
             harness: self.harness().map(str::to_owned),
             is_command: matches!(job.work, Work::Shell(_)),
             time_limit: TimeLimit { seconds: self.command_timeout(), is_its_own: job.timeout.is_some() },
-            expects_timeout: job.habits.expects_timeout,
-            names_qemu: job.habits.names_qemu && !job.habits.only_looks_for_qemu,
+            expects_timeout: job.hints.expects_timeout,
+            names_qemu: job.hints.names_qemu && !job.hints.only_looks_for_qemu,
             is_repeated: self.setup.policy.repeat.is_some(),
             expected_failure: job.expected_failure.clone(),
         }
@@ -246,7 +246,7 @@ impl Task {
 
     /// Every `VAR=value` of this test: those of its matrix win over those of the command.
     pub(crate) fn variables(&self) -> Overrides {
-        self.setup.variables.clone().into_iter().chain(self.job.habits.variables.clone()).collect()
+        self.setup.variables.clone().into_iter().chain(self.job.hints.variables.clone()).collect()
     }
 
     /// The hand-written harness, where the recipe's call of it is real.

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::job::{Setup, Task};
+use super::job::{Setup, Test};
 use super::layout::Graph;
 use crate::host::view::{Scratch, user_folder};
 use crate::support::error::{Context, Error, Result};
@@ -114,8 +114,8 @@ pub(crate) fn lead(graph: &Graph, name: &str) -> Result<Option<Rc<File>>> {
     }
 }
 
-pub(crate) fn job(task: &Task) -> Result<File> {
-    take(&task.file("lock"), Mode::Exclusive)
+pub(crate) fn job(test: &Test) -> Result<File> {
+    take(&test.file("lock"), Mode::Exclusive)
 }
 
 /// Ports, sockets and devices, across all of this user's projects. The fixed order rules out a deadlock.

@@ -18,4 +18,4 @@ pub(crate) use layout::{Graph, attempt_folder};
 pub(crate) use placement::{Foundation, Guard, HeldValue, LAYER_FILE, Placement};
 pub(crate) use shard::Shard;
 
-pub(crate) use job::{Job, Policy, Setup, Task, Work, positive};
+pub(crate) use job::{Job, Policy, Setup, Test, Work, positive};

@@ -1,7 +1,7 @@
 //! Jobs for tests.
 
 use super::{Job, Kind, MarkerRole, Policy, Setup, Work};
-use crate::derive::plan::Habits;
+use crate::derive::plan::RunHints;
 use crate::host::view::Isolation;
 use crate::project::settings::Settings;
 
@@ -37,7 +37,7 @@ pub(crate) fn job(target: &str) -> Job {
         markers: None,
         marker_role: MarkerRole::Explains,
         bench: None,
-        habits: Habits::default(),
+        hints: RunHints::default(),
         segments: Vec::new(),
         retries: 0,
         keep: Vec::new(),

@@ -13,42 +13,42 @@ use crate::run::execute::attempt::Attempts;
 use crate::run::judge::{Judge, Outcome};
 use crate::run::record::{HostNeed, Mishap};
 use crate::run::stored::StoredOutcome;
-use crate::run::test::{Foundation, Task, locks};
+use crate::run::test::{Foundation, Test, locks};
 use crate::support::clock::now;
 use crate::support::error::{Error, Result};
 use crate::support::folders::{remove, write_json};
 
-pub(super) fn edge(task: &Task) -> Result<()> {
-    let _lock = locks::job(task)?;
-    let events = Events::of(&task.graph, &task.setup);
-    remove(&task.graph.deferred_folder().join(&task.slug))?;
-    match &task.setup.policy.launcher {
-        Some(launcher) if task.job.proof().is_some() => through_launcher(task, launcher, &events),
-        _ => run_here(task, &events, None),
+pub(super) fn edge(test: &Test) -> Result<()> {
+    let _lock = locks::job(test)?;
+    let events = Events::of(&test.graph, &test.setup);
+    remove(&test.graph.deferred_folder().join(&test.slug))?;
+    match &test.setup.policy.launcher {
+        Some(launcher) if test.job.proof().is_some() => through_launcher(test, launcher, &events),
+        _ => run_here(test, &events, None),
     }
 }
 
 /// On the host that the launcher chose. The edge that started the launcher holds the job's lock.
-pub(super) fn launched(mut task: Task) -> Result<()> {
-    (task.setup.isolation, task.setup.can_fence) = (Isolation::on_this_host(&task.setup.tree)?, can_fence());
-    run_here(&task, &Events::Printed, None)?;
-    Scratch::of(&task.graph.project).map(Scratch::tidy)
+pub(super) fn launched(mut test: Test) -> Result<()> {
+    (test.setup.isolation, test.setup.can_fence) = (Isolation::on_this_host(&test.setup.tree)?, can_fence());
+    run_here(&test, &Events::Printed, None)?;
+    Scratch::of(&test.graph.project).map(Scratch::tidy)
 }
 
 /// Once the other tests have ended.
-pub(super) fn deferred(task: &Task, need: HostNeed) -> Result<()> {
-    let _lock = locks::job(task)?;
-    run_here(task, &Events::of(&task.graph, &task.setup), Some(need))
+pub(super) fn deferred(test: &Test, need: HostNeed) -> Result<()> {
+    let _lock = locks::job(test)?;
+    run_here(test, &Events::of(&test.graph, &test.setup), Some(need))
 }
 
-fn through_launcher(task: &Task, launcher: &str, events: &Events) -> Result<()> {
-    let log = task.file("launcher.log");
+fn through_launcher(test: &Test, launcher: &str, events: &Events) -> Result<()> {
+    let log = test.file("launcher.log");
     let launch = || {
         let words = shlex::split(launcher).unwrap_or_default();
         let (program, arguments) = words.split_first().ok_or_else(|| Error::new("the launcher is empty"))?;
         let mut command = Command::new(program);
-        command.args(arguments).arg(this_program()?).args(["edge", "-C"]).arg(&task.graph.project);
-        command.args(["launched", &task.graph.name, &task.slug]).args(task.graph.work_flag());
+        command.args(arguments).arg(this_program()?).args(["edge", "-C"]).arg(&test.graph.project);
+        command.args(["launched", &test.graph.name, &test.slug]).args(test.graph.work_flag());
         // Steps inside one Slurm allocation each take a whole node unless they are told not to.
         if std::env::var_os("SLURM_JOB_ID").is_some() {
             command.env("SLURM_EXACT", "1");
@@ -74,44 +74,44 @@ fn through_launcher(task: &Task, launcher: &str, events: &Events) -> Result<()> 
         Ok(_) => Mishap::LauncherFailed { status: None },
         Err(error) => Mishap::from(&error),
     };
-    fail(task, mishap, &log)
+    fail(test, mishap, &log)
 }
 
 /// For a test that gets no attempt.
-fn fail(task: &Task, mishap: Mishap, log: &Path) -> Result<()> {
-    let outcome = Outcome::new(&task.job.target, task.criteria());
-    StoredOutcome::new(outcome.with_mishap(mishap, log.exists().then(|| log.to_owned()))).save(task)
+fn fail(test: &Test, mishap: Mishap, log: &Path) -> Result<()> {
+    let outcome = Outcome::new(&test.job.target, test.criteria());
+    StoredOutcome::new(outcome.with_mishap(mishap, log.exists().then(|| log.to_owned()))).save(test)
 }
 
-fn run_here(task: &Task, events: &Events, deferred: Option<HostNeed>) -> Result<()> {
-    let builder = Builder::new(&task.graph, &task.setup)?;
-    let (foundations, started) = (foundations(&builder, task)?, now());
+fn run_here(test: &Test, events: &Events, deferred: Option<HostNeed>) -> Result<()> {
+    let builder = Builder::new(&test.graph, &test.setup)?;
+    let (foundations, started) = (foundations(&builder, test)?, now());
     match foundations {
-        Ok(foundations) => attempt(task, events, &foundations, deferred)?,
-        Err(BuildFailure { mishap, log }) => fail(task, mishap, &log)?,
+        Ok(foundations) => attempt(test, events, &foundations, deferred)?,
+        Err(BuildFailure { mishap, log }) => fail(test, mishap, &log)?,
     }
-    let stage = if task.job.proof().is_some() { Stage::Boot } else { Stage::Script };
-    events.edge_ended(stage, &task.job.target, started)
+    let stage = if test.job.proof().is_some() { Stage::Boot } else { Stage::Script };
+    events.edge_ended(stage, &test.job.target, started)
 }
 
 fn attempt(
-    task: &Task,
+    test: &Test,
     events: &Events,
     foundations: &[Foundation; 2],
     deferred: Option<HostNeed>,
 ) -> Result<()> {
-    let (criteria, set) = (task.criteria(), task.marker_set()?);
-    let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &task.setup.matching };
-    let mut stored = StoredOutcome::new(Outcome::new(&task.job.target, criteria.clone()));
-    let mut attempts = Attempts::new(task, events, judge, foundations, deferred)?;
-    [StoredOutcome::file(task), task.file("attempts")].iter().try_for_each(|earlier| remove(earlier))?;
-    match retries::attempts(task, &mut stored.outcome.attempts, |number| attempts.make(number)) {
+    let (criteria, set) = (test.criteria(), test.marker_set()?);
+    let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &test.setup.matching };
+    let mut stored = StoredOutcome::new(Outcome::new(&test.job.target, criteria.clone()));
+    let mut attempts = Attempts::new(test, events, judge, foundations, deferred)?;
+    [StoredOutcome::file(test), test.file("attempts")].iter().try_for_each(|earlier| remove(earlier))?;
+    match retries::attempts(test, &mut stored.outcome.attempts, |number| attempts.make(number)) {
         // A failure that came before stands, whatever the test has needed since.
         Ok(false) if stored.outcome.attempts.iter().all(|attempt| attempt.verdict.is_pass()) => {
-            return write_json(&task.graph.deferred_folder().join(&task.slug), &attempts.need);
+            return write_json(&test.graph.deferred_folder().join(&test.slug), &attempts.need);
         }
         Ok(_) => {}
         Err(error) => stored.outcome = stored.outcome.with_mishap(Mishap::from(&error), None),
     }
-    stored.save(task)
+    stored.save(test)
 }

@@ -25,7 +25,7 @@ use crate::run::execute::plan::AttemptPlan;
 use crate::run::graph::follow::Growing;
 use crate::run::record::{REPORT_FILE, Record};
 use crate::run::reuse::Reuse;
-use crate::run::test::{Foundation, Guard, Placement, Task, attempt_folder, locks};
+use crate::run::test::{Foundation, Guard, Placement, Test, attempt_folder, locks};
 use crate::support::error::{Context, Result};
 use crate::support::folders::{empty_folder, read_json, remove, write_json};
 use crate::support::output::note;
@@ -34,11 +34,11 @@ use crate::support::text::printable;
 const PORT_FILE: &str = "gdb-port.json";
 
 /// In a process of its own.
-pub(super) fn keep(task: &Task) -> Result<()> {
-    let (placement, gdb_port) = (Placement::copy(Guard::None), Some(read_json(&task.file(PORT_FILE))?));
-    let (foundation, expected) = (&Foundation::default(), expected(task));
+pub(super) fn keep(test: &Test) -> Result<()> {
+    let (placement, gdb_port) = (Placement::copy(Guard::None), Some(read_json(&test.file(PORT_FILE))?));
+    let (foundation, expected) = (&Foundation::default(), expected(test));
     keeper::keep(
-        task,
+        test,
         1,
         &AttemptPlan {
             placement,
@@ -53,36 +53,36 @@ pub(super) fn keep(task: &Task) -> Result<()> {
 }
 
 /// `None` if the user has ended it.
-pub(crate) fn debug(task: &Task) -> Result<Option<Record>> {
-    let _lock = locks::job(task)?;
-    let folder = task.file(&attempt_folder(1));
+pub(crate) fn debug(test: &Test) -> Result<Option<Record>> {
+    let _lock = locks::job(test)?;
+    let folder = test.file(&attempt_folder(1));
     let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    write_json(&task.file(PORT_FILE), &free.context(|| "cannot find a free port".into())?.port())?;
+    write_json(&test.file(PORT_FILE), &free.context(|| "cannot find a free port".into())?.port())?;
     empty_folder(&folder)?;
-    let scratch = Scratch::of(&task.graph.project)?;
+    let scratch = Scratch::of(&test.graph.project)?;
 
-    note!("Making {} in a copy of the project.", printable(&task.job.target));
+    note!("Making {} in a copy of the project.", printable(&test.job.target));
     let modes = terminal::modes();
     let was_interrupted =
-        start(task).and_then(|(keeper, signal)| show(keeper, &signal, Growing::in_folder(folder.clone())));
+        start(test).and_then(|(keeper, signal)| show(keeper, &signal, Growing::in_folder(folder.clone())));
     family::signal(&family::descendants(), Signal::SIGKILL);
     // QEMU leaves the terminal raw if it is killed.
     let _ = modes.and_then(|modes| terminal::set_modes(&modes));
-    remove(&keeper::room(task)?)?;
+    remove(&keeper::room(test)?)?;
     scratch.tidy();
     if was_interrupted? {
         return Ok(None);
     }
     let mut record = read_json(&folder.join(REPORT_FILE))?;
-    complete(&mut record, task, expected(task).as_ref(), &folder).map(|()| Some(record))
+    complete(&mut record, test, expected(test).as_ref(), &folder).map(|()| Some(record))
 }
 
 /// Also returns a flag that says whether we have been told to end.
-fn start(task: &Task) -> Result<(Pid, Arc<AtomicBool>)> {
+fn start(test: &Test) -> Result<(Pid, Arc<AtomicBool>)> {
     let cannot_start = || "cannot start the boot".into();
     set_child_subreaper(true).map_err(io::Error::from).context(cannot_start)?;
     let mut command = Command::new(this_program()?);
-    command.args(["edge", "debug", &task.graph.name, &task.slug]).args(task.graph.work_flag());
+    command.args(["edge", "debug", &test.graph.name, &test.slug]).args(test.graph.work_flag());
     let keeper = pid_of(&spawn_dependent(&mut command).context(cannot_start)?);
     let is_told = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {

@@ -3,7 +3,7 @@
 use super::{boot, verdict};
 use crate::host::view::Scratch;
 use crate::run::build::{Builder, commit_the_rest};
-use crate::run::test::{Graph, Setup, Task};
+use crate::run::test::{Graph, Setup, Test};
 use crate::support::error::Result;
 use crate::support::folders::{entries, read_json, remove};
 
@@ -12,12 +12,12 @@ pub(super) fn edge(graph: &Graph) -> Result<()> {
     let mut deferred = Vec::from_iter(entries(&graph.deferred_folder()).map(|entry| entry.file_name()));
     deferred.sort();
     for slug in deferred {
-        let (task, note) = (Task::load(graph, &slug.to_string_lossy())?, graph.deferred_folder().join(slug));
-        boot::deferred(&task, read_json(&note)?)?;
+        let (test, note) = (Test::load(graph, &slug.to_string_lossy())?, graph.deferred_folder().join(slug));
+        boot::deferred(&test, read_json(&note)?)?;
         remove(&note)?;
         // Under plain Ninja its assert edge follows this one.
-        if setup.observed && task.job.bench.is_none() {
-            verdict::edge(&task)?;
+        if setup.observed && test.job.bench.is_none() {
+            verdict::edge(&test)?;
         }
     }
     commit_the_rest(&Builder::new(graph, &setup)?)?;

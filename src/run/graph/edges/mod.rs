@@ -12,7 +12,7 @@ use crate::host::process::family;
 use crate::host::view;
 use crate::run::build::{Builder, build_for_all};
 use crate::run::judge::Outcome;
-use crate::run::test::{Graph, Task};
+use crate::run::test::{Graph, Test};
 use crate::support::error::Result;
 use crate::support::folders::read_json;
 
@@ -42,18 +42,18 @@ pub(crate) enum EdgeCommand {
 /// In the place of the graph's name, a sweep has its tag and a probe its room.
 /// Returns an outcome that no `run` is there to report.
 pub(crate) fn perform(step: EdgeCommand, graph: &Graph, slug: &str) -> Result<Option<Outcome>> {
-    let task = || Task::load(graph, slug);
+    let test = || Test::load(graph, slug);
     match step {
         EdgeCommand::Images => build_for_all(&Builder::new(graph, &read_json(&graph.setup_file())?)?)?,
         EdgeCommand::Finish => finish::edge(graph)?,
-        EdgeCommand::Debug => debug::keep(&task()?)?,
-        EdgeCommand::Boot => boot::edge(&task()?)?,
+        EdgeCommand::Debug => debug::keep(&test()?)?,
+        EdgeCommand::Boot => boot::edge(&test()?)?,
         EdgeCommand::Test => {
-            let task = task()?;
-            return boot::edge(&task).and_then(|()| verdict::edge(&task));
+            let test = test()?;
+            return boot::edge(&test).and_then(|()| verdict::edge(&test));
         }
-        EdgeCommand::Launched => boot::launched(task()?)?,
-        EdgeCommand::Assert => return verdict::edge(&task()?),
+        EdgeCommand::Launched => boot::launched(test()?)?,
+        EdgeCommand::Assert => return verdict::edge(&test()?),
         EdgeCommand::Sweep => {
             family::sweep(&graph.name);
             view::Scratch::of(&graph.project)?.tidy();

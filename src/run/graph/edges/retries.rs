@@ -2,20 +2,20 @@
 
 use crate::run::judge::{Attempt, Fault, Verdict};
 use crate::run::record::Boot;
-use crate::run::test::Task;
+use crate::run::test::Test;
 use crate::support::error::Result;
 
 /// Calls `run` with 1, 2 and so on, for as long as another attempt is due. Says whether each could be made.
 pub(super) fn attempts(
-    task: &Task,
+    test: &Test,
     attempts: &mut Vec<Attempt>,
     mut run: impl FnMut(u32) -> Result<Option<Attempt>>,
 ) -> Result<bool> {
     let (mut stall_retries, mut retries) =
-        (task.setup.stall_retries, task.setup.policy.retries.max(task.job.retries));
+        (test.setup.stall_retries, test.setup.policy.retries.max(test.job.retries));
     for number in 1.. {
         let Some(attempt) = run(number)? else { return Ok(false) };
-        let again = match task.setup.policy.repeat {
+        let again = match test.setup.policy.repeat {
             // A build that fails once and passes the next time has still failed.
             _ if attempt.fault.as_ref().is_some_and(Fault::is_of_a_build) => false,
             Some(times) => number < times,
@@ -23,7 +23,7 @@ pub(super) fn attempts(
             // The next attempt boots cold.
             None if attempt.record.boots.iter().any(Boot::is_resumed) => true,
             // In the real tree a retry would boot whatever a failed build has left there.
-            None if task.job.alone && attempt.record.boots.is_empty() => false,
+            None if test.job.alone && attempt.record.boots.is_empty() => false,
             None => {
                 let is_stall = attempt.verdict == Verdict::Stalled && stall_retries > 0;
                 let budget = if is_stall { &mut stall_retries } else { &mut retries };
@@ -47,25 +47,25 @@ mod tests {
     use crate::run::record::Record;
     use crate::run::test::{Graph, MarkerRole, samples};
 
-    fn task() -> Task {
+    fn test() -> Test {
         let (graph, setup) = (Graph::here("run", None).unwrap(), samples::setup(Isolation::Overlay));
-        Task { graph, setup, slug: "a".into(), job: samples::job("a") }
+        Test { graph, setup, slug: "a".into(), job: samples::job("a") }
     }
 
     /// How many of `records` the test asks for.
-    fn tries(task: &Task, records: &[&Record]) -> usize {
+    fn tries(test: &Test, records: &[&Record]) -> usize {
         let criteria = criteria(Some(READY), MarkerRole::Adds);
         let set = criteria.marker_set().unwrap();
-        let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &task.setup.matching };
+        let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &test.setup.matching };
         let mut made = Vec::new();
-        attempts(task, &mut made, |number| Ok(Some(judge.attempt(records[number as usize - 1].clone()))))
+        attempts(test, &mut made, |number| Ok(Some(judge.attempt(records[number as usize - 1].clone()))))
             .unwrap();
         made.len()
     }
 
     #[test]
     fn stalls_and_failures_have_their_own_retries() {
-        let (mut task, logs) = (task(), Logbook::new());
+        let (mut test, logs) = (test(), Logbook::new());
         let [good, bad, silent] = ["ready\n", "other\n", ""].map(|log| logs.proof(log));
         let unbuilt = Record { recipe_status: Some(2), boots: Vec::new(), ..bad.clone() };
         for (stall_retries, retries, records, expected) in [
@@ -78,22 +78,22 @@ mod tests {
             (0, 3, [&bad, &good, &bad, &bad, &bad], 2),
             (2, 2, [&unbuilt; 5], 1),
         ] {
-            (task.setup.stall_retries, task.setup.policy.retries) = (stall_retries, retries);
-            assert_eq!(tries(&task, &records), expected, "{stall_retries} {retries}");
+            (test.setup.stall_retries, test.setup.policy.retries) = (stall_retries, retries);
+            assert_eq!(tries(&test, &records), expected, "{stall_retries} {retries}");
         }
-        task.setup.policy.repeat = Some(3);
-        assert_eq!(tries(&task, &[&good, &bad, &good, &good]), 3);
+        test.setup.policy.repeat = Some(3);
+        assert_eq!(tries(&test, &[&good, &bad, &good, &good]), 3);
     }
 
     #[test]
     fn a_test_in_the_real_tree_is_retried_only_after_a_boot() {
-        let (mut task, logs) = (task(), Logbook::new());
-        task.setup.policy.retries = 1;
+        let (mut test, logs) = (test(), Logbook::new());
+        test.setup.policy.retries = 1;
         let booted = Record { recipe_status: Some(1), ..logs.script(&["other\n"]) };
         let unbooted = Record { boots: Vec::new(), ..booted.clone() };
         for (alone, record, expected) in [(true, &unbooted, 1), (true, &booted, 2), (false, &unbooted, 2)] {
-            task.job.alone = alone;
-            assert_eq!(tries(&task, &[record, record]), expected);
+            test.job.alone = alone;
+            assert_eq!(tries(&test, &[record, record]), expected);
         }
     }
 }

@@ -51,7 +51,7 @@ const SCRIPT_EXTENSIONS: [&str; 15] =
     ["bash", "cfg", "cmake", "conf", "env", "exp", "ini", "mk", "pl", "pm", "py", "rb", "sh", "toml", "txt"];
 
 #[derive(Clone, Default)]
-pub(super) struct Clues {
+pub(super) struct Mentions {
     /// Each word that names a QEMU.
     pub(super) emulators: BTreeSet<String>,
     /// The folders that an assignment puts on the `PATH`. `env -i` counts as an assignment of none.
@@ -77,7 +77,7 @@ pub(super) struct Clues {
     pub(super) boots_elsewhere: bool,
 }
 
-impl Clues {
+impl Mentions {
     /// `check-tools` passes without a boot, and must not fail for that.
     pub(super) fn only_looks_for_qemu(&self, goal: &str) -> bool {
         let is_a_lint = goal != "check" && goal.split(['-', '_', '/']).any(|word| word == "check");
@@ -166,7 +166,7 @@ pub(super) struct ScriptReader<'a> {
 struct Script {
     /// Its comments are left out.
     text: String,
-    clues: Clues,
+    mentions: Mentions,
 }
 
 impl<'a> ScriptReader<'a> {
@@ -174,21 +174,21 @@ impl<'a> ScriptReader<'a> {
         Self { project, scripts: HashMap::new() }
     }
 
-    pub(super) fn clues(&mut self, text: &str) -> Clues {
-        let mut clues = in_text(text);
+    pub(super) fn mentions(&mut self, text: &str) -> Mentions {
+        let mut mentions = in_text(text);
         for script in self.scripts_of(text) {
-            clues.add(&script.clues);
-            clues.runs_a_script |= script.text.starts_with("#!");
+            mentions.add(&script.mentions);
+            mentions.runs_a_script |= script.text.starts_with("#!");
         }
-        if clues.calls_make {
+        if mentions.calls_make {
             let text = self.with_scripts(text);
-            self.follow_make(&text, self.project, DEEPEST, &mut clues);
+            self.follow_make(&text, self.project, DEEPEST, &mut mentions);
         }
-        clues
+        mentions
     }
 
     /// Adds what the text's calls of make suggest about booting.
-    fn follow_make(&mut self, text: &str, folder: &Path, depth: usize, clues: &mut Clues) {
+    fn follow_make(&mut self, text: &str, folder: &Path, depth: usize, mentions: &mut Mentions) {
         static VARIABLE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"\$[({]QEMU(?:_BIN|_CMD|_SYSTEM)?[)}] +[-$]"));
         for call in sub_makefiles::calls(&without_messages(text), folder) {
@@ -197,17 +197,19 @@ impl<'a> ScriptReader<'a> {
             let [surely, perhaps] = recipes.each_ref().map(|recipes| {
                 let mut found = in_text(recipes);
                 found.emulators.extend(VARIABLE.is_match(recipes).then(|| "QEMU".to_owned()));
-                self.scripts_from(recipes, &call.folder).iter().for_each(|script| found.add(&script.clues));
+                self.scripts_from(recipes, &call.folder)
+                    .iter()
+                    .for_each(|script| found.add(&script.mentions));
                 found
             });
-            clues.may_boot |=
+            mentions.may_boot |=
                 surely.may_boot || !surely.emulators.is_empty() || !perhaps.emulators.is_empty();
             if surely.has_boot_options && !surely.emulators.is_empty() {
-                clues.has_boot_options = true;
-                clues.emulators.extend(surely.emulators);
+                mentions.has_boot_options = true;
+                mentions.emulators.extend(surely.emulators);
             }
             if depth > 1 {
-                self.follow_make(&recipes[0], &call.folder, depth - 1, clues);
+                self.follow_make(&recipes[0], &call.folder, depth - 1, mentions);
             }
         }
     }
@@ -275,11 +277,11 @@ impl<'a> ScriptReader<'a> {
             let code =
                 text.lines().filter(|line| line.starts_with("#!") || !line.trim_start().starts_with('#'));
             let text = Vec::from_iter(code).join("\n");
-            let mut clues = in_text(&text);
+            let mut mentions = in_text(&text);
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            clues.reaches_out |=
+            mentions.reaches_out |=
                 text.starts_with("#!") && name.split(['-', '_']).any(|word| OUTWARD_WORDS.contains(&word));
-            Some(Rc::new(Script { clues, text }))
+            Some(Rc::new(Script { mentions, text }))
         };
         self.scripts.entry(path).or_insert_with_key(read).clone()
     }
@@ -301,55 +303,56 @@ fn modules(text: &str) -> Vec<String> {
     IMPORT.captures_iter(text).flat_map(files).filter(|file| !file.starts_with('/')).collect()
 }
 
-fn in_text(text: &str) -> Clues {
+fn in_text(text: &str) -> Mentions {
     static SEARCH_PATH: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?-u:\b)PATH=["']?([^\s"';]*)|(?-u:\b)env -i?\s"#));
-    let mut clues = Clues::default();
+    let mut mentions = Mentions::default();
     let mut previous = "";
     for word in words(text) {
         let name = word.rsplit('/').next().unwrap_or(word);
         if qemu::is_emulator(word) && name.contains('-') {
-            clues.emulators.insert(word.to_owned());
+            mentions.emulators.insert(word.to_owned());
         }
-        clues.runs_a_script |=
+        mentions.runs_a_script |=
             TEST_RUNNERS.contains(&name) || (INTERPRETERS.contains(&previous) && word != "-c");
         let is_a_runner = ONLY_RUNNERS.contains(&name)
             || (matches!(previous, "cargo" | "meson") && matches!(word, "run" | "test"));
-        clues.may_boot |= is_a_runner;
-        clues.has_boot_options |=
+        mentions.may_boot |= is_a_runner;
+        mentions.has_boot_options |=
             is_a_runner || (word.starts_with('-') && BOOT_OPTIONS.contains(&word.trim_start_matches('-')));
-        clues.reaches_out |= OUTWARD_PROGRAMS.contains(&name.trim_end_matches(".py"));
-        clues.kills_by_name |= matches!(name, "pkill" | "killall" | "pgrep" | "pidof");
-        clues.neighbours.extend(word.starts_with("../").then(|| word.to_owned()));
-        clues.names_tmp |= word.contains("/tmp");
-        clues.touches_the_host |= name == "kill";
+        mentions.reaches_out |= OUTWARD_PROGRAMS.contains(&name.trim_end_matches(".py"));
+        mentions.kills_by_name |= matches!(name, "pkill" | "killall" | "pgrep" | "pidof");
+        mentions.neighbours.extend(word.starts_with("../").then(|| word.to_owned()));
+        mentions.names_tmp |= word.contains("/tmp");
+        mentions.touches_the_host |= name == "kill";
         let is_fixed_place = |place| word.contains(place) && !word.contains("XXX");
-        clues.touches_the_host |=
+        mentions.touches_the_host |=
             ["/tmp/", "/dev/shm/", "~/", "HOME", "localhost", "127.0.0.1"].into_iter().any(is_fixed_place);
         previous = name;
     }
     let is_make = |word: &str| matches!(word.rsplit('/').next(), Some("make" | "gmake" | "$MAKE"));
-    clues.calls_make = words(text).any(is_make) && words(&without_messages(text)).any(is_make);
-    clues.touches_the_host |= clues.kills_by_name;
-    if clues.touches_the_host {
+    mentions.calls_make = words(text).any(is_make) && words(&without_messages(text)).any(is_make);
+    mentions.touches_the_host |= mentions.kills_by_name;
+    if mentions.touches_the_host {
         let named =
             mentioned(text).filter(|word| SHARED_FOLDERS.iter().any(|folder| word.starts_with(folder)));
         let at_home = written(text)
             .filter(|file| ["~/", "$HOME/", "${HOME}/"].iter().any(|home| file.starts_with(home)));
         let is_fixed = |place: &&str| !place.contains("XXX") && !place.contains("$$");
-        clues.shared_places = named.chain(at_home).filter(is_fixed).map(str::to_owned).collect();
+        mentions.shared_places = named.chain(at_home).filter(is_fixed).map(str::to_owned).collect();
     }
     if text.contains("PATH=") || text.contains("env -") {
         for assignment in SEARCH_PATH.captures_iter(text) {
             let folders = assignment.get(1).into_iter().flat_map(|value| value.as_str().split(':'));
             let added = folders.filter(|folder| folder.trim_matches(['$', '{', '}']) != "PATH");
-            clues.search_folders.get_or_insert_default().extend(added.map(str::to_owned));
+            mentions.search_folders.get_or_insert_default().extend(added.map(str::to_owned));
         }
     }
-    let is_remote =
-        |line: &str| words(line).skip_while(|word| *word != "ssh").any(|word| clues.emulators.contains(word));
-    clues.boots_elsewhere = text.contains("ssh") && text.replace("\\\n", " ").lines().any(is_remote);
-    clues
+    let is_remote = |line: &str| {
+        words(line).skip_while(|word| *word != "ssh").any(|word| mentions.emulators.contains(word))
+    };
+    mentions.boots_elsewhere = text.contains("ssh") && text.replace("\\\n", " ").lines().any(is_remote);
+    mentions
 }
 
 #[cfg(test)]
@@ -373,8 +376,8 @@ mod tests {
         ] {
             std::fs::write(project.path().join(name), text).unwrap();
         }
-        let clues = ScriptReader::new(project.path()).clues("V=1 ./ci/run all");
-        assert_eq!(Vec::from_iter(&clues.emulators), ["qemu-system-riscv64"]);
-        assert!(clues.runs_a_script && !clues.kills_by_name);
+        let mentions = ScriptReader::new(project.path()).mentions("V=1 ./ci/run all");
+        assert_eq!(Vec::from_iter(&mentions.emulators), ["qemu-system-riscv64"]);
+        assert!(mentions.runs_a_script && !mentions.kills_by_name);
     }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::clues::{self, Clues, ScriptReader};
+use super::mentions::{self, Mentions, ScriptReader};
 use super::sharing::SharedStep;
 use super::steps::{BuildStep, Walk, Walker};
 use crate::derive::variants::Variant;
@@ -16,7 +16,7 @@ use crate::qemu;
 use crate::support::folders::{entries, resolved};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Habits {
+pub(crate) struct RunHints {
     /// What make is asked for.
     pub(crate) goal: String,
     /// Further `VAR=value`s for it.
@@ -62,12 +62,12 @@ pub(crate) struct Habits {
     pub(crate) sources_of_shared_outputs: BTreeSet<String>,
 }
 
-impl Habits {
+impl RunHints {
     pub(super) fn of_command(project: &Project, test: &Variant, command: &str) -> Self {
         let mut reader = ScriptReader::new(&project.folder);
-        let mut habits = Self::from_clues(&project.folder, test, &reader.clues(command));
-        habits.note_mention_of_qemu(command);
-        habits
+        let mut hints = Self::from_mentions(&project.folder, test, &reader.mentions(command));
+        hints.note_mention_of_qemu(command);
+        hints
     }
 
     /// A command such as `pintos --qemu` means to boot, though no script of it that we can find names the program.
@@ -75,11 +75,11 @@ impl Habits {
         self.names_qemu |= text.to_lowercase().contains("qemu");
     }
 
-    fn from_clues(project: &Path, test: &Variant, clues: &Clues) -> Self {
-        let mut emulators = clues.emulators.clone();
-        let folders = || clues.search_folders.iter().flatten();
+    fn from_mentions(project: &Path, test: &Variant, mentions: &Mentions) -> Self {
+        let mut emulators = mentions.emulators.clone();
+        let folders = || mentions.search_folders.iter().flatten();
         // Only a test that looks for QEMU by name can find one in these.
-        for folder in folders().filter(|_| !clues.emulators.is_empty()) {
+        for folder in folders().filter(|_| !mentions.emulators.is_empty()) {
             let programs =
                 entries(&project.join(folder)).map(|entry| entry.path().to_string_lossy().into_owned());
             emulators.extend(programs.filter(|program| qemu::is_emulator(program)));
@@ -89,14 +89,14 @@ impl Habits {
             variables: test.variables.clone(),
             names_qemu: !emulators.is_empty(),
             emulators,
-            neighbours: clues.neighbours.iter().map(|name| resolved(&project.join(name))).collect(),
-            kills_by_name: clues.kills_by_name,
-            names_tmp: clues.names_tmp,
-            builds_in_view: clues.calls_make,
-            sets_path: clues.search_folders.is_some(),
-            boots_elsewhere: clues.boots_elsewhere,
-            touches_the_host: clues.touches_the_host,
-            uses_a_shared_place: clues
+            neighbours: mentions.neighbours.iter().map(|name| resolved(&project.join(name))).collect(),
+            kills_by_name: mentions.kills_by_name,
+            names_tmp: mentions.names_tmp,
+            builds_in_view: mentions.calls_make,
+            sets_path: mentions.search_folders.is_some(),
+            boots_elsewhere: mentions.boots_elsewhere,
+            touches_the_host: mentions.touches_the_host,
+            uses_a_shared_place: mentions
                 .shared_places
                 .iter()
                 .any(|place| !Path::new(place).starts_with(project)),
@@ -113,41 +113,42 @@ impl Habits {
         let (derivation, name) = (walker.derivation, test.goal.as_str());
         let shared: HashSet<&str> = shared.iter().map(|shared| &*shared.step.name).collect();
         let own_steps = || walk.steps().filter(|step| step.does_something() && !shared.contains(&*step.name));
-        let mut clues = Clues { search_folders: derivation.added_search_folders(), ..Clues::default() };
-        own_steps().for_each(|step| clues.add(walker.clues(step)));
-        let mut habits = Self::from_clues(walker.project, test, &clues);
+        let mut mentions =
+            Mentions { search_folders: derivation.added_search_folders(), ..Mentions::default() };
+        own_steps().for_each(|step| mentions.add(walker.mentions(step)));
+        let mut hints = Self::from_mentions(walker.project, test, &mentions);
         if derivation.registry.skipped.contains_key(name) {
-            walk.steps().for_each(|step| habits.note_mention_of_qemu(&step.text()));
+            walk.steps().for_each(|step| hints.note_mention_of_qemu(&step.text()));
         }
         let proof = derivation.registry.boot(&test.name);
         let launcher = proof.and_then(|proof| proof.reenters.last()).map_or(name, |reentry| &reentry.target);
         for step in walk.steps().filter(|step| step.name == launcher || step.name == name) {
-            habits.kills |=
-                clues::words(&step.text()).any(|word| word.ends_with("kill") || word == "killall");
-            habits.expects_timeout |= step.text().contains("124");
+            hints.kills |=
+                mentions::words(&step.text()).any(|word| word.ends_with("kill") || word == "killall");
+            hints.expects_timeout |= step.text().contains("124");
         }
-        habits.goal_is_a_product = walk.goal().is_some_and(|goal| goal.does_something())
+        hints.goal_is_a_product = walk.goal().is_some_and(|goal| goal.does_something())
             && !derivation.makefile.has_own_recipe(name);
-        habits.checks = match (proof.and_then(|proof| proof.harness.as_ref()), derivation.notes(&test.name)) {
+        hints.checks = match (proof.and_then(|proof| proof.harness.as_ref()), derivation.notes(&test.name)) {
             (Some(_), _) => vec![crate::derive::verdict::judge::SHIM.into()],
             (None, notes) => notes.map(|notes| notes.replaced.clone()).unwrap_or_default(),
         };
-        habits.touches_the_host |= walker.is_tied_to_its_path;
-        habits.note_outputs(walker, walk, &Vec::from_iter(own_steps().map(|step| &**step)));
+        hints.touches_the_host |= walker.is_tied_to_its_path;
+        hints.note_outputs(walker, walk, &Vec::from_iter(own_steps().map(|step| &**step)));
         let products = own_steps().filter(|step| step.is_a_product() && step.name != name);
-        habits.products = products.map(|step| step.name.clone()).collect();
-        habits.builds_in_view |= !habits.products.is_empty();
+        hints.products = products.map(|step| step.name.clone()).collect();
+        hints.builds_in_view |= !hints.products.is_empty();
         for step in walk.steps() {
             let named = walker
-                .clues(step)
+                .mentions(step)
                 .neighbours
                 .iter()
                 .chain(step.prerequisites.iter().filter(|name| name.starts_with("../")));
-            habits.neighbours.extend(Vec::from_iter(named.map(|name| resolved(&walker.project.join(name)))));
+            hints.neighbours.extend(Vec::from_iter(named.map(|name| resolved(&walker.project.join(name)))));
         }
-        habits.is_tied_to_its_path = walker.is_tied_to_its_path;
-        habits.only_looks_for_qemu = clues.only_looks_for_qemu(name);
-        habits
+        hints.is_tied_to_its_path = walker.is_tied_to_its_path;
+        hints.only_looks_for_qemu = mentions.only_looks_for_qemu(name);
+        hints
     }
 
     /// Provides for what the `steps` that the test runs itself write outside the project.
@@ -165,7 +166,7 @@ impl Habits {
         }
         let mut folders = BTreeSet::from_iter(products.into_iter().map(folder_of));
 
-        for file in steps.iter().flat_map(|step| Vec::from_iter(clues::outputs(&step.text()))) {
+        for file in steps.iter().flat_map(|step| Vec::from_iter(mentions::outputs(&step.text()))) {
             let folder = folder_of(&file);
             // A path that leads to a folder above the project most often follows a `cd`.
             if folder.starts_with(walker.project) || walker.project.starts_with(&folder) {
