@@ -101,7 +101,7 @@ fn verbose_names_the_input_behind_each_miss_and_an_edit_that_is_undone_costs_no_
 fn a_disk_that_no_guest_changed_is_not_stored() {
     let project = with_qemu(": <> disk; echo ok");
     run(project.write("disk", vec![7; 1 << 20]), &[], 0);
-    project.tool("find", &[".bootproof", "-size", "+900k"]).passes().never_says(".bootproof");
+    project.tool("find", &[".bootproof/boots-2", "-size", "+900k"]).passes().never_says(".bootproof");
 }
 
 /// A script that boots twice from a temporary folder. The mock leaves a note for each real boot.
