@@ -108,7 +108,9 @@ fn a_wrapper_may_run_a_32_bit_program() {
 fn a_test_that_needs_a_process_or_a_port_of_the_hosts_runs_outside_its_view() {
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let call = format!("bash -c ': <> /dev/tcp/127.0.0.1/{}'", server.local_addr().unwrap().port());
-    for line in [format!("grep -q end_to_end /proc/{}/comm", std::process::id()), call] {
+    for line in
+        [format!("grep -qF {} /proc/{}/cmdline", std::env::args().next().unwrap(), std::process::id()), call]
+    {
         assert_eq!(notes(&passes_as_under_make(&after(&line), "test-a")), [FELL_BACK], "{line}");
     }
 }

@@ -21,7 +21,7 @@ pub(super) fn rule(variables: &Path) -> String {
         ["$(.v)", "$(flavor $(.v))", "$(value $(.v))"].map(|field| format!("{SEPARATOR}{field}")).concat();
     let each = format!("$(if $(filter file override,$(origin $(.v))),{fields}{SEPARATOR})");
     format!(
-        ".PHONY: {GOAL}\n.SILENT: {GOAL}\n{GOAL}: ; $(file >{},$(foreach .v,$(.VARIABLES),{each}))\n",
+        ".PHONY: {GOAL}\n.SILENT: {GOAL}\n{GOAL}: ; $(file >{},$(foreach .v,$(.VARIABLES),{each})):\n",
         variables.display()
     )
 }
