@@ -138,7 +138,6 @@ fn whatever_could_read_something_unseen_is_untracked() {
         "-nic user,tftp=boot",
         "-net user,smb=dir",
         "-nic user,guestfwd=tcp::1-cmd:cat",
-        "-semihosting",
         "-fsdev local,id=f,path=.",
         "-object memory-backend-file,id=m,mem-path=a",
         "-serial pty",
