@@ -259,6 +259,33 @@ class Scenarios(Project):
         self.run_scenarios("qemu/0", resumed=1)
 
 
+class Functions(Project):
+    """Tests of a kernel whose code runs only once, so that logging it is as large a share as it can be."""
+
+    TESTS, FUNCTIONS = 16, 500
+
+    def __init__(self, folder: Path, options: argparse.Namespace) -> None:
+        super().__init__(folder, options)
+        header = r".text\n.long 0x1badb002, 0, -0x1badb002\n.globl _start\n_start: mov $0x80000, %esp"
+        leave = r"call run\nmov $0x10, %al\nout %al, $0xf4"
+        body = "(void) {\nif (sum % 3)\nsum += 5;\nelse\nsum *= 7;\n}\n"
+        functions = "".join(f"void f{number}{body}" for number in range(self.FUNCTIONS))
+        calls = "".join(f"f{number}();\n" for number in range(self.FUNCTIONS))
+        self.write("k.c", f'asm("{header}\\n{leave}");\nunsigned sum;\n{functions}void run() {{\n{calls}}}\n')
+        tests = " ".join(f"test-{number}" for number in range(self.TESTS))
+        self.write(
+            "Makefile",
+            f"{tests}: k.elf\n\ttimeout 20 {MACHINE} {EXIT_DEVICE} -kernel $<; test $$? = 33\n"
+            "k.elf: k.c\n\t$(CC) -m32 -g -fno-pic -c $<\n\t$(LD) -m elf_i386 -n -Ttext 0x100000 k.o -o $@\n",
+        )
+
+    def cover(self) -> None:
+        self.bootproof("run", "--coverage=.bootproof/coverage")
+        entered = (self.folder / ".bootproof/coverage/total.info").read_text().count(f"FNDA:{self.TESTS},f")
+        if entered != self.FUNCTIONS:
+            sys.exit(f"error: the coverage shows {entered} functions in every test, not {self.FUNCTIONS}")
+
+
 class Launches(Project):
     """One script that starts QEMU as often as it is told to."""
 

@@ -35,6 +35,7 @@ mod recipe;
 mod registry;
 mod run;
 mod support;
+mod symbols;
 mod template;
 
 pub use cli::main;

@@ -74,7 +74,12 @@ fn each(output: &Output, pointer: &str) -> BTreeMap<String, String> {
 
 /// The terminal's text without what differs from one run to the next.
 fn steady(output: &Output) -> String {
-    let rules = [(r" +\d+\.\d\ds  ", " <time>  "), (r"evidence/[\d.-]+[0-9a-f]{4}", "evidence/<run>")];
+    let rules = [
+        (r" +\d+\.\d\ds  ", " <time>  "),
+        (r"evidence/[\d.-]+[0-9a-f]{4}", "evidence/<run>"),
+        (r"silent for \d+ s", "silent for <time>"),
+        (r"\) at 0x[0-9a-f]+", ") at <address>"),
+    ];
     let text = output.text().replace(&boot(), "<qemu>");
     rules
         .iter()

@@ -31,6 +31,7 @@ mod run;
 mod scripted;
 mod setup;
 mod slots;
+mod source;
 mod steering;
 mod suites;
 mod supervision;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZero;
+use std::path::PathBuf;
 
 use super::Folders;
 use crate::derive::Derivation;
@@ -9,6 +10,7 @@ use crate::derive::plan::Plan;
 use crate::drift;
 use crate::host::limits;
 use crate::host::process::die_of;
+use crate::outcome::coverage::CoverageFolder;
 use crate::outcome::report::{Outputs, Reporter};
 use crate::project::Project;
 use crate::project::doctor;
@@ -32,6 +34,9 @@ pub(super) struct Args {
     /// The targets to run [default: every proof]
     #[arg(value_name = "GLOB | VAR=value")]
     arguments: Vec<String>,
+    /// Write to this folder which source lines the guests ran, as lcov; every test boots afresh
+    #[arg(long, value_name = "DIR")]
+    coverage: Option<PathBuf>,
     #[command(flatten)]
     options: Options,
 }
@@ -59,6 +64,10 @@ pub(super) fn run(place: &Folders, mut args: Args) -> Result<Exit> {
     args.options.outputs.place = place.flags();
     args.options.outputs.empty_earlier_reports()?;
     let (project, globs) = place.project_and_words(&args.arguments)?;
+    if let Some(folder) = &args.coverage {
+        args.options.outputs.coverage = Some(CoverageFolder::prepare(&project.folder, folder)?);
+        args.options.policy.covers = true;
+    }
     execute(&project, Wanted::Proofs, &globs, &args.options).map(|(exit, _)| exit)
 }
 

@@ -103,6 +103,7 @@ impl Settings {
             retries: table.retries.or(vaguer.retries),
             split: table.split.or(vaguer.split),
             keep: table.keep.or(vaguer.keep),
+            symbols: table.symbols.or(vaguer.symbols),
         })
     }
 

@@ -26,6 +26,8 @@ pub(crate) struct TargetSettings {
     pub(crate) split: Option<bool>,
     /// The files of a test's that go into the evidence too.
     pub(crate) keep: Option<Vec<FileGlob>>,
+    /// The guest's ELF files, in the place of those that would be found.
+    pub(crate) symbols: Option<Vec<FileGlob>>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -5,6 +5,7 @@ pub(crate) mod card;
 mod chardevs;
 mod consoles;
 pub(crate) mod edits;
+pub(crate) mod inspection;
 pub(crate) mod migration;
 pub(crate) mod monitor;
 mod network;

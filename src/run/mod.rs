@@ -15,6 +15,8 @@ pub(crate) mod build;
 
 pub(crate) mod machine;
 
+pub(crate) mod inspect;
+
 pub(crate) mod reuse;
 
 pub(crate) mod execute;

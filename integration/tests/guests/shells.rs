@@ -151,11 +151,17 @@ fn exec_says_why_it_has_no_answer() {
         status 125
         PANIC: now
         --- stderr
-        error: the prompt never came back after `panic now` (`run 'panic now'` failed)
+        error: the prompt never came back after `panic now`; it gave up in `execute` (`run 'panic now'` failed)
           proofs/run.markers:5: run 'panic now'
             the prompt 'toy> ' did not come back
             `panic now` printed:
                   4 | PANIC: now
+          the processor was halted in `panic`
+            called from `execute`
+            called from `shell`
+            called from `start`
+            called from `_start`
+          help: for source lines, build build/kernel.elf with -g, and do not strip or compress that
           the lines of the case panic now:
             toy> panic now
             PANIC: now

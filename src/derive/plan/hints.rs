@@ -52,6 +52,8 @@ pub(crate) struct RunHints {
     pub(crate) products: Vec<String>,
     /// It has such files, or calls another make.
     pub(crate) builds_in_view: bool,
+    /// The files that make builds for it, here or in a shared step, and that may be linked programs.
+    pub(crate) built: Vec<String>,
     /// What its recipes name beside the project.
     pub(crate) neighbours: BTreeSet<PathBuf>,
     /// The folders outside the project in which it builds something.
@@ -137,6 +139,10 @@ impl RunHints {
         hints.note_outputs(walker, walk, &Vec::from_iter(own_steps().map(|step| &**step)));
         let products = own_steps().filter(|step| step.is_a_product() && step.name != name);
         hints.products = products.map(|step| step.name.clone()).collect();
+        let is_a_part =
+            |name: &str| [".o", ".obj", ".d", ".a", ".c", ".h"].iter().any(|end| name.ends_with(end));
+        let built = walk.steps().filter(|step| step.is_a_product() && !is_a_part(&step.name));
+        hints.built = built.map(|step| step.name.clone()).collect();
         hints.builds_in_view |= !hints.products.is_empty();
         for step in walk.steps() {
             let named = walker

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::code::CodeTrail;
 use super::lines::{NamedLog, QuotedLine, plain};
 use super::logs::{Shelf, named_logs};
 use super::markers::{self, Lead, failed_cases, failed_findings};
@@ -29,6 +30,8 @@ pub(crate) struct Diagnosis {
     pub(crate) summary: String,
     /// The line of a log that shows the cause best.
     pub(crate) line: Option<QuotedLine>,
+    /// Where in its source the guest failed.
+    pub(crate) code: CodeTrail,
     /// The first marker that failed.
     pub(crate) marker: Option<Location>,
     /// Whole lines that no log holds: a remedy, further broken gates, which boot or attempts it is about.
@@ -74,11 +77,12 @@ impl Explained {
 fn tally(attempts: &[Option<Diagnosis>]) -> Vec<String> {
     const MOST_NUMBERS: usize = 10;
     /// Addresses, times and counts differ from boot to boot, and the words around them do not.
-    fn likeness(diagnosis: &Diagnosis) -> (Cause, Option<&Location>, Vec<&str>) {
+    fn likeness(diagnosis: &Diagnosis) -> (Cause, Option<&Location>, Option<&String>, Vec<&str>) {
         let text = diagnosis.line.as_ref().map_or(&diagnosis.headline, |line| &line.text);
         let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let steady = words.filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
-        (diagnosis.cause, diagnosis.marker.as_ref(), steady.collect())
+        let function = diagnosis.code.location.as_ref().and_then(|frame| frame.function.as_ref());
+        (diagnosis.cause, diagnosis.marker.as_ref(), function, steady.collect())
     }
     let failures =
         Vec::from_iter((1..).zip(attempts).filter_map(|(number, failure)| Some((number, failure.as_ref()?))));
@@ -109,7 +113,7 @@ fn tally(attempts: &[Option<Diagnosis>]) -> Vec<String> {
 impl Diagnosis {
     /// Everything but the headline and the excerpts.
     pub(crate) fn detail(&self) -> Vec<String> {
-        [&self.output, &self.markers.concat(), &self.advice, &self.stderr]
+        [&self.output, &self.markers.concat(), &self.code.lines, &self.advice, &self.stderr]
             .into_iter()
             .flatten()
             .cloned()
@@ -128,9 +132,9 @@ impl Diagnosis {
 
     fn bare(fault: &Fault, criteria: &Criteria, record: &Record) -> Self {
         let (cause, summary) = (words::cause(fault, criteria), words::summary(fault, criteria, record));
-        let (line, marker, markers, output, stderr, excerpts) = Default::default();
+        let (line, code, marker, markers, output, stderr, excerpts) = Default::default();
         let (headline, advice) = (summary.clone(), words::advice(fault, record));
-        Self { cause, headline, summary, line, marker, advice, markers, output, stderr, excerpts }
+        Self { cause, headline, summary, line, code, marker, advice, markers, output, stderr, excerpts }
     }
 
     fn of_outcome(outcome: &Outcome, fault: &Fault) -> Self {
@@ -160,7 +164,6 @@ impl Diagnosis {
                 aside.extend((lead.words.as_ref() != Some(&text)).then(|| format!("; {text}")));
             }
         }
-        diagnosis.headline = headline(lead.words, &aside);
         diagnosis.marker = failed_findings(attempt).next().map(|finding| finding.location.clone());
         diagnosis.markers = markers::describe(attempt);
         diagnosis.stderr = record.boot().map(|boot| stderr(boot, &diagnosis.output)).unwrap_or_default();
@@ -170,6 +173,15 @@ impl Diagnosis {
             .or(lead.boot)
             .or_else(|| diagnosis.suspect(record, &shelf, lead.line.as_ref()));
         let guests = boot.and_then(|boot| shelf.guests(&record.boots[boot]));
+        if let Some(boot) = boot {
+            let printed = lead.line.as_ref().filter(|_| lead.is_an_alarm);
+            diagnosis.code = CodeTrail::of(&record.boots[boot], &shelf, printed);
+        }
+        diagnosis.headline = match (lead.words, &diagnosis.code.clause) {
+            (Some(words), Some(clause)) => headline(Some(format!("{words}; {clause}")), &aside),
+            (None, Some(clause)) => format!("{aside}; {clause}"),
+            (words, None) => headline(words, &aside),
+        };
         let end = || guests.or(shelf.get(record.output.as_deref()).filter(|_| !record.is_of_one_boot))?.end();
         diagnosis.line = lead.line.or_else(|| end().filter(|_| *fault != Fault::Gate));
         diagnosis.excerpts = excerpts(attempt, &shelf, boot.zip(guests));

@@ -103,6 +103,14 @@ impl<'a> NamedLog<'a> {
         self.first(|other, _| other == number)
     }
 
+    /// The line here that another log, or this one, has been quoted for.
+    pub(super) fn again(&self, quoted: &QuotedLine) -> Option<QuotedLine> {
+        let is_the_same = self.path == quoted.path;
+        self.first(|number, line| {
+            if is_the_same { number == quoted.number } else { plain(line).trim_start() == quoted.text }
+        })
+    }
+
     /// The lines from `first` to `last`, as they are indented.
     pub(super) fn lines(&self, first: u64, last: u64) -> Vec<String> {
         let mut lines = Vec::new();

@@ -16,6 +16,8 @@ pub(super) struct Lead {
     pub(super) line: Option<QuotedLine>,
     /// The index of the script's boot that printed the line.
     pub(super) boot: Option<usize>,
+    /// The line is one that a good guest never prints.
+    pub(super) is_an_alarm: bool,
 }
 
 fn findings(attempt: &Attempt) -> impl Iterator<Item = &Finding> {
@@ -120,13 +122,18 @@ pub(super) fn lead(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
         words: None,
         line: shelf.get(record.logs().path(place.0)).and_then(|log| log.line(place.1)),
         boot: boot_of(record, shelf, place),
+        is_an_alarm: false,
     };
     let forbidden = failed_findings(attempt).find_map(|finding| {
         let place = *finding.matches.first().filter(|_| finding.demand == Demand::Absence)?;
         let lead = at(place);
         let who = if place.0 == Log::Machine { "the machine reported" } else { "the guest printed" };
         let boot = lead.boot.map_or_else(String::new, |boot| format!(" in boot {}", boot + 1));
-        Some(Lead { words: Some(format!("{who} `{}`{boot}", lead.line.as_ref()?.text)), ..lead })
+        Some(Lead {
+            words: Some(format!("{who} `{}`{boot}", lead.line.as_ref()?.text)),
+            is_an_alarm: true,
+            ..lead
+        })
     });
     let place = |finding: &Finding| finding.matches.first().copied().or(finding.nearest);
     let of_finding = |finding: &Finding| {
@@ -204,5 +211,10 @@ fn unmet_demand(finding: &Finding) -> Option<String> {
 fn behind_the_status(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
     failed_findings(attempt).find(|finding| finding.demand == Demand::Status)?;
     let line = shelf.guests(attempt.record.boot()?)?.announced_failure()?;
-    Some(Lead { words: Some(format!("the guest printed `{}`", line.text)), line: Some(line), boot: None })
+    Some(Lead {
+        words: Some(format!("the guest printed `{}`", line.text)),
+        line: Some(line),
+        boot: None,
+        is_an_alarm: true,
+    })
 }

@@ -2,6 +2,7 @@
 //!
 //! The text is raw: whoever shows it escapes it.
 
+mod code;
 mod diagnosis;
 mod lines;
 mod logs;

@@ -43,6 +43,10 @@ pub(super) fn find(record: &Record, shelf: &Shelf<'_>, said: Option<&QuotedLine>
         let is_alone = started.iter().filter(|(_, other)| other.status == boot.status).count() == 1;
         boot.status.filter(|_| is_alone).map(|status| format!("ended with status {status}"))
     };
+    let was_ended = |boot: &Boot| {
+        let is_signalled = boot.machine.iter().any(|event| event == "shutdown host-signal");
+        (is_signalled || boot.killed_by.is_some()).then(|| "was ended by a signal".into())
+    };
     let cut_off = || {
         let &(boot, _) = started.last().filter(|_| record.timed_out)?;
         Some(SuspectBoot {
@@ -56,6 +60,7 @@ pub(super) fn find(record: &Record, shelf: &Shelf<'_>, said: Option<&QuotedLine>
         .or_else(|| alone(&announced))
         .or_else(|| alone(&restarted))
         .or_else(|| alone(&has_odd_status))
+        .or_else(|| alone(&was_ended))
 }
 
 /// The words that may name a file or a test. A number in a message is more often a count.

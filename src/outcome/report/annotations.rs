@@ -6,6 +6,7 @@ use std::path::Path;
 use super::finished::FinishedRun;
 use crate::outcome::explain::{Diagnosis, Explained, remarks};
 use crate::run::judge::Verdict;
+use crate::support::folders::resolved;
 use crate::support::text::{clipped, printable};
 
 const LONGEST_MESSAGE: usize = 4000;
@@ -15,6 +16,7 @@ pub(super) fn render(run: &FinishedRun, workspace: Option<&Path>) -> Vec<String>
     let command = |level: &str, place: Option<(&str, usize)>, title: &str, message: &[String]| {
         let place = place.map_or(String::new(), |(file, line)| {
             let path = run.project_folder.join(file);
+            let path = if file.starts_with("../") { resolved(&path) } else { path };
             let path = workspace.and_then(|root| path.strip_prefix(root).ok()).unwrap_or(Path::new(file));
             format!("file={},line={line},", property(&path.to_string_lossy()))
         });
@@ -49,7 +51,7 @@ pub(super) fn render(run: &FinishedRun, workspace: Option<&Path>) -> Vec<String>
     commands
 }
 
-/// The first failed marker if it stands in a file, or else where the verdict is written down.
+/// The guest's source line or the first failed marker, if that stands in a file of the project, or else where the verdict is written down.
 fn place<'a>(
     run: &'a FinishedRun,
     target: &str,
@@ -57,8 +59,13 @@ fn place<'a>(
 ) -> Option<(&'a str, usize)> {
     let marker =
         diagnosis.and_then(|diagnosis| diagnosis.marker.as_ref()).map(|marker| (&*marker.file, marker.line));
-    marker
-        .filter(|(file, _)| run.project_folder.join(file).is_file())
+    let frame = diagnosis.and_then(|diagnosis| diagnosis.code.location.as_ref());
+    let source = frame.and_then(|frame| Some((frame.file.as_deref()?, frame.line? as usize)));
+    source
+        .filter(|(file, _)| Path::new(file).is_relative())
+        .into_iter()
+        .chain(marker)
+        .find(|(file, _)| run.project_folder.join(file).is_file())
         .or_else(|| run.seal.plan.locations.get(target).map(|(file, line)| (file.as_str(), *line)))
 }
 

@@ -85,6 +85,8 @@ fn failure(diagnosis: &Diagnosis) -> Value {
         "summary": diagnosis.summary,
         "detail": diagnosis.detail(),
         "log_line": line,
+        "location": diagnosis.code.location,
+        "frames": diagnosis.code.frames,
     })
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::replacing::ReportKind;
 use super::style::Console;
+use crate::outcome::coverage::CoverageFolder;
 use crate::support::error::{Context, Result};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -24,6 +25,9 @@ pub(crate) struct Outputs {
     /// List every skipped target and weak check, and each failure's whole detail and logs
     #[arg(short, long)]
     pub(crate) verbose: bool,
+    /// Only `run` has the flag.
+    #[arg(skip)]
+    pub(crate) coverage: Option<CoverageFolder>,
     /// The flags that a command needs to find this project again.
     #[arg(skip)]
     pub(crate) place: Vec<String>,

@@ -12,7 +12,8 @@ use crate::outcome::explain::Explained;
 use crate::project::Project;
 use crate::run::events::{Edge, Event};
 use crate::support::error::{Context, Error, Exit, Result};
-use crate::support::output::say;
+use crate::support::output::{note, say};
+use crate::support::text::printable;
 
 pub(crate) struct Reporter {
     project_folder: PathBuf,
@@ -93,10 +94,18 @@ impl Reporter {
             annotations::render(&run, workspace.as_deref()).iter().for_each(|line| stream.print(line));
         }
         let written = write_reports(&run, &outputs);
+        let covered = outputs.coverage.as_ref().map(|folder| folder.write(run.outcomes())).transpose();
+        covered.iter().flatten().flatten().for_each(|line| stream.print(&printable(line)));
         stream.print(&summary::render(&run));
         written.map_err(|error| error.exiting(Exit::EvidenceUnwritable))?;
         if outputs.json {
             say!("{}", json::render(&run));
+        }
+        // A failed test says more than the coverage that it has kept from being measured.
+        match covered {
+            Err(error) if run.seal.exit == Exit::Passed => return Err(error),
+            Err(error) => error.lines().iter().for_each(|line| note!("{}", printable(line))),
+            Ok(_) => {}
         }
         Ok(run.seal.exit)
     }

@@ -16,6 +16,7 @@ use crate::host::trace::{self, Depth, ProcessId};
 use crate::markers::Log;
 use crate::qemu::migration::AWAITING_A_STATE;
 use crate::qemu::processors;
+use crate::run::inspect::Inspector;
 use crate::run::machine::Scene;
 use crate::run::machine::control::Machine;
 use crate::run::machine::keyboard::Keyboard;
@@ -105,6 +106,7 @@ pub(super) fn admit<'a>(
     // A recipe that feeds QEMU can end it at any time, as with Ctrl-A x.
     let may_be_woken = caller.launching.is_fed || processors::may_be_woken(&wiring.arguments);
     let mut machine = Machine::new(scene, &recording.logs(), may_be_woken)?;
+    let inspector = Inspector::new(scene, &mut wiring, &directory, (number, recording.logs()))?;
     let mut start = Start::default();
     let restart = Restart::of(scene, &caller.launching, &wiring.arguments);
     restart.connect(&mut machine, &mut start, &mut ends)?;
@@ -168,7 +170,7 @@ pub(super) fn admit<'a>(
         observed,
         crossing,
         running: Some(running),
-        watched: Some(Watched { folder, recording, machine, saving }),
+        watched: Some(Watched { folder, recording, machine, saving, inspector }),
     })
 }
 

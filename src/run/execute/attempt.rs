@@ -16,7 +16,9 @@ use crate::project::Overrides;
 use crate::qemu;
 use crate::qemu::secrets::{self, MASK, Secrets};
 use crate::run::events::{Event, Events};
+use crate::run::inspect::boot_that_reset;
 use crate::run::judge::{Attempt, Fault, Judge, Verdict};
+use crate::run::machine::Scrutiny;
 use crate::run::record::{Ending, HostNeed, Mishap, Passage, REPORT_FILE, Record};
 use crate::run::reuse::Reuse;
 use crate::run::stored::StoredOutcome;
@@ -43,6 +45,7 @@ pub(crate) struct Attempts<'a> {
     /// It may change the real tree, because no other test is left that would see that.
     may_run_in_place: bool,
     reuse: Reuse,
+    scrutiny: Scrutiny,
     /// Why its checkpoint has proved to be of no use.
     cold_because: Option<String>,
     /// It has failed for want of a processor, so it runs alone from now on.
@@ -62,7 +65,9 @@ impl<'a> Attempts<'a> {
     ) -> Result<Self> {
         let (earlier, expected) = (StoredOutcome::of(&test.graph, &test.job.target), expected(test));
         let may_run_in_place = deferred.is_some() || test.job.runs_in_place();
+        let has_failed = earlier.as_ref().is_some_and(|earlier| earlier.outcome.verdict.is_failure());
         Ok(Self {
+            scrutiny: if has_failed { Scrutiny::Close } else { Scrutiny::Usual },
             placement: if may_run_in_place { Placement::IN_PLACE } else { test.placement() },
             reuse: if deferred.is_some() { Reuse::Off } else { reuse(test, judge, earlier) },
             need: deferred,
@@ -87,6 +92,10 @@ impl<'a> Attempts<'a> {
         }
         if number == 1 {
             attempt = attempt.map_or(Ok(None), |first| self.second_opinion(first))?;
+        }
+        if let Some(failed) = attempt.as_mut().filter(|attempt| attempt.verdict != Verdict::Passed) {
+            self.hold_inquest(&mut failed.record, number)?;
+            self.scrutiny = Scrutiny::Close;
         }
         if self.reuse != Reuse::Off {
             self.reuse = Reuse::SaveOnly;
@@ -247,6 +256,19 @@ impl<'a> Attempts<'a> {
         aside.put_back().map(|()| Some(first))
     }
 
+    /// Runs a test again to see whether its reset was a triple fault. Logging that would cost every boot time.
+    fn hold_inquest(&mut self, record: &mut Record, number: u32) -> Result<()> {
+        let is_harmless = self.need.is_none() && self.placement.isolation != Isolation::InPlace;
+        let Some(boot) = boot_that_reset(self.test, record).filter(|_| is_harmless) else { return Ok(()) };
+        let (aside, reuse) = (SetAside::new(self.test, number)?, self.reuse);
+        (self.reuse, self.scrutiny) = (Reuse::Off, Scrutiny::Reset);
+        let second = self.run(number, self.placement, false);
+        boot.inquest =
+            second.ok().and_then(|second| second.boots.into_iter().find_map(|boot| boot.inspection));
+        self.reuse = reuse;
+        aside.put_back()
+    }
+
     fn judged(&self, mut record: Record, number: u32, need: Option<HostNeed>) -> Result<Attempt> {
         for boot in record.boots.iter_mut().filter(|_| self.test.job.proof().is_some()) {
             boot.described = emulator::describe(self.test, &boot.program);
@@ -308,9 +330,17 @@ impl<'a> Attempts<'a> {
             (isolation == Isolation::InPlace).then(|| ContestedFiles::clear_for(test)).transpose()?;
         // A test that is tried elsewhere builds for itself, in case the fault lies in a layer.
         let foundation = &self.foundations[usize::from(placement == test.placement())];
-        let (expected, reuse) = (self.expected.clone(), self.reuse);
-        let plan =
-            AttemptPlan { placement, is_alone, foundation, expected, reuse, checkpoints, gdb_port: None };
+        let (expected, reuse, scrutiny) = (self.expected.clone(), self.reuse, self.scrutiny);
+        let plan = AttemptPlan {
+            placement,
+            is_alone,
+            foundation,
+            expected,
+            reuse,
+            scrutiny,
+            checkpoints,
+            gdb_port: None,
+        };
         let record = self.keep(number, &plan, &folder)?;
         contested.map(ContestedFiles::note_builds).transpose()?;
         Ok(record)
@@ -366,6 +396,7 @@ fn reuse(test: &Test, judge: Judge<'_>, earlier: Option<StoredOutcome>) -> Reuse
         judged_by.is_some_and(|set| set != markers) && outcome.attempts.iter().all(is_alike)
     });
     match () {
+        () if test.setup.policy.covers => Reuse::Off,
         () if test.job.kind == Kind::Proof
             && test.setup.policy.asks
             && judge.set.is_some_and(|set| set.has_checkpoint()) =>

@@ -40,6 +40,7 @@ fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     let install = |stand_ins: &mut _| stage::install(test, plan, stand_ins);
     let (site, shell) = Site::enter(&test.setup, plan.placement, company, (&room, &layers), install)?;
     let command = stage::command(test, &site, plan.foundation, shell.as_deref())?;
+    let inspections = test.graph.inspections_folder();
     let scene = Scene {
         test,
         expected: plan.expected.as_ref(),
@@ -49,6 +50,10 @@ fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
         stand_ins: &site.stand_ins,
         room: &room,
         attempt_folder: job_folder.join(attempt_folder(number)),
+        inspections_folder: work
+            .path()
+            .join(inspections.strip_prefix(test.graph.work_folder()).unwrap_or(&inspections)),
+        scrutiny: plan.scrutiny,
     };
     let mut store =
         BootStore::open(plan.reuse, &work.path(), &job_folder, cache.as_ref().map(Handle::path).as_deref())?;

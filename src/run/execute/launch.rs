@@ -3,6 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::ExitStatus;
+use std::time::Instant;
 
 use signal_hook::consts::{SIGABRT, SIGHUP, SIGINT, SIGKILL, SIGTERM};
 
@@ -10,6 +11,7 @@ use super::checkpoint::{Crossing, LaunchParts};
 use crate::host::process::{family, shell_status};
 use crate::host::trace::{ProcessEvent, ProcessId};
 use crate::markers::Log;
+use crate::run::inspect::Inspector;
 use crate::run::machine::Scene;
 use crate::run::machine::control::Machine;
 use crate::run::machine::recording::{Recording, STDERR_LOG, STDOUT_LOG};
@@ -43,6 +45,7 @@ pub(super) struct Watched {
     pub(super) recording: Recording,
     pub(super) machine: Machine,
     pub(super) saving: Option<Saving>,
+    pub(super) inspector: Inspector,
 }
 
 impl LiveLaunch<'_> {
@@ -101,13 +104,15 @@ impl LiveLaunch<'_> {
         }
     }
 
-    pub(super) fn tick(&mut self, scene: &Scene<'_>) -> Result<()> {
-        let (Some(running), Some(Watched { recording, machine, saving, .. })) =
+    /// `deadline` is when the whole test times out.
+    pub(super) fn tick(&mut self, scene: &Scene<'_>, deadline: Option<Instant>) -> Result<()> {
+        let (Some(running), Some(Watched { recording, machine, saving, inspector, .. })) =
             (&mut self.running, &mut self.watched)
         else {
             return Ok(());
         };
         machine.listen()?;
+        inspector.listen(machine);
         let is_cut = recording.catch_up().is_some();
         let (saving, boot) = (saving.as_ref(), &mut self.observed);
         if let Some(crossing) = self.crossing.take_if(|_| running.phase == Phase::Running) {
@@ -121,12 +126,13 @@ impl LiveLaunch<'_> {
             let is_held = self.crossing.as_ref().is_some_and(Crossing::holds_the_machine);
             if !is_held {
                 machine.ask(&running.process)?;
+                inspector.watch(scene, running, machine, deadline);
             }
             let is_late = scene.limit().is_some_and(|limit| running.age() >= limit);
             let order = running
                 .steering
                 .as_mut()
-                .filter(|_| !is_held)
+                .filter(|_| !is_held && !inspector.is_looking())
                 .map(|steering| steering.tick(machine, &running.process));
             match order.transpose()?.flatten() {
                 _ if is_cut => running.stop(scene, Ending::LogCap),
@@ -149,6 +155,7 @@ impl LiveLaunch<'_> {
         }
         if let Phase::TakingScreenshot(ending) = running.phase
             && machine.take_screenshot()
+            && inspector.take_last_look(scene, machine, ending)
         {
             running.stop(scene, ending);
         }
@@ -164,8 +171,9 @@ impl LiveLaunch<'_> {
     /// Before the recipe learns that QEMU has ended.
     pub(super) fn end(&mut self, scene: &Scene<'_>, status: ExitStatus) -> Result<()> {
         let (Some(running), Some(watched)) = (self.running.take(), &mut self.watched) else { return Ok(()) };
-        let (observed, Watched { recording, machine, saving, .. }) = (&mut self.observed, watched);
+        let (observed, Watched { recording, machine, saving, inspector, .. }) = (&mut self.observed, watched);
         machine.listen()?;
+        inspector.listen(machine);
         machine.log_last_screen(scene.test.setup.policy.records)?;
         observed.machine = machine.events().to_vec();
         (observed.status, observed.wait_status) = (Some(shell_status(status)), status.into_raw());
@@ -176,6 +184,7 @@ impl LiveLaunch<'_> {
         observed.outlived_our_limit = matches!(running.phase, Phase::Stopping(..))
             && observed.ending == Ending::TimedOut
             && scene.recipe_timeout().is_none();
+        inspector.end(&running, observed);
         recording.close(observed.ending != Ending::Exited)?;
         if let Some(crossing) = self.crossing.take() {
             crossing.end(recording, observed, ending.is_err() && status.signal() != Some(SIGABRT));
@@ -205,9 +214,11 @@ impl LiveLaunch<'_> {
     }
 
     /// Once every process of the test has ended.
-    pub(super) fn finish(self) -> Boot {
+    pub(super) fn finish(self) -> (Boot, Option<Inspector>) {
         let Self { mut observed, watched, store, .. } = self;
-        let Some(Watched { folder, mut recording, machine, saving }) = watched else { return observed };
+        let Some(Watched { folder, mut recording, machine, saving, inspector }) = watched else {
+            return (observed, None);
+        };
         recording.drain();
         observed.mishap = recording.catch_up().cloned();
         for (_, path) in recording.logs().iter().filter(|(log, _)| !machine.has_watched(*log)) {
@@ -231,6 +242,6 @@ impl LiveLaunch<'_> {
             .screenshot()
             .and_then(|picture| duplicate(&picture, &recording.folder.join(SCREENSHOT)).ok());
         observed.screenshot = kept.map(|()| folder.join(SCREENSHOT));
-        observed
+        (observed, Some(inspector))
     }
 }

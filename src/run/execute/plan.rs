@@ -1,5 +1,6 @@
 //! What a keeper is told about the attempt that it makes.
 
+use crate::run::machine::Scrutiny;
 use crate::run::reuse::{CheckpointTerms, Reuse};
 use crate::run::test::{ExpectedLaunch, Foundation, Placement};
 
@@ -11,6 +12,7 @@ pub(crate) struct AttemptPlan<'a> {
     /// The registry's launch, for a proof whose probes could be answered.
     pub(crate) expected: Option<ExpectedLaunch>,
     pub(crate) reuse: Reuse,
+    pub(crate) scrutiny: Scrutiny,
     /// `None` for a cold boot.
     pub(crate) checkpoints: Option<CheckpointTerms>,
     /// The port on which the boot waits for gdb. It then has the terminal, and no timeout.

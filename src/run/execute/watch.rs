@@ -16,6 +16,7 @@ use crate::host::process::family::{self, GRACE};
 use crate::host::process::{TICK, shell_status, sleep_until_readable, wake_on_children};
 use crate::host::trace::{self, ProcessEvent, ProcessId, SystemCall};
 use crate::qemu;
+use crate::run::inspect;
 use crate::run::machine::Scene;
 use crate::run::machine::running::{Restart, send_start};
 use crate::run::machine::sightings::Sightings;
@@ -247,9 +248,20 @@ impl Watch<'_> {
             }
             return Ok(());
         }
-        self.launches.iter_mut().try_for_each(|launch| launch.tick(self.scene))?;
-        self.check_output();
         let test = self.scene.test;
+        let limit =
+            Duration::try_from_secs_f64(test.command_timeout()).ok().filter(|_| test.job.proof().is_none());
+        let deadline = limit.and_then(|limit| self.started.checked_add(limit));
+        self.launches.iter_mut().try_for_each(|launch| launch.tick(self.scene, deadline))?;
+        self.check_output();
+        if self
+            .launches
+            .iter()
+            .flat_map(|launch| &launch.watched)
+            .any(|boot| boot.inspector.has_seen_the_reset())
+        {
+            self.clear();
+        }
         // A short boot slips between two looks. If the test then fails for want of one, a traced run finds it.
         if self.launches.is_empty()
             && !self.report.out_of_sight
@@ -320,7 +332,9 @@ impl Watch<'_> {
         let need = need.or_else(|| view.has_split_a_hard_link().then_some(HostNeed::HardLinks));
         self.report.needs_host = self.report.needs_host.take().or(need);
         self.report.called_a_closed_port = view.called_a_closed_port();
-        self.report.boots = self.launches.into_iter().map(|launch| launch.finish()).collect();
+        let inspectors;
+        (self.report.boots, inspectors) = self.launches.into_iter().map(|launch| launch.finish()).unzip();
+        inspect::conclude(self.scene, &mut self.report, inspectors);
         self.report
     }
 }

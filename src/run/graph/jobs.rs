@@ -170,6 +170,7 @@ fn job(project: &Project, plan: &Plan, target: &str, kind: Kind) -> Result<Job> 
         segments: Vec::new(),
         retries: settings.retries.unwrap_or(0),
         keep: settings.keep.into_iter().flatten().map(|glob| glob.0).collect(),
+        symbols: settings.symbols.into_iter().flatten().map(|glob| glob.0).collect(),
         timeout: settings.timeout.map(|seconds| seconds.0),
         alone: settings.alone.unwrap_or(false),
         expected_failure: settings.expect_failure.map(|reason| reason.0),

@@ -21,6 +21,21 @@ pub(crate) struct Scene<'a> {
     pub(crate) room: &'a Path,
     /// It leads out of the view, to the real folder.
     pub(crate) attempt_folder: PathBuf,
+    /// So does this.
+    pub(crate) inspections_folder: PathBuf,
+    pub(crate) scrutiny: Scrutiny,
+}
+
+/// How much is spent on seeing where a guest fails.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Scrutiny {
+    /// Nothing, until a boot is about to time out or to be ended.
+    #[default]
+    Usual,
+    /// The test has just failed, and may end its QEMU without notice. So a guest that falls silent is looked at too.
+    Close,
+    /// The run has no verdict. It ends at the first reset, with a log of what led to that.
+    Reset,
 }
 
 impl Scene<'_> {

@@ -57,6 +57,12 @@ pub(crate) struct Boot {
     pub(crate) saved_as: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) checkpoint: Option<Passage>,
+    /// The file with its [`Inspection`](super::Inspection), where a failure or `--coverage` has called for one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) inspection: Option<PathBuf>,
+    /// The same, of a second boot that was made to see why this one reset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) inquest: Option<PathBuf>,
 }
 
 /// How a boot has passed its set's checkpoint.

@@ -47,6 +47,9 @@ pub(crate) struct Policy {
     /// `exec` or `record` wants a guest that really runs, though it may go on from a checkpoint.
     #[arg(skip)]
     pub(crate) asks: bool,
+    /// `--coverage` wants the code that each boot runs.
+    #[arg(skip)]
+    pub(crate) covers: bool,
 }
 
 fn not_negative(text: &str) -> Result<f64, &'static str> {
@@ -119,6 +122,8 @@ pub(crate) struct Job {
     pub(crate) retries: u32,
     /// From `[targets]`: the globs of the files that go into the evidence.
     pub(crate) keep: Vec<String>,
+    /// From `[targets]`: the guest's ELF files.
+    pub(crate) symbols: Vec<String>,
     /// Seconds, from `[targets]`.
     pub(crate) timeout: Option<f64>,
     /// From `[targets]`: it runs in the project itself, with nothing beside it.

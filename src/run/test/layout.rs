@@ -125,6 +125,11 @@ impl Graph {
         self.builds_folder().join("groundwork.json")
     }
 
+    /// Holds what this run has seen inside its boots, and their ELF files.
+    pub(crate) fn inspections_folder(&self) -> PathBuf {
+        self.builds_folder().join("inspections")
+    }
+
     /// Has a file for each test that waits to run in the real tree.
     pub(crate) fn deferred_folder(&self) -> PathBuf {
         self.builds_folder().join("deferred")

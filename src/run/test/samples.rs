@@ -41,6 +41,7 @@ pub(crate) fn job(target: &str) -> Job {
         segments: Vec::new(),
         retries: 0,
         keep: Vec::new(),
+        symbols: Vec::new(),
         timeout: None,
         alone: false,
         expected_failure: None,

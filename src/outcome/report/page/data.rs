@@ -156,7 +156,7 @@ fn result(
         milliseconds: time_spent(outcome).as_millis().max(busy.into()),
         remarks: remarks(outcome),
         headline: diagnosis.as_ref().map(|diagnosis| visible(&diagnosis.headline)),
-        advice: lines(diagnosis.iter().flat_map(|diagnosis| &diagnosis.advice)),
+        advice: lines(diagnosis.iter().flat_map(told)),
         unfinished: outcome.is_unfinished(),
         notes: lines(notes(outcome).iter().chain(&warnings(outcome))),
         command: visible(
@@ -169,6 +169,11 @@ fn result(
         plots: images::plots(run, outcome)?,
         screenshots: images::screenshots(run, outcome, budget.screenshot)?,
     })
+}
+
+/// What follows a headline, and no log or assertion holds.
+fn told(diagnosis: &Diagnosis) -> impl Iterator<Item = &String> {
+    diagnosis.code.lines.iter().chain(&diagnosis.advice)
 }
 
 fn cases(attempt: &Attempt) -> Vec<ShownCase> {
@@ -199,7 +204,7 @@ fn attempt(
         ending: attempt.record.ending(),
         milliseconds: duration(attempt).as_millis(),
         failure: lines(
-            diagnosis.iter().flat_map(|failure| [&failure.headline].into_iter().chain(&failure.advice)),
+            diagnosis.iter().flat_map(|failure| [&failure.headline].into_iter().chain(told(failure))),
         ),
         measures: measures.map(|measure| (visible(&measure.name), measure.value)).collect(),
         assertions: findings

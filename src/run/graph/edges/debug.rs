@@ -46,6 +46,7 @@ pub(super) fn keep(test: &Test) -> Result<()> {
             foundation,
             expected,
             reuse: Reuse::Off,
+            scrutiny: Default::default(),
             checkpoints: None,
             gdb_port,
         },

@@ -21,7 +21,7 @@ use instructions::{Instructions, StandInRole};
 use protocol::{Channel, Request};
 use regex::Regex;
 
-pub(crate) use timeout::TimeoutChange;
+pub(crate) use timeout::{TimeoutChange, time_left};
 
 use crate::host::trace::report_file_calls;
 use crate::support::error::{Context, Result};

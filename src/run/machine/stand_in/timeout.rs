@@ -6,6 +6,7 @@ use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
@@ -83,6 +84,16 @@ fn timed_by(timeout: &[PathBuf]) -> Vec<PathBuf> {
     let is_the_timeout = |word: &String| word.rsplit('/').next() == Some("timeout");
     all.retain(|process| !family::command_line(process).iter().take(2).any(is_the_timeout));
     all
+}
+
+/// Until this process ends its command, if it is a `timeout`.
+pub(crate) fn time_left(process: &Path) -> Option<Duration> {
+    let words = family::command_line(process);
+    let (_, arguments) =
+        words.split_first().filter(|(name, _)| name.rsplit('/').next() == Some("timeout"))?;
+    let (_, seconds) = duration_among(&Vec::from_iter(arguments.iter().map(OsString::from)))?;
+    let limit = Duration::try_from_secs_f64(seconds).ok().filter(|limit| !limit.is_zero())?;
+    Some(limit.saturating_sub(family::age(process)?))
 }
 
 /// The index and the value of the argument of `timeout` that is its duration.
