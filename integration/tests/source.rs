@@ -31,7 +31,7 @@ const CORTEX_M: Machine = Machine {
 };
 const RISCV: Machine = Machine {
     compiler: "riscv64-unknown-elf-gcc -mcmodel=medany",
-    linker: "riscv64-unknown-elf-ld --no-relax -Ttext 0x80000000",
+    linker: "riscv64-unknown-elf-ld --defsym=__global_pointer\\$$=0 -Ttext 0x80000000",
     qemu: "qemu-system-riscv64 -M virt -bios none -smp 3",
 };
 

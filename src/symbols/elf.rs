@@ -16,6 +16,9 @@ use crate::qemu::inspection::InstructionSet;
 /// A module's sections have no addresses yet, so each gets this much room by its index.
 const MODULE_SECTION_ROOM: u64 = 1 << 22;
 
+/// How many of a function are searched for a jump.
+const MOST_INSTRUCTIONS: usize = 1 << 14;
+
 pub(crate) struct Elf {
     data: Vec<u8>,
     /// The same for a module, with the addresses in its debug information filled in.
@@ -121,12 +124,32 @@ impl Elf {
         if self.set == Some(InstructionSet::Arm) { address & !1 } else { address }
     }
 
+    /// The last bytes of code before an address.
+    fn code_before(&self, address: u64) -> Vec<u8> {
+        let (before, rest) = self.code_around(self.without_mode(address).wrapping_sub(1)).unwrap_or_default();
+        before[before.len().saturating_sub(7)..].iter().chain(rest.first()).copied().collect()
+    }
+
     /// Whether a call ends just before this address, as it does before any true return address.
     pub(crate) fn follows_a_call(&self, address: u64) -> bool {
-        let last_byte = self.without_mode(address).wrapping_sub(1);
-        self.code_around(last_byte).zip(self.set).is_some_and(|((before, rest), set)| {
-            let code = before[before.len().saturating_sub(7)..].iter().chain(rest.first());
-            calls::ends_in_a_call(set, address & 1 == 1, &Vec::from_iter(code.copied()))
+        self.set.is_some_and(|set| calls::ends_in_a_call(set, address & 1 == 1, &self.code_before(address)))
+    }
+
+    /// Whether the call before a return address can have led to `callee`, itself or by one more jump. A function that
+    /// is entered in another way, as by `mret`, finds the return address of some earlier call in its link register.
+    pub(super) fn may_return_to(&self, callee: u64, address: u64) -> bool {
+        let mode = address - self.without_mode(address);
+        let target = |end: u64| {
+            let distance = calls::branch_distance(self.set?, mode == 1, &self.code_before(end))?;
+            Some(end.wrapping_add_signed(distance))
+        };
+        let Some(called) = target(address - mode) else { return true };
+        let [called, callee] = [called, callee].map(|address| self.function_at(address));
+        called.zip(callee).is_some_and(|(called, callee)| {
+            let mut places = called.addresses.clone().step_by(2).take(MOST_INSTRUCTIONS);
+            // A compiler names the parts that it moves out of a function `NAME.cold` and the like.
+            called.name.split('.').next() == callee.name.split('.').next()
+                || places.any(|place| target(place.wrapping_add(2)) == Some(callee.addresses.start))
         })
     }
 

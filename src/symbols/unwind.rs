@@ -34,7 +34,9 @@ pub(crate) fn return_addresses(
         let is_innermost = found.is_empty();
         let caller = stack.caller(&debug, elf, (place, is_innermost), &registers);
         let caller = caller.or_else(|| stack.caller(&loaded, elf, (place, is_innermost), &registers));
-        let Some((address, callers)) = caller.filter(|(address, _)| elf.follows_a_call(*address)) else {
+        let Some((address, callers)) =
+            caller.filter(|(address, _)| elf.follows_a_call(*address) && elf.may_return_to(place, *address))
+        else {
             break;
         };
         found.push(elf.without_mode(address));

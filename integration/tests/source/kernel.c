@@ -62,3 +62,22 @@ APART void kernel_main(void) {
     BUG();
     steps++;
 }
+
+APART void inner(void) {
+    spin();
+    steps++;
+}
+
+/* It leaves no frame. */
+APART __attribute__((optimize("O2"))) void tail(void) { steps++, inner(); }
+
+APART void outer(void) {
+    tail();
+    steps++;
+}
+
+/* It comes to `inner` with the return address of the call before. */
+APART void leap(void) {
+    print("leaping\n");
+    __asm__ volatile(JUMP " inner");
+}

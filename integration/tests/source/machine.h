@@ -1,17 +1,17 @@
 /* How kernel.c starts, prints, waits and ends on each machine. Only x86 can end. */
 #if defined __i386__ || defined __x86_64__
-#define SPIN "1: jmp 1b"
+#define JUMP "jmp"
 #define IDLE "mov $-1, %al; out %al, $0x21; out %al, $0xa1; 1: sti; hlt; jmp 1b"
 #define put(character) __asm__ volatile("outb %0, %1" ::"a"((char)(character)), "d"((short)0x3f8))
 #define finish() __asm__ volatile("outb %0, $0xf4" ::"a"((char)0x10))
 APART void halt(void) { __asm__ volatile("1: cli; hlt; jmp 1b"); }
 #else
-#define SPIN "1: " JUMP " 1b"
 #define IDLE "1: wfi; nop; " JUMP " 1b"
 #define put(character) (*(volatile char *)UART = (character))
 #define finish() __asm__ volatile(SPIN)
 #endif
 
+#define SPIN "1: " JUMP " 1b"
 #define MULTIBOOT ".text\n.code32\n.align 4\n.long 0x1badb002, 0, -0x1badb002\n.globl _start\n_start: mov $0x80000, %esp\n"
 
 #if defined __i386__

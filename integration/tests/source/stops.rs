@@ -3,7 +3,7 @@
 use expect_test::expect;
 use needs::needs;
 
-use super::{ARM, CORTEX_M, RISCV, X86, X86_64, add_proof, add_rule, told_by_run};
+use super::{ARM, CORTEX_M, Machine, RISCV, X86, X86_64, add_proof, add_rule, told_by_run};
 use crate::support::Project;
 
 #[test]
@@ -130,6 +130,21 @@ fn on_riscv_with_three_processors() {
             called from `_start`
           processors 1, 2 were idle in `park`
     "#]].assert_eq(&told_by_run(&RISCV.project(&["spin"]), &[]));
+}
+
+#[needs("command -v arm-none-eabi-gcc", "command -v riscv64-unknown-elf-gcc")]
+#[test]
+fn a_tail_call_is_followed_and_a_stale_link_register_is_not() {
+    let unrelaxed = Machine { linker: "riscv64-unknown-elf-ld --no-relax -Ttext 0x80000000", ..RISCV };
+    for machine in [ARM, CORTEX_M, RISCV, unrelaxed] {
+        let results =
+            machine.project(&["leap", "outer"]).bootproof(&["run", "--json", "-j2"]).exits(1).json();
+        let functions = |index: usize| {
+            let frames = results["results"][index]["failure"]["frames"].as_array().unwrap();
+            Vec::from_iter(frames.iter().take(5).map(|frame| frame["function"].as_str().unwrap())).join(" ")
+        };
+        assert_eq!([0, 1].map(functions), ["acquire spin inner", "acquire spin inner outer kernel_main"]);
+    }
 }
 
 #[test]

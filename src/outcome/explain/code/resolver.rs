@@ -110,12 +110,18 @@ pub(super) fn place(Frame { file, line, function }: &Frame) -> String {
     Vec::from_iter(function.chain(line)).join(" ")
 }
 
+/// Whether the name of its function has one of these words.
+pub(super) fn is_named_like(frame: &Frame, words: &[&str]) -> bool {
+    let name = frame.function.as_deref().unwrap_or_default().to_lowercase();
+    name.split(|character: char| !character.is_alphanumeric()).any(|word| words.contains(&word))
+}
+
 /// Whether the function is, by its name, one with which a kernel gives up.
 pub(super) fn gives_up(frame: &Frame) -> bool {
-    const NAMES: [&str; 9] =
-        ["panic", "kpanic", "panicking", "abort", "assert", "die", "fatal", "halt", "backtrace"];
-    let name = frame.function.as_deref().unwrap_or_default().to_lowercase();
-    name.split(|character: char| !character.is_alphanumeric()).any(|word| NAMES.contains(&word))
+    is_named_like(
+        frame,
+        &["panic", "kpanic", "panicking", "abort", "assert", "die", "fatal", "halt", "backtrace"],
+    )
 }
 
 /// The index of the frame to look at: the one that called for a panic, or else the innermost.

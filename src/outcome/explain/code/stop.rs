@@ -1,6 +1,6 @@
 //! Where each processor was when a boot was ended, and what began a triple fault.
 
-use super::resolver::SymbolResolver;
+use super::resolver::{SymbolResolver, gives_up, is_named_like};
 use crate::qemu::inspection::exceptions::{self, Exception, PAGE_FAULT};
 use crate::qemu::inspection::{GuestMemory, Processor};
 use crate::run::record::Snapshot;
@@ -80,6 +80,26 @@ fn stop(
     }
 }
 
+/// The processor that the others most likely wait for. One that looks for work, or for a lock, is only an effect.
+pub(super) fn most_telling(stops: &[ProcessorStop]) -> Option<&ProcessorStop> {
+    let is_in =
+        |stop: &ProcessorStop, words: &[&str]| stop.frames.iter().any(|frame| is_named_like(frame, words));
+    let outermost = |stop: &ProcessorStop| stop.frames.last().map(|frame| frame.function.clone());
+    stops.iter().min_by_key(|stop| {
+        let company = stops.iter().filter(|other| outermost(other) == outermost(stop)).count();
+        let (seeks_work, seeks_a_lock) =
+            (is_in(stop, &["idle", "scheduler"]), is_in(stop, &["acquire", "lock", "spinlock"]));
+        (
+            !stop.frames.iter().any(gives_up),
+            stop.is_waiting,
+            stop.frames.is_empty(),
+            seeks_work,
+            seeks_a_lock,
+            company,
+        )
+    })
+}
+
 pub(super) struct TripleFault {
     /// What its first exception was.
     pub(super) cause: String,
@@ -114,5 +134,25 @@ fn cause(&Exception { vector, is_a_fault, accessed, .. }: &Exception) -> String 
         (Some(name), _) => (*name).to_owned(),
         (None, _) if is_a_fault => format!("exception {vector}"),
         (None, _) => format!("an interrupt without a handler (vector {vector})"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_headline_is_about_the_processor_that_holds_the_others_up() {
+        let chosen = |stacks: &[&str]| {
+            let frame = |name: &str| Frame { function: Some(name.into()), ..Frame::default() };
+            let stop = |(index, stack): (usize, &&str)| {
+                let frames = stack.split(' ').map(frame).collect();
+                ProcessorStop { index, counter: 0, is_waiting: false, is_halted: false, frames }
+            };
+            most_telling(&Vec::from_iter(stacks.iter().enumerate().map(stop))).unwrap().index
+        };
+        assert_eq!(chosen(&["release scheduler main", "push_off acquire read trap", "write trap"]), 2);
+        assert_eq!(chosen(&["poll main", "yield main", "write trap"]), 2);
+        assert_eq!(chosen(&["write trap", "panic acquire read trap"]), 1);
     }
 }

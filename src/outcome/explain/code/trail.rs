@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::crash::PrintedCrash;
 use super::resolver::{SymbolResolver, culprit, gives_up, place};
-use super::stop::{ProcessorStop, TripleFault, processor_stops};
+use super::stop::{ProcessorStop, TripleFault, most_telling, processor_stops};
 use crate::outcome::explain::lines::QuotedLine;
 use crate::outcome::explain::logs::Shelf;
 use crate::run::record::{Boot, Ending, Inspection, Silence, SymbolTie};
@@ -128,14 +128,7 @@ impl CodeTrail {
             true => "idle",
             false => "busy",
         };
-        // Of several that spin, the one that is alone most likely holds what the others wait for.
-        let function = |stop: &ProcessorStop| stop.frames.first().map(|frame| frame.function.clone());
-        let company =
-            |stop: &ProcessorStop| stops.iter().filter(|other| function(other) == function(stop)).count();
-        let rank = |stop: &&ProcessorStop| {
-            (!stop.frames.iter().any(gives_up), stop.is_waiting, stop.frames.is_empty(), company(stop))
-        };
-        if let Some(stop) = stops.iter().min_by_key(rank) {
+        if let Some(stop) = most_telling(&stops) {
             let opening = match state(stop) {
                 _ if culprit(&stop.frames) > 0 => "it gave up".into(),
                 "halted" => "it stopped".into(),
