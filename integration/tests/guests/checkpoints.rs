@@ -297,10 +297,73 @@ fn record_writes_a_checkpoint_for_a_slow_boot_unless_its_state_does_not_load() {
     for loads in [true, false] {
         let project = toy(&[]);
         project.tool("rm", &["-r", "proofs"]).passes();
-        let waits = "for (u32 tick = 0; tick < 60; tick++) { await_tick(); if (tick % 6 == 0) put('.'); }";
-        project.edit("kernel.c", "say(\"shell ready\"", &format!("{waits} put('\\n'); say(\"shell ready\""));
-        before_resuming(&project, if loads { ":" } else { "set -- \"$@\" -m 48" });
+        // The wait takes no processor, so a busy host does not change what it counts for.
+        let resumes = if loads { ":" } else { "set -- \"$@\" -m 48" };
+        before_resuming(&project, &format!("{resumes} ;; *-kernel*) sleep 3.3"));
         project.bootproof(&["record", "run", "--timeout-scale", "0.5"]).passes().says("to try a checkpoint");
         assert_eq!(project.read("proofs/run.markers").ends_with("\ncheckpoint\n"), loads);
     }
+}
+
+#[test]
+fn a_disk_with_a_name_outside_the_project_keeps_its_snapshot() {
+    for host in Host::each() {
+        let (project, outside) = (toy(&[]).on(host), tempfile::tempdir_in("/var/tmp").unwrap());
+        let golden = outside.path().join("golden");
+        std::fs::write(&golden, [0; 65536]).unwrap();
+        project.edit("Makefile", "format=raw", "format=raw,snapshot=on");
+        project.edit(
+            "Makefile",
+            "truncate -s 64K $@",
+            &format!("ln {} $@ || truncate -s 64K $@", golden.display()),
+        );
+        run(&project, &["run"], 0);
+        assert!(std::fs::read(&golden).unwrap() == [0; 65536], "{host:?}");
+    }
+}
+
+/// The guest's `code` may `call say` with a character in a0, and `call wait` with tenths of microseconds there.
+pub(super) fn risc_v(recipe: &str, code: &str) -> Project {
+    let machine =
+        "qemu-system-riscv64 -M virt -accel tcg -m 32M -bios none -nic none -nographic -kernel guest";
+    let build = "riscv64-unknown-elf-as guest.s -o guest.o && riscv64-unknown-elf-ld -Ttext=0x80000000 guest.o -o guest";
+    let project = Project::new(&format!(
+        "qemu: guest\n\t{}\nguest: guest.s\n\t{build}\n",
+        recipe.replace("QEMU", machine)
+    ));
+    let library = "
+say:    sb a0, (s0); ret
+wait:   rdtime t0; add t0, t0, a0
+1:      rdtime t1; bltu t1, t0, 1b; ret
+";
+    project.write(
+        "guest.s",
+        format!(".globl _start\n_start: li s0, 0x10000000; li s1, 0x100000\n{code}{library}"),
+    );
+    project
+}
+
+const TWO_LINES: &str = "
+        li a0, 6000000; call wait; li a0, 'a'; call say; li a0, 10; call say
+        li a0, 29500000; call wait; li a0, 'b'; call say; li a0, 10; call say; li t0, 0x5555; sw t0, (s1)";
+const BETWEEN_THEM: &str = "keep-recipe-checks\nrequire kernel line 'a'\ncheckpoint\nthen kernel line 'b'\n";
+
+#[needs("command -v qemu-system-riscv64 && command -v riscv64-unknown-elf-as")]
+#[test]
+fn a_resumed_boot_gets_no_longer_than_the_recipes_timeout() {
+    let project = risc_v("timeout 600 QEMU", TWO_LINES);
+    run(project.write("proofs/qemu.markers", BETWEEN_THEM), &["qemu"], 0);
+    project.edit("Makefile", "timeout 600", "timeout 3").tool("make", &["qemu"]).exits(2);
+    run(&project, &["qemu"], 1);
+}
+
+#[needs("command -v qemu-system-riscv64 && command -v riscv64-unknown-elf-as")]
+#[test]
+fn a_guest_with_semihosting_boots_cold() {
+    let project = risc_v("QEMU -semihosting", &TWO_LINES.replace("29500000", "1"));
+    let note = "booted cold: QEMU does not save what the guest has opened by semihosting";
+    assert_eq!(
+        way(project.write("proofs/qemu.markers", BETWEEN_THEM), &["qemu"], 0),
+        json!(["passed", false, [note]])
+    );
 }

@@ -235,3 +235,24 @@ fn record_writes_the_prompt_for_a_scenario_to_use_and_warns_of_a_used_disk() {
     );
     run(&project, &["run/echo"], 0);
 }
+
+#[needs::needs("command -v qemu-system-riscv64 && command -v riscv64-unknown-elf-as")]
+#[test]
+fn a_command_that_resets_the_machine_gets_no_status_from_the_next_boot() {
+    // A line that ends in a quote is the question for the status, and one that ends in `x` resets the machine.
+    let shell = r#"
+prompt: li a0, '#'; call say; li a0, 32; call say
+key:    mv s2, a0
+1:      lbu t0, 5(s0); andi t0, t0, 1; beqz t0, 1b; lbu a0, (s0); call say; li t0, 10; bne a0, t0, key
+        li t0, 'x'; bne s2, t0, 2f; li t0, 0x7777; sw t0, (s1); j .
+2:      li t0, 34; bne s2, t0, prompt
+        .irp c, 91, 63, 61, 48, 93, 10
+        li a0, \c; call say
+        .endr
+        j prompt"#;
+    let project = super::checkpoints::risc_v("QEMU", shell);
+    for (command, status) in [("fine", 0), ("x", 1)] {
+        let set = format!("prompt '# '\nshell posix\nstop-after 0\nrun '{command}'\n");
+        run(project.write("proofs/qemu.markers", set), &["qemu"], status);
+    }
+}

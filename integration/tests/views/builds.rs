@@ -232,3 +232,31 @@ fn a_members_variables_reach_every_recipe_in_each_run() {
         assert!(!project.path("image").exists());
     }
 }
+
+#[test]
+fn a_step_may_write_beside_the_project_whether_or_not_it_heeds_a_refusal() {
+    for host in Host::each() {
+        let log = tempfile::NamedTempFile::new_in("/tmp").unwrap().path().display().to_string();
+        let project = project(host, "test-a: image\n\t$(call prove,image)\nimage:\n\tsh build\n");
+        for (text, status) in [("warning", 1), ("fine", 0)] {
+            let check = "grep -q warning $LOG && exit 1; cp kernel image";
+            project.write("build", format!("LOG=$(cat name); echo {text} | tee $LOG | cat; {check}\n"));
+            run(project.write("name", &log), &[], status);
+            let _ = [&log[..], project.path("image").to_str().unwrap()].map(std::fs::remove_file);
+        }
+    }
+}
+
+#[test]
+fn a_steps_extended_attributes_reach_its_test_and_the_project() {
+    let has_it = "python3 -c \"import os; os.getxattr('image', 'user.label')\"";
+    let sets_it = "python3 -c \"import os; os.setxattr('image', 'user.label', b'1')\"";
+    for host in Host::each() {
+        let makefile = format!(
+            "test-a: image\n\t{has_it}\n\t$(call prove,image)\nimage:\n\tcp kernel $@\n\t{sets_it}\n"
+        );
+        let project = project(host, &makefile);
+        super::passes_as_under_make(&project, "test-a");
+        project.tool("sh", &["-c", has_it]).passes();
+    }
+}

@@ -127,3 +127,18 @@ fn a_copy_of_a_folder_beside_the_project_is_no_link_to_it() {
     outer.bootproof(&["-C", "inner", "run"]).passes();
     assert_eq!(outer.read("base/kernel"), "mine");
 }
+
+#[test]
+fn a_script_that_shrugs_off_a_refused_log_still_fails_on_what_it_holds() {
+    for host in Host::each() {
+        let project = project(host, "test-a:\n\tsh suite\n");
+        let log = tempfile::NamedTempFile::new_in("/tmp").unwrap().path().display().to_string();
+        let boot = "qemu-system-x86_64 -kernel kernel -serial file:serial.log";
+        project.write(
+            "suite",
+            format!("{boot}; LOG=$(cat name); tee $LOG < serial.log; ! grep -q PANIC $LOG\n"),
+        );
+        run(project.write("name", &log).write("kernel", "PANIC\n"), &[], 1);
+        let _ = std::fs::remove_file(log);
+    }
+}

@@ -132,10 +132,67 @@ fn a_scripts_boots_are_reused_and_the_script_still_decides() {
 }
 
 #[test]
-fn a_scripts_boot_is_not_reused_under_a_shorter_timeout_or_if_it_is_fed() {
-    let project = with_script(Host::Native, "timeout $(cat limit) qemu-system-x86_64");
+fn a_replay_meets_no_time_limit_that_its_boot_would_miss() {
+    // The script takes no notice of the status, so only the missing line can fail it.
+    let project = with_script(Host::Native, "sh -c 'timeout $(cat limit) \"$@\"; :' sh qemu-system-x86_64");
     run(project.write("limit", "60"), &[], 0);
-    run(project.write("limit", "0.1"), &[], 1);
+    assert_eq!(run(project.write("limit", "50"), &[], 0)["test-a"]["reused"], true);
+    project.write("limit", "0.1").copy().tool("make", &[]).exits(2);
+    run(&project, &[], 1);
+}
+
+/// A script test that hands its QEMU this shell text to run, and then runs `check`.
+fn with_steps(host: Host, before: &str, qemu: &str, after: &str) -> Project {
+    let project = project(host, "test-a:\n\t./suite\n");
+    let launch = "qemu-system-x86_64 -kernel $folder/kernel -serial stdio";
+    let suite = format!(
+        "#!/bin/sh -e\nfolder=$(mktemp -d); cp kernel $folder\n{before}\n{launch} {after}\n. ./check\n"
+    );
+    let qemu = format!("#!/bin/sh -e\nfolder=${{2%/*}}\necho ok\n{qemu}\n");
+    project.write_script("bin/qemu-system-x86_64", &qemu).write_script("suite", &suite).write("check", "");
+    project
+}
+
+#[test]
+fn a_replay_stands_for_all_that_its_boot_read_and_wrote() {
+    for (before, qemu, after, (file, edit)) in [
+        ("cp data $folder", "grep good $folder/data", "", ("data", "bad")),
+        ("", "echo error > $folder/log", "", ("check", "! grep error $folder/log || exit 1")),
+        ("", "echo error > /dev/fd/3", "3> log", ("check", "! grep error log || exit 1")),
+        ("", "! truncate --no-create -s 1 optional 2>&- || [ ! -s optional ]", "", ("optional", "there")),
+    ] {
+        for host in Host::each() {
+            let project = with_steps(host, before, qemu, after);
+            run(project.write("data", "good"), &[], 0);
+            project.write(file, edit).copy().tool("make", &[]).exits(2);
+            run(&project, &[], 1);
+        }
+    }
+}
+
+#[test]
+fn a_replay_that_cannot_write_one_file_leaves_the_others_to_the_boot() {
+    let qemu = "echo x >> count; (echo x > later/log) || :; [ $(wc -l < count) = 2 ]";
+    let project = with_steps(Host::Native, "", qemu, "");
+    run(project.write("count", "x\n").write("later/old", ""), &[], 0);
+    project.tool("rm", &["-r", "later"]).passes();
+    super::passes_as_under_make(&project, "test-a");
+}
+
+#[needs(namespaces)]
+#[test]
+fn a_path_that_a_file_holds_does_not_move_with_the_project() {
+    let (project, cache) = (with_qemu("cat \"$(cat pointer)\""), elsewhere());
+    let words = ["--cache", cache.path().to_str().unwrap()];
+    run(project.write("base", "ok\n").write("pointer", project.path("base").to_str().unwrap()), &words, 0);
+    let moved = project.copy();
+    project.write("base", "PANIC\n");
+    moved.copy().tool("make", &[]).exits(2);
+    run(&moved, &words, 1);
+}
+
+#[test]
+fn a_scripts_boot_is_not_reused_if_it_is_fed() {
     let fed = with_script(Host::Native, "echo keys | qemu-system-x86_64");
     run(&fed, &[], 0);
     assert_eq!(run(&fed, &[], 0)["test-a"]["reused"], false);

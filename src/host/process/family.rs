@@ -79,7 +79,7 @@ pub(crate) fn obedient_timeout(process: &Path, known: &[PathBuf]) -> Option<Path
 }
 
 /// Whether the process has ended, and only waits for its parent to learn that.
-fn has_ended(process: &Path) -> bool {
+pub(crate) fn has_ended(process: &Path) -> bool {
     fs::read_link(process.join("exe")).is_err_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
 }
 

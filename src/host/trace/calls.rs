@@ -27,6 +27,8 @@ pub(crate) struct FileCall {
     /// Absolute.
     pub(crate) path: PathBuf,
     pub(crate) purpose: Use,
+    /// The process itself gave the path so.
+    pub(crate) is_absolute: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -148,14 +150,14 @@ pub(super) fn pending(process: ProcessId) -> Option<Vec<SystemCall>> {
         let path = text_at(process, arguments[1] + size_of::<libc::sa_family_t>() as u64)?;
         let is_absent = path.is_absolute() && !path.exists();
         return Some(vec![if is_absent {
-            SystemCall::File(FileCall { path, purpose: Use::Look })
+            SystemCall::File(FileCall { path, purpose: Use::Look, is_absolute: true })
         } else {
             SystemCall::Network
         }]);
     }
     if number == libc::SYS_getdents64 {
         let path = fs::read_link(format!("/proc/{process}/fd/{}", arguments[0] as c_int)).ok()?;
-        return Some(vec![SystemCall::File(FileCall { path, purpose: Use::List })]);
+        return Some(vec![SystemCall::File(FileCall { path, purpose: Use::List, is_absolute: false })]);
     }
     let (_, operands, effect) = CALLS.iter().chain(OLDER_CALLS).find(|call| call.0 == number)?;
     let mut calls = Vec::new();
@@ -171,7 +173,8 @@ pub(super) fn pending(process: ProcessId) -> Option<Vec<SystemCall>> {
             Effect::Always(purpose) => *purpose,
             Effect::ByFlags => purpose_of(arguments[path + 1] as c_int),
         };
-        calls.push(SystemCall::File(FileCall { path: start.join(name).components().collect(), purpose }));
+        let (is_absolute, path) = (name.is_absolute(), start.join(name).components().collect());
+        calls.push(SystemCall::File(FileCall { path, purpose, is_absolute }));
     }
     Some(calls)
 }

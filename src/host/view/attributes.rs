@@ -1,26 +1,23 @@
-//! Extended attributes, in which an overlay notes what has become of a folder.
+//! Extended attributes: those in which an overlay notes what has become of a folder, and a file's own.
 
-use std::ffi::CString;
 use std::path::Path;
-use std::ptr;
-
-use nix::{NixPath, libc};
 
 /// A symbolic link is not followed.
 pub(super) fn has(path: &Path, name: &str) -> bool {
-    let Ok(name) = CString::new(name) else { return false };
-    // SAFETY: both strings end in a NUL, and with a size of zero nothing is written.
-    let size = path
-        .with_nix_path(|path| unsafe { libc::lgetxattr(path.as_ptr(), name.as_ptr(), ptr::null_mut(), 0) });
-    size.is_ok_and(|size| size >= 0)
+    xattr::get(path, name).is_ok_and(|value| value.is_some())
 }
 
 /// Says whether the file has taken it.
 pub(super) fn set(path: &Path, name: &str) -> bool {
-    let Ok(name) = CString::new(name) else { return false };
-    // SAFETY: both strings end in a NUL, and the value has the length that is given.
-    let status = path.with_nix_path(|path| unsafe {
-        libc::setxattr(path.as_ptr(), name.as_ptr(), b"1".as_ptr().cast(), 1, 0)
-    });
-    status == Ok(0)
+    xattr::set(path, name, b"1").is_ok()
+}
+
+/// All but the overlay's own. One that this user or the file system cannot set is left out, as by `cp -a`.
+pub(super) fn copy(original: &Path, copy: &Path) {
+    let names = xattr::list(original).into_iter().flatten();
+    for name in names.filter(|name| !name.to_string_lossy().contains(".overlay.")) {
+        if let Ok(Some(value)) = xattr::get(original, &name) {
+            let _ = xattr::set(copy, &name, &value);
+        }
+    }
 }

@@ -132,7 +132,7 @@ impl Drop for ProjectCopy {
 }
 
 /// Whether the file, or the link's target, has this text.
-fn holds(path: &Path, text: &memchr::memmem::Finder<'_>) -> bool {
+pub(super) fn holds(path: &Path, text: &memchr::memmem::Finder<'_>) -> bool {
     use std::os::unix::fs::FileExt;
     if let Ok(target) = fs::read_link(path) {
         return text.find(target.as_os_str().as_encoded_bytes()).is_some();
@@ -255,7 +255,10 @@ impl Copier<'_> {
             None if original.file_type().is_fifo() => {
                 mkfifo(copy, Mode::S_IRUSR).map_err(std::io::Error::from).cannot("create", copy)?;
             }
-            None if original.is_file() && File::open(real).is_ok() => duplicate(real, copy)?,
+            None if original.is_file() && File::open(real).is_ok() => {
+                duplicate(real, copy)?;
+                super::attributes::copy(real, copy);
+            }
             // make can tell that such a file is there, and no more.
             None => drop(File::create(copy).cannot("create", copy)?),
         }

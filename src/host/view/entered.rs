@@ -25,6 +25,8 @@ pub(crate) struct View {
     pub(crate) project: PathBuf,
     /// Other users, root among them, have no number in it.
     pub(crate) in_user_namespace: bool,
+    /// The `TMPDIR` of a copy.
+    pub(crate) temporaries: PathBuf,
     tree: Tree,
     overlays: Vec<Overlay>,
     copy: Option<ProjectCopy>,
@@ -43,7 +45,9 @@ impl View {
     ) -> Result<(Self, T)> {
         let (project, tree) = (tree.project.clone(), tree.clone());
         let (overlays, copy, began) = Default::default();
-        let mut view = Self { isolation, project, in_user_namespace: false, tree, overlays, copy, began };
+        let temporaries = room.join("tmp");
+        let mut view =
+            Self { isolation, project, in_user_namespace: false, temporaries, tree, overlays, copy, began };
         let scratch = Scratch::of(&view.tree.project)?;
         if isolation.has_namespaces() {
             view.mount(layers, room, &scratch)?;
@@ -119,7 +123,9 @@ impl View {
     /// Whether a write to this path, which has no symbolic links, stays in the view.
     pub(crate) fn is_private(&self, path: &Path) -> bool {
         match &self.copy {
-            Some(copy) if self.isolation == Isolation::Copy => path.starts_with(copy.place(Path::new("/"))),
+            Some(copy) if self.isolation == Isolation::Copy => {
+                path.starts_with(copy.place(Path::new("/"))) || path.starts_with(&self.temporaries)
+            }
             _ if self.isolation == Isolation::InPlace => false,
             _ => {
                 self.tree.holds(path)

@@ -32,6 +32,11 @@ pub(crate) fn can_fence() -> bool {
     required.handle_access(AccessFs::from_all(ABI::V2)).and_then(Ruleset::create).is_ok()
 }
 
+/// Landlock does not say when it has refused something, but the program that was refused mostly does.
+pub(crate) fn tells_of_a_refusal(log: &Path) -> bool {
+    super::copy::holds(log, &memchr::memmem::Finder::new("Permission denied"))
+}
+
 impl Fence {
     /// Whether a path without symbolic links is out of bounds.
     pub(crate) fn bars(&self, path: &Path, is_written: bool) -> bool {

@@ -114,6 +114,7 @@ pub(crate) fn apply(
         if first == to || fs::hard_link(first, to).is_err() {
             copy_with_date(content, to)?;
             own_like(to, &file);
+            attributes::copy(content, to);
         }
         Ok(())
     };
@@ -142,7 +143,10 @@ pub(crate) fn apply(
     }
     // Last, since each change inside a folder dates it. A folder of another user's stays as it is.
     for change in changes.iter().rev().filter(|change| change.is_a_folder()) {
-        if let Some(Ok(folder)) = change.content.as_ref().map(fs::metadata) {
+        if let Some((content, Ok(folder))) =
+            change.content.as_ref().map(|content| (content, content.metadata()))
+        {
+            attributes::copy(content, &place(&change.path));
             let _ = date_like(&place(&change.path), &folder);
             own_like(&place(&change.path), &folder);
         }

@@ -13,7 +13,7 @@ mod scratch;
 mod tree;
 
 pub(crate) use entered::View;
-pub(crate) use fence::{Fence, can_fence};
+pub(crate) use fence::{Fence, can_fence, tells_of_a_refusal};
 pub(crate) use isolation::{Isolation, offer, probe, require_start};
 pub(crate) use layer::{Layer, apply};
 pub(crate) use mounts::{Handle, cover};

@@ -172,6 +172,11 @@ impl Watcher {
         Ok(cues)
     }
 
+    /// Whether a command is running whose status is still to come.
+    pub(crate) fn awaits_a_status(&self) -> bool {
+        self.session.passed < self.session.typed && self.set.commands[self.session.passed].statuses.is_some()
+    }
+
     fn is_at_the_checkpoint(&self) -> bool {
         self.checkpoint.is_some()
             && self.set.shared_steps().all(|step| self.tally.is_met(step))

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::keeper::{self, BuildEnd, BuildOrder};
 use crate::derive::plan::Segment;
 use crate::host::process::{ChildRole, Supervised};
-use crate::host::view::{Isolation, Scratch};
+use crate::host::view::{Isolation, Scratch, tells_of_a_refusal};
 use crate::project::Overrides;
 use crate::run::events::{Events, Stage};
 use crate::run::record::Mishap;
@@ -158,8 +158,20 @@ impl<'a> Builder<'a> {
         if order.segment.goals().next().is_none() {
             return Ok(BuildEnd::Built(Foundation::default()));
         }
+        // Only a fence keeps two builds from meeting in one file of `/tmp`.
+        let is_open = order.placement.guard == Guard::Trace;
+        let alone =
+            is_open.then(|| locks::take(&self.folder.join("traced.lock"), Mode::Exclusive)).transpose()?;
         let room = self.folder.join(name);
         let end = self.in_a_view(order.placement, &room, || keeper::build(order, &room, log))?;
+        drop(alone);
+        if order.placement.guard == Guard::Fence && tells_of_a_refusal(log) {
+            return self.try_once(
+                BuildOrder { placement: Placement::copy(Guard::Trace), ..order },
+                name,
+                log,
+            );
+        }
         // Each test then builds it, and shows what is wrong.
         Ok(end.unwrap_or(BuildEnd::Unshareable))
     }

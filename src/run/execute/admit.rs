@@ -54,13 +54,19 @@ impl WaitingStandIn {
     }
 }
 
+pub(super) enum Admission<'a> {
+    Launched(Box<LiveLaunch<'a>>),
+    /// It has had no answer, and is to be admitted again after this time.
+    Delayed(Box<WaitingStandIn>, Duration),
+}
+
 /// `number` counts the test's launches from 1. `is_traced` says that all of its processes are followed already.
 pub(super) fn admit<'a>(
     scene: &Scene<'a>,
     store: &'a BootStore,
     mut caller: WaitingStandIn,
     (number, is_traced): (usize, bool),
-) -> Result<LiveLaunch<'a>> {
+) -> Result<Admission<'a>> {
     let (test, directory) = (scene.test, caller.launching.directory.clone());
     let (mut observed, names) = observe(scene, &caller);
     let mut wiring = Wiring::new(scene, caller.arguments(), &directory, number)?;
@@ -85,8 +91,10 @@ pub(super) fn admit<'a>(
         ) {
             ReuseDecision::Replay(earlier, streams) => {
                 store.let_the_others_start();
-                return replay(scene, store, caller, observed, *earlier, &streams);
+                return replay(scene, store, caller, observed, *earlier, &streams)
+                    .map(|launch| Admission::Launched(Box::new(launch)));
             }
+            ReuseDecision::Wait(rest) => return Ok(Admission::Delayed(Box::new(caller), rest)),
             ReuseDecision::Start(prepared) => saving = prepared.map(|prepared| *prepared),
         }
     }
@@ -165,13 +173,13 @@ pub(super) fn admit<'a>(
     {
         steering.resume(steps)?;
     }
-    Ok(LiveLaunch {
+    Ok(Admission::Launched(Box::new(LiveLaunch {
         store,
         observed,
         crossing,
         running: Some(running),
         watched: Some(Watched { folder, recording, machine, saving, inspector }),
-    })
+    })))
 }
 
 /// The launch's checkpoint, and whether it is saved already. Enters in `boot` why a launch that should have one has none.
@@ -199,7 +207,7 @@ fn checkpoint<'a>(
 
 /// What a script has made with `mktemp` and names in its launch, each with a name that is the same in every run.
 fn temporary_names(scene: &Scene<'_>, caller: &WaitingStandIn) -> Vec<(String, String)> {
-    let folders = [PathBuf::from("/tmp"), scene.room.join("tmp"), std::env::temp_dir()];
+    let folders = [PathBuf::from("/tmp"), scene.view.temporaries.clone(), std::env::temp_dir()];
     let mut names: Vec<PathBuf> = Vec::new();
     for (file, _) in crate::qemu::usage(caller.arguments()).files {
         let path = PathBuf::from(file.path);
@@ -229,6 +237,7 @@ fn observe(scene: &Scene<'_>, caller: &WaitingStandIn) -> (Boot, PathAliases) {
     }
     placeholders.push(("{project}".into(), seen.to_string()));
     if seen != real {
+        placeholders.push(("{temporaries}".into(), scene.view.temporaries.to_string_lossy().into()));
         placeholders.push(("{root}".into(), scene.view.place("/".as_ref()).to_string_lossy().into()));
     }
     let observed = Boot {

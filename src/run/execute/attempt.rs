@@ -11,7 +11,7 @@ use super::in_place::ContestedFiles;
 use super::plan::AttemptPlan;
 use super::{appetite, emulator, keeper, sharing};
 use crate::host::process::{ChildRole, Ended, Supervised, family};
-use crate::host::view::Isolation;
+use crate::host::view::{Isolation, tells_of_a_refusal};
 use crate::project::Overrides;
 use crate::qemu;
 use crate::qemu::secrets::{self, MASK, Secrets};
@@ -20,7 +20,7 @@ use crate::run::inspect::boot_that_reset;
 use crate::run::judge::{Attempt, Fault, Judge, Verdict};
 use crate::run::machine::Scrutiny;
 use crate::run::record::{Ending, HostNeed, Mishap, Passage, REPORT_FILE, Record};
-use crate::run::reuse::Reuse;
+use crate::run::reuse::{Reuse, circumstances};
 use crate::run::stored::StoredOutcome;
 use crate::run::test::locks::{self, Mode};
 use crate::run::test::{
@@ -50,6 +50,8 @@ pub(crate) struct Attempts<'a> {
     cold_because: Option<String>,
     /// It has failed for want of a processor, so it runs alone from now on.
     shuns_crowds: bool,
+    /// Its fence may have kept something from it, so it runs alone and without one from now on.
+    was_refused: bool,
     /// The attempt under way, and the process that was announced for it.
     announced: Option<(u32, u32)>,
 }
@@ -80,6 +82,7 @@ impl<'a> Attempts<'a> {
             expected,
             may_run_in_place,
             shuns_crowds: false,
+            was_refused: false,
         })
     }
 
@@ -135,10 +138,19 @@ impl<'a> Attempts<'a> {
                 && record.recipe_status != Some(0)
                 && self.reuse != Reuse::PassesOrLast
                 && self.test.job.marker_role != MarkerRole::ReplacesChecks;
-            if !is_doubtful {
-                return self.judged(record, number, self.need.clone()).map(Some);
+            if is_doubtful || record.broke_off_a_replay {
+                self.reuse = Reuse::SaveOnly;
+                continue;
             }
-            self.reuse = Reuse::SaveOnly;
+            let attempt = self.judged(record, number, self.need.clone())?;
+            let is_fenced_pass = self.placement.guard == Guard::Fence && attempt.verdict == Verdict::Passed;
+            if !is_fenced_pass
+                || self.was_refused
+                || !attempt.record.output.as_deref().is_some_and(tells_of_a_refusal)
+            {
+                return Ok(Some(attempt));
+            }
+            (self.placement, self.was_refused) = (Placement::copy(Guard::Trace), true);
         }
     }
 
@@ -308,14 +320,14 @@ impl<'a> Attempts<'a> {
         let is_usual = isolation == test.placement().isolation;
         let is_on_the_host = !isolation.has_namespaces();
         let is_alone = match () {
-            () if self.shuns_crowds || (is_moved && is_on_the_host) => true,
+            () if self.shuns_crowds || self.was_refused || (is_moved && is_on_the_host) => true,
             () if is_usual || !is_on_the_host => test.job.runs_alone(isolation),
             // A first trial waits for no test that has a view, unless it might kill that one's QEMU.
             () => test.job.hints.kills_by_name || test.job.kind == Kind::Benchmark,
         };
         let is_cold = number > 1 || self.reuse == Reuse::Off || self.cold_because.is_some();
         let checkpoints = sharing::terms(test, self.judge.set.filter(|_| !is_cold), self.expected.as_ref())?;
-        let _parts =
+        let parts =
             locks::processors(&test.graph, &test.setup, if is_alone { 1 } else { appetite::parts(test) })?;
         let _turn = locks::turn(&test.graph, if is_alone { Mode::Exclusive } else { Mode::Shared })?;
         let launch = self.expected.as_ref().filter(|_| is_on_the_host);
@@ -331,6 +343,8 @@ impl<'a> Attempts<'a> {
         // A test that is tried elsewhere builds for itself, in case the fault lies in a layer.
         let foundation = &self.foundations[usize::from(placement == test.placement())];
         let (expected, reuse, scrutiny) = (self.expected.clone(), self.reuse, self.scrutiny);
+        let is_a_saved_script = test.job.proof().is_none() && reuse != Reuse::Off;
+        let circumstances = is_a_saved_script.then(|| circumstances(test)).transpose()?;
         let plan = AttemptPlan {
             placement,
             is_alone,
@@ -338,6 +352,8 @@ impl<'a> Attempts<'a> {
             expected,
             reuse,
             scrutiny,
+            circumstances,
+            parts,
             checkpoints,
             gdb_port: None,
         };

@@ -58,7 +58,8 @@ fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     let mut store =
         BootStore::open(plan.reuse, &work.path(), &job_folder, cache.as_ref().map(Handle::path).as_deref())?;
     store.checkpoints.clone_from(&plan.checkpoints);
-    let mut record = watch::run(&site, &scene, &store, command)?;
+    store.circumstances.clone_from(&plan.circumstances);
+    let mut record = watch::run(&site, &scene, &store, &plan.parts, command)?;
     if plan.placement.isolation != Isolation::InPlace {
         record.exports = exports::export(test, &site.view, &record.boots, &scene.attempt_folder)?;
     }

@@ -128,7 +128,9 @@ impl LiveLaunch<'_> {
                 machine.ask(&running.process)?;
                 inspector.watch(scene, running, machine, deadline);
             }
-            let is_late = scene.limit().is_some_and(|limit| running.age() >= limit);
+            // The recipe's `timeout` knows nothing of the shared part of a resumed boot.
+            let limit = scene.recipe_timeout().filter(|_| boot.is_resumed()).or(scene.limit());
+            let is_late = limit.is_some_and(|limit| running.age() >= limit);
             let order = running
                 .steering
                 .as_mut()
@@ -207,8 +209,9 @@ impl LiveLaunch<'_> {
         }
         if let Some(saving) = saving {
             let is_qemu = machine.has_started() && !observed.is_script;
-            observed.unsaved =
-                saving.keep_outputs(scene, self.store, is_qemu, !running.family.is_empty()).err();
+            observed.unsaved = saving
+                .keep_outputs(scene, self.store, running.age(), is_qemu, !running.family.is_empty())
+                .err();
         }
         Ok(())
     }

@@ -13,6 +13,10 @@ pub(crate) struct AttemptPlan<'a> {
     pub(crate) expected: Option<ExpectedLaunch>,
     pub(crate) reuse: Reuse,
     pub(crate) scrutiny: Scrutiny,
+    /// Only a script test has them.
+    pub(crate) circumstances: Option<String>,
+    /// The locks on its parts of the processors.
+    pub(crate) parts: Vec<std::fs::File>,
     /// `None` for a cold boot.
     pub(crate) checkpoints: Option<CheckpointTerms>,
     /// The port on which the boot waits for gdb. It then has the terminal, and no timeout.

@@ -1,6 +1,7 @@
 //! The keeper's loop: one thread that waits for make, for stand-ins and for every process that is followed.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
 
-use super::admit::{WaitingStandIn, admit};
+use super::admit::{Admission, WaitingStandIn, admit};
 use super::launch::LiveLaunch;
 use crate::host::process::family::{self, GRACE};
 use crate::host::process::{TICK, shell_status, sleep_until_readable, wake_on_children};
@@ -53,6 +54,10 @@ struct Watch<'a> {
     launches: Vec<LiveLaunch<'a>>,
     /// Stand-ins that will get no answer, because the attempt is being given up.
     parked: Vec<Channel>,
+    /// A launch that will be replayed at this time.
+    delayed: Option<(WaitingStandIn, Instant)>,
+    /// The test's parts of the processors.
+    parts: &'a [File],
     report: Record,
     /// Since when make has had no QEMU running, once it has had one. For a test that is no proof, its start.
     clock: Option<Instant>,
@@ -66,6 +71,7 @@ pub(super) fn run<'a>(
     site: &'a Site<'a>,
     scene: &'a Scene<'a>,
     store: &'a BootStore,
+    parts: &'a [File],
     mut command: Command,
 ) -> Result<Record> {
     let listener = protocol::listen(scene.room)?;
@@ -89,6 +95,8 @@ pub(super) fn run<'a>(
         make,
         launches,
         parked,
+        delayed: None,
+        parts,
         report,
         clock,
         over: None,
@@ -237,7 +245,19 @@ impl Watch<'_> {
         if self.launches.is_empty() && self.scene.test.job.hints.builds_in_view {
             self.report.build_time = self.started.elapsed().as_millis() as u64;
         }
-        self.launches.push(admit(self.scene, self.store, caller, (self.launches.len() + 1, self.is_traced))?);
+        if self.delayed.is_some() {
+            self.parked.push(caller.channel);
+            self.clear();
+            return Ok(());
+        }
+        match admit(self.scene, self.store, caller, (self.launches.len() + 1, self.is_traced))? {
+            Admission::Launched(launch) => self.launches.push(*launch),
+            Admission::Delayed(caller, rest) => {
+                // They go with the attempt in any case.
+                self.parts.iter().for_each(|part| _ = part.unlock());
+                self.delayed = Some((*caller, Instant::now() + rest));
+            }
+        }
         Ok(())
     }
 
@@ -247,6 +267,11 @@ impl Watch<'_> {
                 family::signal(&family::descendants(), Signal::SIGKILL);
             }
             return Ok(());
+        }
+        if self.delayed.as_ref().is_some_and(|(caller, _)| family::has_ended(&caller.launching.process)) {
+            self.clear();
+        } else if let Some((caller, _)) = self.delayed.take_if(|(_, due)| Instant::now() >= *due) {
+            self.answer(caller)?;
         }
         let test = self.scene.test;
         let limit =
@@ -327,6 +352,7 @@ impl Watch<'_> {
             let _ = launch.end(self.scene, ExitStatus::from_raw(Signal::SIGKILL as i32));
         }
         self.report.time_in_queue = self.waits.values().sum::<Duration>().as_millis() as u64;
+        self.report.broke_off_a_replay = self.delayed.is_some();
         let view = self.scene.view;
         let need = view.reached_outside().then_some(HostNeed::Network);
         let need = need.or_else(|| view.has_split_a_hard_link().then_some(HostNeed::HardLinks));

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::unistd::{AccessFlags, access};
@@ -160,11 +161,15 @@ impl Wiring {
         }
     }
 
-    /// Whether the guest's writes may reach anything but the files that the command names.
+    /// Whether the guest's writes may reach anything but the files that the command names. A hard link may have its
+    /// other name outside the view.
     fn may_write_elsewhere(&self, directory: &Path) -> bool {
         let mut disks = self.usage.files.iter().filter(|(_, access)| *access == Access::ReadWrite);
         self.usage.has_unlisted_disk
-            || disks.any(|(disk, _)| keeps_its_data_apart(&directory.join(&disk.path)))
+            || disks.any(|(disk, _)| {
+                let image = directory.join(&disk.path);
+                keeps_its_data_apart(&image) || image.metadata().is_ok_and(|image| image.nlink() > 1)
+            })
     }
 
     /// A disk that the guest can write to, and that the view does not keep private.

@@ -73,7 +73,7 @@ impl<'a> Site<'a> {
     pub(crate) fn need_behind(
         &self,
         process: ProcessId,
-        FileCall { path, purpose }: &FileCall,
+        FileCall { path, purpose, .. }: &FileCall,
     ) -> Option<HostNeed> {
         let fence = self.fence.as_ref().filter(|_| *purpose != Use::List)?;
         let path = resolved(path);
@@ -182,8 +182,8 @@ impl<'a> Site<'a> {
         }
         command.env("PATH", self.stand_ins.search_path());
         if self.fence.is_some() {
-            create_folder(&self.room.join("tmp"))?;
-            command.env("TMPDIR", self.room.join("tmp"));
+            create_folder(&self.view.temporaries)?;
+            command.env("TMPDIR", &self.view.temporaries);
         }
         // The view's mount would hide a repository that begins above the project.
         if self.view.isolation.has_namespaces() && !self.view.project.join(".git").exists() {

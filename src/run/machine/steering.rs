@@ -53,6 +53,8 @@ pub(crate) struct Steering<'a> {
     last_growth: (u64, f64),
     /// A halt has been weighed already, and the boot may still pass.
     outlives_its_halt: bool,
+    /// How often the machine had been reset at the last tick.
+    resets: usize,
 }
 
 impl<'a> Steering<'a> {
@@ -78,6 +80,7 @@ impl<'a> Steering<'a> {
             end: None,
             last_growth: (0, 0.0),
             outlives_its_halt: false,
+            resets: 0,
         };
         steering.next_look = steering.period();
         Ok(steering)
@@ -99,6 +102,11 @@ impl<'a> Steering<'a> {
     /// `process` is QEMU's folder in `/proc`.
     pub(crate) fn tick(&mut self, machine: &mut Machine, process: &Path) -> Result<Option<Order>> {
         let now = self.started.elapsed().as_secs_f64();
+        let resets = machine.events().iter().filter(|event| *event == "reset").count();
+        // The shell of the next boot would give a status, though the command has never ended.
+        if std::mem::replace(&mut self.resets, resets) < resets && self.watcher.awaits_a_status() {
+            return Ok(Some(Order::End(Ending::FailedEarly)));
+        }
         if now >= self.next_look {
             self.next_look = now + self.period();
             for cue in self.watcher.poll()? {

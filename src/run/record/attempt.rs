@@ -57,6 +57,8 @@ pub(crate) struct Record {
     pub(crate) time_in_queue: u64,
     /// It failed among other tests for want of a processor, and this run was made alone.
     pub(crate) left_a_crowd: bool,
+    /// A launch was ended, or joined by another, while it waited for its replay.
+    pub(crate) broke_off_a_replay: bool,
     /// What this host answered to the probes of the registry's launch.
     pub(crate) probes: BTreeMap<String, String>,
     /// The test's own logs and reports, and the files that `keep` names.

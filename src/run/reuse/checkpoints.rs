@@ -32,8 +32,6 @@ pub(crate) struct CheckpointSlot<'a> {
     disks: Vec<(String, PathBuf)>,
     /// The files that the guest's consoles are written to.
     consoles: Vec<PathBuf>,
-    /// Where a copy's temporary files go. A trace leaves that folder out.
-    temporaries: PathBuf,
 }
 
 /// A saved checkpoint whose disks and logs have been put in place.
@@ -53,12 +51,14 @@ impl<'a> CheckpointSlot<'a> {
         (wiring, as_one): (&Wiring, bool),
         saving: &Saving,
     ) -> Result<Self, String> {
-        let (names, temporaries) = (saving.trace.names.clone(), scene.room.join("tmp"));
+        if wiring.usage.semihosting {
+            return Err("QEMU does not save what the guest has opened by semihosting".into());
+        }
+        let names = saving.trace.names.clone();
         let place = |name: &str| resolved(&launching.directory.join(name));
         let writable = wiring.usage.files.iter().filter(|(_, access)| *access == Access::ReadWrite);
         let disks = Vec::from_iter(writable.map(|(disk, _)| (names.general(&disk.path), place(&disk.path))));
-        let is_own = |disk: &Path| scene.view.is_private(disk) || disk.starts_with(resolved(&temporaries));
-        if let Some((name, _)) = disks.iter().find(|(_, disk)| !is_own(disk)) {
+        if let Some((name, _)) = disks.iter().find(|(_, disk)| !scene.view.is_private(disk)) {
             return Err(format!("the disk {} is not the test's own", names.real(name)));
         }
         let command = checkpoint_digest(scene, &store.digests, launching, (wiring, as_one), &names);
@@ -66,7 +66,7 @@ impl<'a> CheckpointSlot<'a> {
         let key = files::sha256(format!("checkpoint {command} {named_inputs:?}"));
         let saved = Saved { key, command, named_inputs, environment, ..Saved::default() };
         let consoles = wiring.logs.files().map(place).collect();
-        Ok(Self { store, names, saved, disks, consoles, temporaries })
+        Ok(Self { store, names, saved, disks, consoles })
     }
 
     pub(crate) fn key(&self) -> &str {
@@ -115,7 +115,7 @@ impl<'a> CheckpointSlot<'a> {
     pub(crate) fn take_trace(&mut self, trace: &Trace, is_qemu: bool) -> Result<(), String> {
         let own = BTreeSet::from_iter(self.disks.iter().map(|(_, disk)| disk).chain(&self.consoles));
         // The next QEMU would start such a file afresh. The hidden disk of `-snapshot` is one.
-        if let Some(file) = trace.written(&self.temporaries).find(|file| !own.contains(&resolved(file))) {
+        if let Some(file) = trace.written().find(|file| !own.contains(&resolved(file))) {
             return Err(match file.exists() {
                 true => format!("it writes {}, which is neither a disk nor a console", file.display()),
                 false => "it writes a temporary file, as a disk with `snapshot` does".into(),

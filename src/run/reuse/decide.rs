@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use nix::unistd::{AccessFlags, access};
 
 use super::key::command_digest;
 use super::saved::Saved;
 use super::saving::Saving;
 use super::stores::{BootStore, Reuse};
-use super::trace::{PathAliases, Trace};
+use super::trace::{PathAliases, Surroundings, Trace};
 use crate::host::process::family;
 use crate::qemu::{Access, Usage};
 use crate::run::machine::Scene;
@@ -25,6 +28,8 @@ use crate::support::folders::{create_folder, duplicate, has_large_holes, remove}
 pub(crate) enum ReuseDecision {
     /// A saved boot has been put in place. These are what was seen of it, and its stdout and stderr.
     Replay(Box<Boot>, Vec<OwnedFd>),
+    /// A saved boot will serve once the launch has lasted this much longer.
+    Wait(Duration),
     /// With what saves the boot, if it can be saved.
     Start(Option<Box<Saving>>),
 }
@@ -51,7 +56,8 @@ pub(crate) fn consider(
         return ReuseDecision::Start(None);
     }
     let environment = Some(launching.whole_environment.clone());
-    let new = Saved { key, command, named_inputs: boot.inputs.clone(), environment, ..Saved::default() };
+    let (named_inputs, circumstances) = (boot.inputs.clone(), store.circumstances.clone());
+    let new = Saved { key, command, named_inputs, environment, circumstances, ..Saved::default() };
     // A replay of a boot that ran out its time must leave the recipe the status of its own `timeout`.
     let can_time_out = || {
         !scene.needs_the_recipes_timeout() || scene.stand_ins.obedient_timeout(&launching.process).is_some()
@@ -59,7 +65,14 @@ pub(crate) fn consider(
     let serves = |saved: &Saved| {
         miss(store, saved, &new, &names).is_none() && (saved.boot.ending == Ending::Exited || can_time_out())
     };
-    for saved in store.candidates(&new.key, number).filter(serves) {
+    for mut saved in store.candidates(&new.key, number).filter(serves) {
+        if saved.circumstances != new.circumstances {
+            let lasted = Duration::try_from_secs_f64(saved.seconds).unwrap_or_default();
+            match lasted.checked_sub(family::age(&launching.process).unwrap_or(Duration::MAX)) {
+                Some(rest) => return ReuseDecision::Wait(rest),
+                None => saved.circumstances.clone_from(&new.circumstances),
+            }
+        }
         if let Ok(streams) = restore(store, &saved, &names, folder, number) {
             boot.saved_as = Some(number);
             return ReuseDecision::Replay(Box::new(saved.boot), streams);
@@ -73,7 +86,15 @@ pub(crate) fn consider(
             Some(nearest.and_then(|saved| miss(store, &saved, &new, &names)).unwrap_or(Miss::NothingSaved))
         }
     };
-    let trace = Trace::new(store.digests.clone(), names, scene.stand_ins.paths());
+    let surroundings = Surroundings {
+        ours: scene.stand_ins.paths(),
+        temporaries: Some(scene.view.temporaries.clone()),
+        words: [launching.executable.to_string_lossy().into()]
+            .into_iter()
+            .chain(launching.argv.clone())
+            .collect(),
+    };
+    let trace = Trace::new(store.digests.clone(), names, surroundings);
     ReuseDecision::Start(Some(Box::new(Saving { saved: new, number, trace, has_outputs: false })))
 }
 
@@ -142,6 +163,11 @@ fn restore(
     });
     let (outputs, logs) = (outputs?, logs?);
     saved.write(&store.last_boot(number))?;
+    // The boot that follows a replay which has failed half way must find its files as they were.
+    for place in outputs.iter().map(|(name, _)| PathBuf::from(names.real(name))) {
+        let guard = if place.exists() { &place } else { place.parent().unwrap_or(&place) };
+        access(guard, AccessFlags::W_OK).map_err(io::Error::from).cannot("write", &place)?;
+    }
     for (name, kept) in outputs {
         put_back(&kept, Path::new(&names.real(name)))?;
     }

@@ -1,12 +1,9 @@
 //! What shapes a boot, apart from the files that it reads.
 
-use std::path::Path;
-
 use serde::Serialize;
 
 use super::digests::Digests;
 use super::trace::PathAliases;
-use crate::host::process::family;
 use crate::markers::{Log, MarkerSet};
 use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::stand_in::protocol::Launching;
@@ -22,31 +19,7 @@ pub(super) fn command_digest(
     (wiring, as_one): (&Wiring, bool),
     names: &PathAliases,
 ) -> String {
-    let mut key = ReuseKey::of(scene, digests, launching, format!("{:?}", (&wiring.logs, as_one)));
-    if scene.test.job.proof().is_none() {
-        key.limits += &callers(digests, scene.room, launching);
-    }
-    key.digest(names)
-}
-
-/// A script may give its QEMU a time limit, which a replay would always meet. Such a limit stands in the text of
-/// a script that leads to the launch, or as a number in a command.
-fn callers(digests: &Digests, room: &Path, launching: &Launching) -> String {
-    let keeper = family::this_process();
-    let callers = family::lineage(&launching.process).skip(1).take_while(|process| *process != keeper);
-    let facts = callers.flat_map(|process| {
-        let words = family::command_line(&process);
-        let words = words.split(|word| word.ends_with(&launching.argv[0])).next().unwrap_or_default();
-        let fact = |word: &str| {
-            let file = Some(process.join("cwd").join(word))
-                .filter(|file| file.is_file() && !Path::new(word).starts_with(room));
-            let is_a_number =
-                word.starts_with(|first: char| first.is_ascii_digit() || first == '.') && !word.contains('/');
-            file.and_then(|file| digests.of(&file).ok()).or(is_a_number.then(|| word.to_owned()))
-        };
-        Vec::from_iter(words.iter().skip(1).filter_map(|word| fact(word)))
-    });
-    Vec::from_iter(facts).join(" ")
+    ReuseKey::of(scene, digests, launching, format!("{:?}", (&wiring.logs, as_one))).digest(names)
 }
 
 /// The same for the part of a boot above its checkpoint, which belongs to no one test.

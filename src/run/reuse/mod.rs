@@ -1,6 +1,7 @@
 //! Saved boots, and what decides whether one may stand for a new boot.
 
 mod checkpoints;
+mod circumstances;
 mod decide;
 mod digests;
 mod key;
@@ -11,6 +12,7 @@ mod stores;
 mod trace;
 
 pub(crate) use checkpoints::{CheckpointSlot, RestoredCheckpoint};
+pub(crate) use circumstances::circumstances;
 pub(crate) use decide::{ReuseDecision, consider, named_inputs};
 pub(crate) use digests::Digests;
 pub(crate) use saving::Saving;

@@ -32,6 +32,10 @@ pub(super) struct Saved {
     /// The digest of each log, by its name.
     pub(super) logs: BTreeMap<String, String>,
     pub(super) boot: Boot,
+    /// How long QEMU ran.
+    pub(super) seconds: f64,
+    /// For a script's boot: those in which it last passed.
+    pub(super) circumstances: Option<String>,
     /// When a verdict first vouched for it.
     pub(super) passed_at: Option<Moment>,
     /// Only a checkpoint has one.
@@ -58,9 +62,10 @@ impl Saved {
             .chain(self.machine.iter().map(|machine| &machine.state))
     }
 
-    /// Two passes of one launch have one name if they met the same files.
+    /// Two passes of one launch have one name if they met the same files. A scratch file has a new name each time.
     pub(super) fn name(&self) -> String {
-        files::sha256(format!("{:?}", (&self.inputs, &self.environment)))
+        let present = Vec::from_iter(self.inputs.iter().filter(|(_, state)| state.exists()));
+        files::sha256(format!("{:?}", (present, &self.environment)))
     }
 
     /// The first line is the digest of the rest.

@@ -30,12 +30,14 @@ impl Saving {
         &mut self,
         scene: &Scene<'_>,
         store: &BootStore,
+        seconds: f64,
         is_qemu: bool,
         has_survivors: bool,
     ) -> Result<(), String> {
         if has_survivors {
             return Err("it leaves a process running".into());
         }
+        self.saved.seconds = seconds;
         self.saved.environment.take_if(|_| is_qemu && !self.trace.has_run_another_program());
         let Traced { inputs, outputs } = self.trace.finish()?;
         // A boot that cannot be saved, as on a full disk, has still been judged fairly.

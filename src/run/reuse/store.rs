@@ -82,7 +82,9 @@ impl Store {
             let source = sources.iter().map(|store| store.file(digest)).find(|file| file.exists());
             self.add_file(&source.unwrap_or_default(), digest, digests)?;
         }
-        if Saved::read(&manifest).is_some_and(|known| known.passed_at == saved.passed_at) {
+        if Saved::read(&manifest).is_some_and(|known| {
+            (known.passed_at, &known.circumstances) == (saved.passed_at, &saved.circumstances)
+        }) {
             // Its date says when it was last of use.
             let _ = File::open(&manifest).and_then(|file| file.set_modified(SystemTime::now()));
             return Ok(());

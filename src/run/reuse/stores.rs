@@ -35,6 +35,8 @@ pub(crate) struct BootStore {
     /// `None` for a test that boots cold, and saves no checkpoint.
     pub(crate) checkpoints: Option<CheckpointTerms>,
     pub(crate) reuse: Reuse,
+    /// Only a script test has them.
+    pub(crate) circumstances: Option<String>,
     pub(crate) digests: Digests,
     job_folder: PathBuf,
     pub(super) own: Store,
@@ -51,6 +53,7 @@ impl BootStore {
         let (own, cache) = (Store::open(work_folder)?, cache.map(Store::open).transpose()?);
         Ok(Self {
             checkpoints: None,
+            circumstances: None,
             reuse,
             digests: Digests::in_folder(work_folder),
             job_folder: job_folder.to_owned(),

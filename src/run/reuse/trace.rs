@@ -36,6 +36,10 @@ impl PathAliases {
         self.0.iter().fold(text.to_owned(), |text, (placeholder, real)| text.replace(real, placeholder))
     }
 
+    fn is_in_the_project(&self, path: &str) -> bool {
+        self.general(path).starts_with("{project}")
+    }
+
     pub(crate) fn real(&self, text: &str) -> String {
         self.0.iter().fold(text.to_owned(), |text, (placeholder, real)| text.replace(placeholder, real))
     }
@@ -66,27 +70,48 @@ impl PathState {
         Self { was_read, description }
     }
 
+    pub(super) fn exists(&self) -> bool {
+        self.description.is_some()
+    }
+
     /// Whether the path that `name` stands for is still so.
     pub(crate) fn holds(&self, name: &str, digests: &Digests, names: &PathAliases) -> bool {
         *self == Self::of(Path::new(&names.real(name)), self.was_read, digests, names)
     }
 }
 
+/// Other than stdin, stdout and stderr, which pass through us.
+fn is_an_inherited_descriptor(path: &Path) -> bool {
+    let number = path.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok());
+    path.parent().is_some_and(|folder| folder.ends_with("fd")) && number.is_some_and(|number| number > 2)
+}
+
 fn plain_file(path: &Path) -> Option<Stamp> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).as_ref().map(Stamp::new)
+}
+
+/// What a trace must know of its launch.
+#[derive(Clone, Default)]
+pub(crate) struct Surroundings {
+    /// bootproof's own files, which a boot meets when a wrapper calls the stand-in.
+    pub(super) ours: Vec<PathBuf>,
+    /// The test's `TMPDIR`, which lies among those.
+    pub(super) temporaries: Option<PathBuf>,
+    /// The program's path and its arguments.
+    pub(super) words: Vec<String>,
 }
 
 #[derive(Clone)]
 pub(crate) struct Trace {
     digests: Digests,
     pub(crate) names: PathAliases,
-    /// bootproof's own files, which a boot meets when a wrapper calls the stand-in.
-    ours: Vec<PathBuf>,
+    surroundings: Surroundings,
     before: BTreeMap<PathBuf, PathState>,
     /// Of each plain file among those, to tell whether it changed during the boot.
     stamps: BTreeMap<PathBuf, Option<Stamp>>,
     written: BTreeSet<PathBuf>,
-    written_among_ours: BTreeSet<PathBuf>,
+    /// The inputs that QEMU has asked for by an absolute path that it did not have from its command.
+    fixed: BTreeSet<PathBuf>,
     programs_run: usize,
     /// Why the trace is not whole.
     gap: Option<String>,
@@ -100,15 +125,15 @@ pub(crate) struct Traced {
 }
 
 impl Trace {
-    pub(crate) fn new(digests: Digests, names: PathAliases, ours: Vec<PathBuf>) -> Self {
+    pub(crate) fn new(digests: Digests, names: PathAliases, surroundings: Surroundings) -> Self {
         Self {
             digests,
             names,
-            ours,
+            surroundings,
             before: BTreeMap::new(),
             stamps: BTreeMap::new(),
             written: BTreeSet::new(),
-            written_among_ours: BTreeSet::new(),
+            fixed: BTreeSet::new(),
             programs_run: 0,
             gap: None,
         }
@@ -123,11 +148,9 @@ impl Trace {
         }
     }
 
-    /// All that the boot may have written so far. Of our own folders, only that of the test's `temporaries` counts.
-    pub(super) fn written(&self, temporaries: &Path) -> impl Iterator<Item = &PathBuf> {
-        self.written
-            .iter()
-            .chain(self.written_among_ours.iter().filter(move |path| path.starts_with(temporaries)))
+    /// All that the boot may have written so far.
+    pub(super) fn written(&self) -> impl Iterator<Item = &PathBuf> {
+        self.written.iter()
     }
 
     pub(crate) fn give_up(&mut self, reason: &str) {
@@ -148,19 +171,30 @@ impl Trace {
         self.programs_run > 1
     }
 
-    fn note(&mut self, FileCall { path, purpose }: FileCall) {
+    fn note(&mut self, FileCall { path, purpose, is_absolute }: FileCall) {
         self.programs_run += usize::from(purpose == Use::Run);
         // The folders above the project are only passed through, and differ from one checkout to the next.
         let is_on_the_way = purpose == Use::Look && self.names.lie_under(&path);
         let is_the_kernels = ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
             && !path.starts_with("/dev/shm")
             && path != Path::new("/dev/kvm");
-        let is_ours = self.ours.iter().any(|ours| path.starts_with(ours));
-        if is_ours && matches!(purpose, Use::Update | Use::Overwrite) {
-            self.written_among_ours.insert(path.clone());
+        let Surroundings { ours, temporaries, words } = &self.surroundings;
+        let is_ours = ours.iter().any(|ours| path.starts_with(ours))
+            && !temporaries.as_ref().is_some_and(|folder| path.starts_with(folder));
+        let is_opened = !matches!(purpose, Use::Look | Use::Run);
+        if is_the_kernels && is_opened && is_an_inherited_descriptor(&path) {
+            return self.give_up("it uses a descriptor that the recipe has opened");
         }
         if self.gap.is_some() || is_on_the_way || is_the_kernels || is_ours {
             return;
+        }
+        // Such a path may come from a file, as that of a backing file does, and then stays when the project moves.
+        if is_absolute
+            && is_opened
+            && !temporaries.as_ref().is_some_and(|folder| path.starts_with(folder))
+            && !words.iter().any(|word| word.contains(&*path.to_string_lossy()))
+        {
+            self.fixed.insert(path.clone());
         }
         if self.before.len() + self.written.len() > MOST_FILES {
             return self.give_up("it opens too many files");
@@ -202,14 +236,18 @@ impl Trace {
                     let digest = before.and_then(|text| text.trim_end_matches(['"', ')']).rsplit(' ').next());
                     outputs.push((path.clone(), digest.map(str::to_owned)));
                 }
-                // A scratch file, such as that of `-snapshot`, has a new name each time.
-                Err(_) if was_absent => _ = self.before.remove(path),
+                // It was a scratch file, such as that of `-snapshot`, or it could not be opened.
+                Err(_) if was_absent => {}
                 Ok(file) if file.is_dir() && !was_absent && self.before.contains_key(path) => {}
                 _ => return Err(format!("it leaves {} as no plain file", path.display())),
             }
         }
         let name = |path: &PathBuf| path.to_str().map(|path| self.names.general(path));
         let inputs = self.before.iter().map(|(path, state)| Some((name(path)?, state.clone())));
+        let in_place = self.before.iter().filter(|(path, _)| {
+            self.fixed.contains(*path) && path.to_str().is_some_and(|path| self.names.is_in_the_project(path))
+        });
+        let inputs = inputs.chain(in_place.map(|(path, state)| Some((path.to_str()?.into(), state.clone()))));
         let inputs = inputs.collect::<Option<_>>().ok_or("it opens a file whose name is not UTF-8")?;
         Ok(Traced { inputs, outputs })
     }
@@ -226,10 +264,10 @@ mod tests {
         shell("echo one > present; mkdir folder");
         let digests = Digests::in_folder(folder.path());
         let names = PathAliases::new(vec![("{project}".into(), folder.path().display().to_string())]);
-        let mut trace = Trace::new(digests.clone(), names.clone(), Vec::new());
-        trace.note(FileCall { path: "/bin/sh".into(), purpose: Use::Run });
+        let mut trace = Trace::new(digests.clone(), names.clone(), Surroundings::default());
+        trace.note(FileCall { path: "/bin/sh".into(), purpose: Use::Run, is_absolute: true });
         for (name, purpose) in calls {
-            trace.note(FileCall { path: folder.path().join(name), purpose: *purpose });
+            trace.note(FileCall { path: folder.path().join(name), purpose: *purpose, is_absolute: false });
         }
         let inputs = trace.finish().unwrap().inputs;
         shell(edit);
@@ -244,7 +282,7 @@ mod tests {
             (&[("present", Use::Look), ("present", Use::Update)], "echo two > present", false),
             (&[("present", Use::Overwrite), ("present", Use::Read)], "echo two > present", true),
             (&[("absent", Use::Look)], "touch absent", false),
-            (&[("absent", Use::Update)], "touch absent", true),
+            (&[("absent", Use::Update)], "touch absent", false),
             (&[("folder", Use::Look)], "touch folder/new", true),
             (&[("folder", Use::Read)], "touch folder/new", true),
             (&[("folder", Use::Read), ("folder", Use::List)], "touch folder/new", false),

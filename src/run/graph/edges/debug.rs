@@ -47,6 +47,8 @@ pub(super) fn keep(test: &Test) -> Result<()> {
             expected,
             reuse: Reuse::Off,
             scrutiny: Default::default(),
+            circumstances: None,
+            parts: Vec::new(),
             checkpoints: None,
             gdb_port,
         },

@@ -41,6 +41,10 @@ const BOOKKEEPING: [&str; 10] = [
     "_",
 ];
 
+pub(crate) fn is_bookkeeping(variable: &str) -> bool {
+    BOOKKEEPING.contains(&variable) || variable.starts_with("BOOTPROOF_")
+}
+
 pub(super) fn act(
     part: &Instructions,
     executable: &Path,
@@ -61,9 +65,7 @@ pub(super) fn act(
         qemu_environment: environment(part, |name| {
             name == "TZ" || ["QEMU_", "LD_"].iter().any(|s| name.starts_with(s))
         }),
-        whole_environment: environment(part, |name| {
-            !BOOKKEEPING.contains(&name) && !name.starts_with("BOOTPROOF_")
-        }),
+        whole_environment: environment(part, |name| !is_bookkeeping(name)),
         directory,
     };
     let mut keeper = Channel::connect(&part.room)?;

@@ -15,6 +15,7 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub(crate) use emulator::is_bookkeeping;
 pub(crate) use install::StandIns;
 pub(crate) use instructions::COMMAND;
 use instructions::{Instructions, StandInRole};

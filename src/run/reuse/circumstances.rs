@@ -1,0 +1,39 @@
+//! All that a script may take a time limit from. A replay that ends at once would meet any limit, so it is allowed
+//! only where none of this has changed since the script passed. Any other replay lasts as long as its boot did.
+
+use std::collections::BTreeMap;
+
+use crate::host::view::walk;
+use crate::run::machine::stand_in::is_bookkeeping;
+use crate::run::test::Test;
+use crate::run::test::locks::{self, Mode};
+use crate::support::error::Result;
+use crate::support::files;
+use crate::support::folders::{read_json, write_json_afresh};
+
+/// A digest of the test's command, its variables, the environment and the project's files.
+pub(crate) fn circumstances(test: &Test) -> Result<String> {
+    let environment =
+        BTreeMap::from_iter(std::env::vars_os().filter(|(name, _)| !is_bookkeeping(&name.to_string_lossy())));
+    let own = (&test.job.work, test.variables(), test.command_timeout());
+    Ok(files::sha256(format!("{own:?} {environment:?} {}", tree(test)?)))
+}
+
+/// The first test that asks works it out for the others.
+fn tree(test: &Test) -> Result<String> {
+    let known = test.graph.builds_folder().join("tree.json");
+    let _first = locks::take(&known.with_extension("lock"), Mode::Exclusive)?;
+    read_json(&known).or_else(|_| {
+        let cache = test.setup.policy.cache.as_ref();
+        let entries = walk(&test.graph.project).filter(|entry| {
+            !entry.file_type().is_dir() && cache.is_none_or(|cache| !entry.path().starts_with(cache))
+        });
+        let stamps = BTreeMap::from_iter(entries.map(|entry| {
+            // A run empties its reports as it starts, and the date of an empty file says nothing.
+            let file = entry.path().metadata().ok().filter(|file| file.len() > 0);
+            (entry.into_path(), file.map(|file| (file.len(), file.modified().ok())))
+        }));
+        let digest = files::sha256(format!("{stamps:?}"));
+        write_json_afresh(&known, &digest).map(|()| digest)
+    })
+}
