@@ -34,6 +34,7 @@ mod qemu;
 mod recipe;
 mod registry;
 mod run;
+mod suite;
 mod support;
 mod symbols;
 mod template;

@@ -10,9 +10,9 @@ use self::imports::Modules;
 use crate::support::REPOSITORY;
 
 /// Lowest first. A module may import only those before it.
-const ORDER: [&str; 16] = [
+const ORDER: [&str; 17] = [
     "support", "host", "template", "make", "recipe", "qemu", "symbols", "markers", "registry", "bench",
-    "project", "derive", "drift", "run", "outcome", "cli",
+    "suite", "project", "derive", "drift", "run", "outcome", "cli",
 ];
 
 /// A folder with more Rust files than this is hard to take in, and should be split by subject.

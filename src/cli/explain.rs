@@ -29,7 +29,7 @@ pub(super) struct Args {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let (project, target) = place.project_and_target(&args.words)?;
-    let derivation = (!project.has_only_commands()).then(|| derive::current(&project)).transpose()?;
+    let derivation = (!project.needs_no_makefile()).then(|| derive::current(&project)).transpose()?;
     let notes =
         derivation.as_ref().and_then(|derivation| derivation.notes(&target)).cloned().unwrap_or_default();
     let Plan { registry, delegated, skipped, .. } = &Plan::new(&project, derivation, &[])?;

@@ -26,7 +26,7 @@ pub(super) struct Args {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let (project, mut globs) = place.project_and_words(&args.words)?;
-    let mut registry = if project.has_only_commands() {
+    let mut registry = if project.needs_no_makefile() {
         with_every_test(Plan::new(&project, None, &[])?)
     } else if project.makefiles().is_err() && project.settings.registry.exists() {
         Registry::load(&project.settings.registry)?

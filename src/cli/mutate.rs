@@ -127,7 +127,7 @@ impl SelectedSets {
         let mut selection = Self::default();
         match project.makefiles() {
             _ if globs.is_empty() && !files.is_empty() => {}
-            Err(_) if project.has_only_commands() => selection.add_tests(project, None, &globs)?,
+            Err(_) if project.needs_no_makefile() => selection.add_tests(project, None, &globs)?,
             Err(cause) if words.is_empty() => {
                 return Err(no_set(&format!("there is no marker set to check: {}", cause.message())));
             }

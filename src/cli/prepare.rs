@@ -4,31 +4,34 @@ use crate::derive::{self, Derivation};
 use crate::project::Project;
 use crate::run::test::locks::{self, TreeLock};
 use crate::run::test::make;
+use crate::suite::SuiteTool;
 use crate::support::error::Result;
 use crate::support::folders::Stamp;
 
-/// Waits for any other run, runs the `build` command, and reads the Makefile. The tree is ours while the lock lives.
+/// Waits for any other run, builds what comes before all tests, and reads the Makefile. The tree is ours while the lock lives.
 pub(super) fn build_and_derive(project: &Project) -> Result<(TreeLock, Option<Derivation>)> {
     let lock = locks::tree(&project.folder)?;
     make::run_build_command(project)?;
+    project.build_folders().iter().try_for_each(|folder| make::update_build_folder(project, folder))?;
     derive_as_make_would(project).map(|derivation| (lock, derivation))
 }
 
-/// The same without the `build` command, for what starts no test.
+/// The same without the builds, for what starts no test.
 pub(super) fn derive_for_run(project: &Project) -> Result<Option<Derivation>> {
     locks::tree(&project.folder).and_then(|_lock| derive_as_make_would(project))
 }
 
-/// Generated makefiles are brought up to date first. `None` for a project whose only tests are commands.
+/// Generated makefiles are brought up to date first. `None` for a project that needs no Makefile.
 fn derive_as_make_would(project: &Project) -> Result<Option<Derivation>> {
-    if project.has_only_commands() {
+    if project.needs_no_makefile() {
         return Ok(None);
     }
-    project.makefiles().map_err(|error| {
-        error.remedy(
+    project.makefiles().map_err(|error| match SuiteTool::of_sources(&project.folder) {
+        Some(_) => error,
+        None => error.remedy(
             "name the folder with -C DIR, or the file with -f FILE. Where the tests are a script, put \
              `[targets.NAME]` and `command = \"./SCRIPT\"` in bootproof.toml",
-        )
+        ),
     })?;
     let derivation = derive::current(project)?;
     let generated = derivation.generated_makefiles();

@@ -2,6 +2,7 @@
 
 pub(crate) fn installing(program: &str) -> String {
     let package = match program {
+        "ctest" => "cmake",
         "ninja" => "ninja-build",
         "qemu-system-i386" | "qemu-system-x86_64" | "qemu-kvm" | "kvm" => "qemu-system-x86",
         "qemu-system-aarch64" => "qemu-system-arm",

@@ -8,6 +8,7 @@ mod targets;
 use std::path::{Path, PathBuf};
 
 use crate::project::settings::Settings;
+use crate::suite::{BuildFolder, SuiteTool};
 use crate::support::error::{Context, Error, Result};
 pub(crate) use crate::template::Overrides;
 
@@ -52,19 +53,43 @@ impl Project {
         if !self.named_makefiles.is_empty() {
             return Ok(self.named_makefiles.clone());
         }
+        let is_the_users = |path: &Path| {
+            path.is_file() && !self.build_folders().iter().any(|folder| folder.has_generated(path))
+        };
         ["GNUmakefile", "makefile", "Makefile"]
             .into_iter()
-            .find(|name| self.folder.join(name).is_file())
+            .find(|name| is_the_users(&self.folder.join(name)))
             .map(|name| vec![name.into()])
             .ok_or_else(|| {
-                Error::new(format!("there is no Makefile in {}", self.folder.display()))
-                    .remedy("name the folder with -C DIR, or the file with -f FILE")
+                let remedy = match SuiteTool::of_sources(&self.folder) {
+                    Some(tool) => format!(
+                        "name the build folder with -C DIR, or put `{} = \"DIR\"` in bootproof.toml",
+                        tool.program()
+                    ),
+                    None => "name the folder with -C DIR, or the file with -f FILE".into(),
+                };
+                Error::new(format!("there is no Makefile in {}", self.folder.display())).remedy(remedy)
             })
     }
 
-    /// Whether there is no Makefile, and the settings define tests that need none.
-    pub(crate) fn has_only_commands(&self) -> bool {
-        self.makefiles().is_err() && self.settings.commands().next().is_some()
+    /// Those that the settings name, or else the project's own folder if it is one and `-f` names no makefile.
+    pub(crate) fn build_folders(&self) -> Vec<BuildFolder> {
+        let settings = [(SuiteTool::Ctest, &self.settings.ctest), (SuiteTool::Meson, &self.settings.meson)];
+        let named = settings
+            .into_iter()
+            .filter_map(|(tool, name)| Some(BuildFolder::named(tool, &self.folder, &name.as_ref()?.0)));
+        match Vec::from_iter(named) {
+            named if named.is_empty() && self.named_makefiles.is_empty() => {
+                Vec::from_iter(BuildFolder::itself(&self.folder))
+            }
+            named => named,
+        }
+    }
+
+    /// Whether there is no Makefile, and there are tests that need none: commands, or those of a build folder.
+    pub(crate) fn needs_no_makefile(&self) -> bool {
+        self.makefiles().is_err()
+            && (self.settings.commands().next().is_some() || !self.build_folders().is_empty())
     }
 
     /// Every `VAR=value` that make is given.

@@ -36,6 +36,9 @@ pub(crate) struct Settings {
     pub(crate) bench: crate::bench::BenchSettings,
     /// A shell command that runs once, in the project itself, before anything else.
     pub(crate) build: Option<NonBlank>,
+    /// The build folders whose tests are the project's.
+    pub(super) ctest: Option<NonBlank>,
+    pub(super) meson: Option<NonBlank>,
     /// The `-j` of the builds that tests share.
     pub(crate) build_jobs: NonZero<usize>,
     /// The most that saved boots may take, under `.bootproof/` and again in `--cache`.
@@ -65,6 +68,8 @@ impl Default for Settings {
             keep_runs: 10,
             pins: BTreeMap::new(),
             build: None,
+            ctest: None,
+            meson: None,
             build_jobs: NonZero::<usize>::MIN,
             max_cache_bytes: 2 << 30,
             targets: BTreeMap::new(),

@@ -176,11 +176,13 @@ pub(crate) enum Reason {
     CustomAssertion,
     Background,
     Unsupported,
-    /// Only a plan has these two: a test that the settings define, and one that they skip.
+    /// Only a plan has these: a test that is no goal of make's, one that the settings skip, and one that ctest does.
     #[schemars(skip)]
     Command,
     #[schemars(skip)]
     Setting,
+    #[schemars(skip)]
+    Disabled,
 }
 
 impl Default for Timeout {

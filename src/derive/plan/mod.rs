@@ -12,6 +12,7 @@ mod pattern;
 mod sharing;
 mod steps;
 mod sub_makefiles;
+mod suites;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
@@ -23,19 +24,21 @@ pub(crate) use matrix::check_generated_makefiles;
 pub(crate) use sharing::Segment;
 use sharing::SharedStep;
 use steps::{BuildStep, Walk, Walker};
+use suites::SuiteTest;
 
 use super::Derivation;
 use super::variants::{self, Variant};
 use crate::derive::WeakCheck;
 use crate::project::Project;
 use crate::registry::{Reason, Registry, Skipped};
+use crate::suite::{BuildFolder, ToolCall};
 use crate::support::error::Result;
 use crate::support::files;
 
 pub(crate) struct Plan {
     /// Derived with this command's overrides and environment.
     pub(crate) registry: Registry,
-    /// The tests that are no proofs: the registry's, those that only a run looks for, and the commands of the settings.
+    /// The tests that are no proofs: the registry's, those that only a run looks for, and those that need no Makefile.
     pub(crate) delegated: BTreeMap<String, Skipped>,
     /// The targets that do not run, and why.
     pub(crate) skipped: BTreeMap<String, Skipped>,
@@ -60,6 +63,8 @@ pub(crate) struct PlannedTest {
     pub(crate) hints: RunHints,
     /// The marker file of a delegated test.
     pub(crate) markers: Option<String>,
+    /// For a test of ctest's or Meson's.
+    pub(crate) call: Option<ToolCall>,
     /// The first steps of its build, as far as they can be made once for all.
     shared: Vec<SharedStep>,
 }
@@ -67,6 +72,29 @@ pub(crate) struct PlannedTest {
 impl Plan {
     /// `derivation` is `None` for a project with no Makefile. `words` are the globs and goals of the command.
     pub(crate) fn new(project: &Project, derivation: Option<Derivation>, words: &[String]) -> Result<Self> {
+        Self::with_folders(project, derivation, words, Some(project.build_folders()))
+    }
+
+    /// The same on a checkout that may be fresh. Also says whether all tests are known, which they are not while a
+    /// build folder waits for the `build` command to configure it.
+    pub(crate) fn before_any_build(
+        project: &Project,
+        derivation: Option<Derivation>,
+    ) -> Result<(Self, bool)> {
+        let folders = Some(project.build_folders()).filter(|folders| {
+            project.settings.build.is_none() || folders.iter().all(BuildFolder::is_configured)
+        });
+        let is_whole = folders.is_some();
+        Self::with_folders(project, derivation, &[], folders).map(|plan| (plan, is_whole))
+    }
+
+    /// `folders` is `None` where their tests cannot be known yet.
+    fn with_folders(
+        project: &Project,
+        derivation: Option<Derivation>,
+        words: &[String],
+        folders: Option<Vec<BuildFolder>>,
+    ) -> Result<Self> {
         let (registry, delegated, skipped, tests, sources, weaknesses, notices, steps) = Default::default();
         let (globs, generated) =
             (words.to_vec(), derivation.iter().flat_map(|d| d.just_generated.clone()).collect());
@@ -95,20 +123,50 @@ impl Plan {
                 let hints = RunHints::of_command(project, &variant, command);
                 plan.tests.insert(
                     variant.name,
-                    PlannedTest { hints, markers: variant.markers, shared: Vec::new() },
+                    PlannedTest { hints, markers: variant.markers, ..PlannedTest::default() },
                 );
             }
         }
-        plan.apply_settings(project, &named_goals)?;
+        if let Some(folders) = folders {
+            plan.add_suites(project, &folders, &adopted)?;
+            plan.check_settings(project, &named_goals)?;
+        }
+        plan.skip_by_settings(project);
         Ok(plan)
     }
 
+    fn add_suites(
+        &mut self,
+        project: &Project,
+        folders: &[BuildFolder],
+        adopted: &BTreeMap<String, String>,
+    ) -> Result<()> {
+        let goals = self.tests.values().map(|test| &test.hints.goal);
+        let mut taken =
+            BTreeSet::from_iter(goals.chain(self.tests.keys()).chain(self.skipped.keys()).cloned());
+        for folder in folders {
+            for SuiteTest { variant, entry, hints, call } in
+                suites::tests_of(project, folder, adopted, &mut taken)?
+            {
+                let table = if entry.delegated { &mut self.delegated } else { &mut self.skipped };
+                table.insert(variant.name.clone(), entry);
+                let test =
+                    PlannedTest { hints, markers: variant.markers, call: Some(call), shared: Vec::new() };
+                self.tests.insert(variant.name, test);
+            }
+        }
+        Ok(())
+    }
+
     /// `named_goals` have both a rule and a table of their own, whether or not this run takes them for tests.
-    fn apply_settings(&mut self, project: &Project, named_goals: &[&str]) -> Result<()> {
+    fn check_settings(&self, project: &Project, named_goals: &[&str]) -> Result<()> {
         let tests = self.tests.iter().map(|(name, test)| (test.hints.goal.as_str(), name.as_str()));
         let others = self.skipped.keys().map(String::as_str).chain(named_goals.iter().copied());
         let known = Vec::from_iter(tests.chain(others.map(|name| (name, name))));
-        project.settings.check_targets(&known, |name| self.registry.has_goal(name))?;
+        project.settings.check_targets(&known, |name| self.registry.has_goal(name))
+    }
+
+    fn skip_by_settings(&mut self, project: &Project) {
         for (name, test) in &self.tests {
             if let Some(detail) = project.settings.target(&test.hints.goal, name).skip {
                 let remedy = "remove its `skip` from bootproof.toml".into();
@@ -117,7 +175,6 @@ impl Plan {
                 self.delegated.remove(name);
             }
         }
-        Ok(())
     }
 
     /// Returns the marker files, by the target that each belongs to.
@@ -167,7 +224,7 @@ impl Plan {
             let in_builds = walk.steps().filter_map(|step| step.weakness.clone());
             let in_matrix = matrix::weaknesses(&mut walker, &test, walk);
             self.weaknesses.insert(test.name.clone(), own.chain(in_builds).chain(in_matrix).collect());
-            self.tests.insert(test.name, PlannedTest { hints, markers: test.markers, shared });
+            self.tests.insert(test.name, PlannedTest { hints, markers: test.markers, call: None, shared });
         }
         let Derivation { registry, notes, makefile, proofs_folder, adopted, marker_sets, .. } = derivation;
         for (name, notes) in notes {

@@ -47,7 +47,7 @@ impl Audit {
         let claims = outcome
             .attempts
             .iter()
-            .filter(|attempt| attempt.verdict.is_pass() || attempt.judgement.is_some());
+            .filter(|attempt| !attempt.verdict.is_failure() || attempt.judgement.is_some());
         let set = claims.clone().next().map(|_| outcome.criteria.marker_set()).transpose()?.flatten();
         let judge = Judge { criteria: &outcome.criteria, set: set.as_ref(), matching };
         for attempt in claims {
@@ -57,7 +57,9 @@ impl Audit {
             {
                 return refuse("is not what its markers give on its logs");
             }
-            if !attempt.verdict.is_pass() {
+            if attempt.verdict.is_failure()
+                || (attempt.verdict, again.verdict) == (Verdict::Skipped, Verdict::Skipped)
+            {
                 continue;
             }
             if again.verdict != Verdict::Passed || attempt.fault.is_some() {

@@ -175,6 +175,7 @@ impl Qualification {
         counts.passed += usize::from(verdict.is_pass());
         counts.failed += usize::from(verdict.is_failure());
         counts.expected_failures += usize::from(*verdict == Verdict::ExpectedFailure);
+        counts.skipped += usize::from(*verdict == Verdict::Skipped);
         counts.script_tests += usize::from(*kind == Kind::Script);
         counts.stalled += usize::from(*verdict == Verdict::Stalled);
         counts.flaky += usize::from(*verdict == Verdict::Flaky);
@@ -191,13 +192,18 @@ impl Qualification {
         Self { counts: Counts { passed, ..self.counts }, ..self.clone() }
     }
 
+    /// Whether it has no target, or only such as were skipped when their turn came.
+    pub(crate) fn has_tested_nothing(&self) -> bool {
+        self.targets.values().all(|standing| standing.verdict == Verdict::Skipped)
+    }
+
     /// Gives the run's verdict, once every planned target has its own.
     pub(super) fn close(&mut self, plan: &Planned, ended: Moment) -> Result<Exit> {
         if let Some(target) = plan.targets.keys().find(|target| !self.targets.contains_key(*target)) {
             return Err(Error::new(format!("{target} was planned but never judged")));
         }
         let exit = match self.counts {
-            _ if plan.targets.is_empty() => Exit::Failed,
+            _ if self.has_tested_nothing() => Exit::Failed,
             Counts { failed: 0, .. } => Exit::Passed,
             Counts { failed, stalled, .. } if failed == stalled => Exit::Stalled,
             _ => Exit::Failed,

@@ -90,14 +90,16 @@ pub(crate) fn notes(outcome: &Outcome) -> Vec<String> {
             notes.push("booted cold: it failed after resuming from its checkpoint".into());
         }
         let has_booted = record.boots.iter().any(|boot| boot.started);
-        if outcome.criteria.kind == Kind::Script && !has_booted && fault.is_none() && doubts.is_empty() {
-            notes.push("a host test: it does not name QEMU, and booted nothing".into());
+        let is_a_host_test =
+            outcome.criteria.kind == Kind::Script && !has_booted && fault.is_none() && doubts.is_empty();
+        match outcome.criteria.tool {
+            _ if !is_a_host_test || outcome.verdict == Verdict::Skipped => {}
+            Some(_) => notes.push("a host test: it booted nothing".into()),
+            None => notes.push("a host test: it does not name QEMU, and booted nothing".into()),
         }
     }
     notes.extend_from_slice(&outcome.notes);
-    let excuse =
-        outcome.criteria.expected_failure.iter().filter(|_| outcome.verdict == Verdict::ExpectedFailure);
-    notes.extend(excuse.map(|reason| format!("expected to fail: {reason}")));
+    notes.extend(outcome.excuse().map(|reason| format!("expected to fail: {reason}")));
     notes
 }
 

@@ -7,6 +7,7 @@ use crate::run::judge::{Alarm, Doubt, Fault};
 use crate::run::record::{Ending, Interruption, Mishap, Record};
 use crate::run::test::Criteria;
 use crate::run::test::Difference;
+use crate::suite::ToolVerdict;
 
 /// A fault's kind, as programs read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -116,9 +117,19 @@ pub(super) fn advice(fault: &Fault, record: &Record) -> Vec<String> {
 
 fn recipe_text(criteria: &Criteria, record: &Record) -> String {
     let program = if criteria.is_command { "the command" } else { "make" };
+    let program = criteria.tool.map_or(program, |tool| tool.program());
     let setting = if criteria.time_limit.is_its_own { "timeout" } else { "delegated_timeout" };
     let seconds = criteria.time_limit.seconds;
     match (record.recipe_status, &criteria.harness) {
+        (Some(status), _) if criteria.tool.is_some() => match record.tool_verdict {
+            Some(ToolVerdict::NotRun) => format!("{program} could not run it"),
+            Some(ToolVerdict::TimedOut) => format!("{program} says that it timed out"),
+            Some(ToolVerdict::PassedUnexpectedly) => {
+                format!("{program} says that it passed, but should fail")
+            }
+            Some(_) => format!("{program} says that it failed"),
+            None => format!("{program} exited with status {status}, and gave no verdict on it"),
+        },
         (Some(status), _) => format!("{program} exited with status {status}"),
         (None, Some(harness)) if record.timed_out => format!("{harness} did not end within {seconds} s"),
         (None, _) if record.timed_out => format!("{program} timed out after {seconds} s (`{setting}`)"),

@@ -33,7 +33,12 @@ impl FinishedRun {
 
     /// Why a run in which nothing failed does not pass.
     pub(super) fn emptiness(&self) -> Option<&'static str> {
-        (self.results.is_empty() && self.seal.exit != Exit::Passed)
-            .then_some("nothing ran, so nothing is proved: the selection or shard holds no test")
+        (self.seal.qualification.has_tested_nothing() && self.seal.exit != Exit::Passed).then_some(match self
+            .results
+            .is_empty()
+        {
+            true => "nothing ran, so nothing is proved: the selection or shard holds no test",
+            false => "nothing is proved: every test of the selection or shard was skipped",
+        })
     }
 }

@@ -95,6 +95,9 @@ fn status(run: &FinishedRun, Explained { outcome, diagnosis, attempts }: &Explai
     if let Some(expected) = expected_failure(outcome) {
         return expected;
     }
+    if outcome.verdict == Verdict::Skipped {
+        return TestCaseStatus::skipped();
+    }
     if let Some(diagnosis) = diagnosis {
         status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         status
@@ -119,8 +122,7 @@ fn status(run: &FinishedRun, Explained { outcome, diagnosis, attempts }: &Explai
 
 /// JUnit has no verdict for it, so it is shown as skipped, as pytest does.
 fn expected_failure(outcome: &Outcome) -> Option<TestCaseStatus> {
-    let reason =
-        outcome.criteria.expected_failure.as_ref().filter(|_| outcome.verdict == Verdict::ExpectedFailure)?;
+    let reason = outcome.excuse()?;
     let mut status = TestCaseStatus::skipped();
     status.set_message(visible(&format!("expected failure: {reason}")));
     Some(status)

@@ -12,6 +12,10 @@ pub(crate) fn announce(outcome: Outcome) -> Exit {
     let mut lines = if outcome.criteria.kind == Kind::Benchmark { outcome.notes.clone() } else { Vec::new() };
     let (exit, word) = match outcome.verdict {
         Verdict::Passed | Verdict::Flaky | Verdict::ExpectedFailure => (Exit::Passed, "passed"),
+        Verdict::Skipped => {
+            lines.push(format!("{} was skipped", outcome.target));
+            (Exit::Passed, "skipped")
+        }
         Verdict::Failed => (Exit::Failed, "failed"),
         Verdict::Stalled => (Exit::Stalled, "stalled"),
     };

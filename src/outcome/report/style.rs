@@ -40,6 +40,7 @@ pub(super) fn label(verdict: Verdict) -> (&'static str, Style) {
         Verdict::Failed => ("FAIL", AnsiColor::Red),
         Verdict::Stalled => ("STALL", AnsiColor::Magenta),
         Verdict::ExpectedFailure => ("XFAIL", AnsiColor::Yellow),
+        Verdict::Skipped => ("SKIP", AnsiColor::Yellow),
     };
     (word, color.on_default().bold())
 }

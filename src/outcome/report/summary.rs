@@ -29,10 +29,11 @@ pub(super) fn render(run: &FinishedRun) -> String {
 }
 
 fn outcome(run: &FinishedRun) -> String {
-    let (counts, total) = (&run.seal.qualification.counts, counted(run.results.len(), "test"));
+    let ran = run.outcomes().filter(|outcome| outcome.verdict != Verdict::Skipped).count();
+    let (counts, total) = (&run.seal.qualification.counts, counted(ran, "test"));
     let unfinished = run.outcomes().filter(|outcome| outcome.is_unfinished()).count();
     match (counts.failed - unfinished, unfinished) {
-        _ if run.results.is_empty() => "The run failed: no test ran.".into(),
+        _ if ran == 0 => "The run failed: no test ran.".into(),
         (0, 0) if counts.expected_failures > 0 => {
             format!("The run succeeded: {total} ran, and each did as expected.")
         }

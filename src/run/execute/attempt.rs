@@ -68,11 +68,14 @@ impl<'a> Attempts<'a> {
         let (earlier, expected) = (StoredOutcome::of(&test.graph, &test.job.target), expected(test));
         let may_run_in_place = deferred.is_some() || test.job.runs_in_place();
         let has_failed = earlier.as_ref().is_some_and(|earlier| earlier.outcome.verdict.is_failure());
+        let real_path =
+            test.job.tool_call().filter(|_| !may_run_in_place && test.placement() == Placement::IN_PLACE);
+        let real_path = real_path.map(|call| HostNeed::RealPath { path: call.folder.path.clone() });
         Ok(Self {
             scrutiny: if has_failed { Scrutiny::Close } else { Scrutiny::Usual },
             placement: if may_run_in_place { Placement::IN_PLACE } else { test.placement() },
             reuse: if deferred.is_some() { Reuse::Off } else { reuse(test, judge, earlier) },
-            need: deferred,
+            need: deferred.or(real_path),
             announced: None,
             cold_because: None,
             test,
@@ -176,7 +179,7 @@ impl<'a> Attempts<'a> {
             });
         had_company
             && !self.shuns_crowds
-            && *verdict != Verdict::Passed
+            && verdict.is_failure()
             && ran_out_of_time
             && appetite::was_crowded(record)
     }
@@ -208,6 +211,8 @@ impl<'a> Attempts<'a> {
             HostNeed::Containers { .. } | HostNeed::RealPath { .. } => Placement::IN_PLACE,
             HostNeed::Unknown => Placement::copy(Guard::Trace),
         };
+        let is_served = self.test.job.isolation(placement.isolation) == placement.isolation;
+        let placement = if is_served { placement } else { Placement::IN_PLACE };
         let is_new = placement != self.placement;
         (self.placement, self.need, self.reuse) = (placement, Some(need), Reuse::Off);
         is_new
@@ -217,6 +222,7 @@ impl<'a> Attempts<'a> {
     fn second_opinion(&mut self, mut first: Attempt) -> Result<Option<Attempt>> {
         let (inside, reuse) = (self.placement, self.reuse);
         let outside = match inside.guard {
+            _ if self.test.job.tool_call().is_some() => inside,
             Guard::Trace if self.test.setup.can_fence => Placement::copy(Guard::Fence),
             Guard::None if !inside.isolation.has_namespaces() => inside,
             _ => Placement::copy(Guard::Trace),
@@ -303,6 +309,7 @@ impl<'a> Attempts<'a> {
                 Secrets::of([&words[..]]).only_secrets().mask().inspect(|mask| mask.cover(&mut script));
                 vec!["/bin/sh".into(), "-c".into(), script]
             }
+            (Work::Tool(call), _) => call.by_hand(),
             (_, Some(expected)) => secrets::publishable(&expected.argv),
             (_, None) => {
                 let withheld = test.setup.variables.keys().map(|name| (name.clone(), MASK.into()));
@@ -334,7 +341,9 @@ impl<'a> Attempts<'a> {
         let ports = launch.map(|expected| qemu::usage(expected.arguments()).locks).unwrap_or_default();
         let trial =
             (is_on_the_host && !is_usual).then(|| format!("trials of {}", test.graph.project.display()));
-        let _ports = locks::host(&ports.into_iter().chain(trial).collect())?;
+        let resources = test.job.tool_call().into_iter().flat_map(|call| &call.locks);
+        let resources = resources.map(|name| format!("{name} of {}", test.graph.project.display()));
+        let _ports = locks::host(&ports.into_iter().chain(trial).chain(resources).collect())?;
 
         let folder = test.file(&attempt_folder(number));
         empty_folder(&folder)?;

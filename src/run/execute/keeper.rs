@@ -13,6 +13,7 @@ use crate::run::machine::site::{Company, Site};
 use crate::run::record::{Mishap, REPORT_FILE, Record};
 use crate::run::reuse::BootStore;
 use crate::run::test::{Test, attempt_folder};
+use crate::suite;
 use crate::support::error::Result;
 use crate::support::folders::{empty_folder, write_json_afresh};
 
@@ -60,6 +61,8 @@ fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     store.checkpoints.clone_from(&plan.checkpoints);
     store.circumstances.clone_from(&plan.circumstances);
     let mut record = watch::run(&site, &scene, &store, &plan.parts, command)?;
+    let ended = test.job.tool_call().zip(record.recipe_status);
+    record.tool_verdict = ended.and_then(|(call, status)| suite::verdict(call, &room, status));
     if plan.placement.isolation != Isolation::InPlace {
         record.exports = exports::export(test, &site.view, &record.boots, &scene.attempt_folder)?;
     }

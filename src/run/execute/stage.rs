@@ -11,6 +11,7 @@ use crate::host::view::Isolation;
 use crate::run::machine::site::Site;
 use crate::run::machine::stand_in::{StandIns, TimeoutChange};
 use crate::run::test::{Foundation, MarkerRole, Test, Work, make};
+use crate::suite;
 use crate::support::error::{Context, Result};
 use crate::support::folders::remove;
 
@@ -57,6 +58,11 @@ pub(super) fn command(
     if let Work::Shell(script) = &job.work {
         let mut shell = make::in_folder("/bin/sh", &view.project);
         return site.guarded(shell.arg("-c").arg(script).envs(site.variables(&test.variables())));
+    }
+    if let Work::Tool(call) = &job.work {
+        let words = suite::command_line(call, site.room, test.setup.policy.timeout_scale)?;
+        let mut tool = make::in_folder(&words[0], &view.project);
+        return site.guarded(tool.args(&words[1..]).envs(test.variables()));
     }
     test.makefiles_to_generate()
         .iter()

@@ -157,7 +157,10 @@ fn job(project: &Project, plan: &Plan, target: &str, kind: Kind) -> Result<Job> 
             MarkerSet::parse(&text, file)?.check_as_addition()?;
             (markers, marker_role) = (Some((file.clone(), text)), MarkerRole::Adds);
         }
-        settings.command.map_or(Work::Make, |command| Work::Shell(command.0))
+        match test.and_then(|test| test.call.clone()) {
+            Some(call) => Work::Tool(Box::new(call)),
+            None => settings.command.map_or(Work::Make, |command| Work::Shell(command.0)),
+        }
     };
     Ok(Job {
         target: target.to_owned(),

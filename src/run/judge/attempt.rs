@@ -7,13 +7,14 @@ use super::finding::{Doubt, Fault, Verdict};
 use crate::markers::{self, Judgement, Log, MarkerSet, Matching};
 use crate::run::record::{Ending, Mishap, Record};
 use crate::run::test::{Criteria, MarkerRole};
+use crate::suite::ToolVerdict;
 use crate::support::error::Result;
 
 /// A record, and what was found in it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Attempt {
     pub(crate) verdict: Verdict,
-    /// `None` for a pass.
+    /// `None` for a pass, and for a skip.
     pub(crate) fault: Option<Fault>,
     pub(crate) doubts: Vec<Doubt>,
     /// What the markers gave, where they had a say.
@@ -48,6 +49,11 @@ impl Judge<'_> {
     pub(crate) fn try_attempt(self, record: Record) -> Result<Attempt> {
         let mut attempt = Attempt::unjudged(record);
         attempt.fault = boots::examine(self.criteria, self.set, &attempt.record, &mut attempt.doubts);
+        if attempt.record.tool_verdict == Some(ToolVerdict::Skipped)
+            && !matches!(attempt.fault, Some(Fault::Mishap(_)))
+        {
+            return Ok(Attempt { verdict: Verdict::Skipped, ..Attempt::unjudged(attempt.record) });
+        }
         if attempt.fault.as_ref().is_none_or(Fault::may_be_the_guests) {
             self.read_logs(&mut attempt)?;
         }

@@ -6,6 +6,7 @@ use super::finding::{Alarm, Doubt, Fault};
 use crate::markers::{Log, MarkerSet};
 use crate::run::record::{Boot, Ending, Record};
 use crate::run::test::{Criteria, Kind, MarkerRole};
+use crate::suite::ToolVerdict;
 
 pub(super) fn examine(
     criteria: &Criteria,
@@ -92,7 +93,12 @@ fn of_script(criteria: &Criteria, record: &Record, doubts: &mut Vec<Doubt>) -> O
         |boot: &Boot| criteria.markers.is_some() && boot.started && boot.logs.path(Log::Kernel).is_none();
     let unread = record.boots.iter().enumerate().filter(|(_, boot)| is_unread(boot));
     doubts.extend(unread.map(|(boot, _)| Doubt::Unread { boot }));
-    if record.recipe_status != Some(0) {
+    // ctest also fails for a test that only ran before this one, or cleaned up after it.
+    let has_failed = match criteria.tool {
+        Some(_) => record.tool_verdict.is_none_or(|verdict| verdict > ToolVerdict::Skipped),
+        None => record.recipe_status != Some(0),
+    };
+    if has_failed {
         return Some(Fault::Recipe);
     }
     if criteria.kind == Kind::Benchmark || record.boots.iter().any(|boot| boot.started) {

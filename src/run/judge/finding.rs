@@ -17,6 +17,8 @@ pub(crate) enum Verdict {
     Stalled,
     /// It failed, as the settings said that it would. No attempt has this verdict.
     ExpectedFailure,
+    /// ctest or Meson has skipped it. That is no pass, and no failure.
+    Skipped,
 }
 
 impl Verdict {

@@ -8,6 +8,7 @@ use super::attempt::Attempt;
 use super::finding::{Fault, Verdict};
 use crate::run::record::{Boot, Ending, Mishap};
 use crate::run::test::Criteria;
+use crate::suite::ToolVerdict;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outcome {
@@ -44,6 +45,8 @@ impl Outcome {
         self.fault.take_if(|fault| *fault == Fault::UnexpectedPass);
         self.verdict = match (self.sum(), &self.criteria.expected_failure) {
             _ if self.fault.is_some() => Verdict::Failed,
+            (Verdict::Skipped, _) => Verdict::Skipped,
+            (Verdict::Passed, _) if self.has_failed_as_its_tool_expects() => Verdict::ExpectedFailure,
             (sum, Some(_)) if sum.is_pass() => {
                 self.fault = Some(Fault::UnexpectedPass);
                 Verdict::Failed
@@ -57,12 +60,28 @@ impl Outcome {
         let any = |verdict| self.attempts.iter().any(|attempt| attempt.verdict == verdict);
         match self.attempts.last().map(|attempt| attempt.verdict) {
             None => Verdict::Failed,
-            Some(Verdict::Passed) if !any(Verdict::Failed) && !any(Verdict::Stalled) => Verdict::Passed,
+            Some(_) if !any(Verdict::Failed) && !any(Verdict::Stalled) => {
+                if any(Verdict::Skipped) {
+                    Verdict::Skipped
+                } else {
+                    Verdict::Passed
+                }
+            }
             Some(Verdict::Passed) if !self.criteria.is_repeated => Verdict::Flaky,
             // A stall on a retry does not excuse the failure before it.
             Some(_) if any(Verdict::Failed) => Verdict::Failed,
             Some(_) => Verdict::Stalled,
         }
+    }
+
+    fn has_failed_as_its_tool_expects(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.record.tool_verdict == Some(ToolVerdict::FailedAsExpected))
+    }
+
+    /// Why its failure was expected, if that is its verdict.
+    pub(crate) fn excuse(&self) -> Option<&str> {
+        let reason = self.criteria.expected_failure.as_deref().unwrap_or("it has `should_fail`");
+        (self.verdict == Verdict::ExpectedFailure).then_some(reason)
     }
 
     /// Whether the guest itself failed, which is all that `expect_failure` may excuse.

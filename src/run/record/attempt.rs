@@ -9,6 +9,7 @@ use super::boot::{Boot, Ending};
 use super::mishap::Mishap;
 use super::need::HostNeed;
 use crate::markers::{Log, Logs, TIMED_OUT};
+use crate::suite::ToolVerdict;
 
 /// Both lie in the attempt's folder.
 pub(crate) const REPORT_FILE: &str = "report.json";
@@ -30,6 +31,9 @@ pub(crate) struct Record {
     pub(crate) is_of_one_boot: bool,
     /// Of make, or of the command. `None` if the keeper ended it.
     pub(crate) recipe_status: Option<u8>,
+    /// What ctest or Meson has reported of the test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool_verdict: Option<ToolVerdict>,
     pub(crate) timed_out: bool,
     /// What make, or the command, printed.
     pub(crate) output: Option<PathBuf>,

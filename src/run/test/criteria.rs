@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::markers::MarkerSet;
+use crate::suite::SuiteTool;
 use crate::support::error::Result;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +44,9 @@ pub(crate) struct Criteria {
     pub(crate) harness: Option<String>,
     /// It is a command from the settings, and no goal of make's.
     pub(crate) is_command: bool,
+    /// The tool whose verdict counts, in the place of an exit status.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tool: Option<SuiteTool>,
     pub(crate) time_limit: TimeLimit,
     /// The recipe takes a timeout for its boot's normal end.
     pub(crate) expects_timeout: bool,

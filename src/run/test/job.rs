@@ -8,6 +8,7 @@ use crate::host::view::{Isolation, Tree};
 use crate::markers::{MarkerSet, Matching};
 use crate::project::Overrides;
 use crate::registry::{Proof, Registry};
+use crate::suite::ToolCall;
 use crate::support::error::Result;
 use crate::support::folders::read_json;
 use serde::{Deserialize, Serialize};
@@ -140,6 +141,8 @@ pub(crate) enum Work {
     Make,
     /// A command from the settings.
     Shell(String),
+    /// A test that ctest or Meson runs and judges.
+    Tool(Box<ToolCall>),
 }
 
 impl Setup {
@@ -160,23 +163,31 @@ impl Job {
     pub(crate) fn proof(&self) -> Option<&Proof> {
         match &self.work {
             Work::Boot(registry) => registry.boot(&self.target),
-            Work::Make | Work::Shell(_) => None,
+            Work::Make | Work::Shell(_) | Work::Tool(_) => None,
         }
+    }
+
+    pub(crate) fn tool_call(&self) -> Option<&ToolCall> {
+        if let Work::Tool(call) = &self.work { Some(call) } else { None }
     }
 
     pub(crate) fn runs_in_place(&self) -> bool {
         self.alone || (self.kind == Kind::Benchmark && self.proof().is_none())
     }
 
-    /// How it is kept apart, on a host that offers `best`.
+    /// How it is kept apart, on a host that offers `best`. A build folder works only at its own path.
     pub(crate) fn isolation(&self, best: Isolation) -> Isolation {
-        if self.runs_in_place() { Isolation::InPlace } else { best }
+        if self.runs_in_place() || (self.tool_call().is_some() && !best.has_namespaces()) {
+            Isolation::InPlace
+        } else {
+            best
+        }
     }
 
     /// Whether it must have nothing beside it: it is timed, or could collide with another test.
     pub(crate) fn runs_alone(&self, isolation: Isolation) -> bool {
         match isolation {
-            _ if self.kind == Kind::Benchmark => true,
+            _ if self.kind == Kind::Benchmark || self.tool_call().is_some_and(|call| call.is_serial) => true,
             Isolation::InPlace => true,
             Isolation::Copy => self.proof().is_none() || self.hints.touches_the_host,
             Isolation::Overlay | Isolation::MountedCopy => {
@@ -241,6 +252,7 @@ impl Test {
             replaced: if replaces { job.hints.checks.clone() } else { Vec::new() },
             harness: self.harness().map(str::to_owned),
             is_command: matches!(job.work, Work::Shell(_)),
+            tool: job.tool_call().map(|call| call.folder.tool),
             time_limit: TimeLimit { seconds: self.command_timeout(), is_its_own: job.timeout.is_some() },
             expects_timeout: job.hints.expects_timeout,
             names_qemu: job.hints.names_qemu && !job.hints.only_looks_for_qemu,
@@ -261,6 +273,9 @@ impl Test {
 
     /// Seconds for a test that is no proof, and for what a proof's recipe does after its boot.
     pub(crate) fn command_timeout(&self) -> f64 {
-        self.setup.policy.scaled(self.job.timeout.unwrap_or(self.setup.command_timeout.into()))
+        // ctest's and Meson's own timeouts must come first.
+        let usual =
+            f64::from(self.setup.command_timeout) + self.job.tool_call().map_or(0.0, ToolCall::allowance);
+        self.setup.policy.scaled(self.job.timeout.unwrap_or(usual))
     }
 }

@@ -1,4 +1,4 @@
-//! How bootproof calls make.
+//! How bootproof calls make, and the other builds that run in the project itself.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,6 +6,7 @@ use std::process::Command;
 use super::locks::RUNNING_IN;
 use crate::host::process::{ChildRole, Ended, Supervised};
 use crate::project::{Overrides, Project, makeflags};
+use crate::suite::{self, BuildFolder};
 use crate::support::error::{Context, Error, Exit, Result};
 use crate::support::folders::end_of;
 use crate::support::output::note;
@@ -64,11 +65,20 @@ pub(crate) fn run_build_command(project: &Project) -> Result<()> {
     // A make that it starts must take the run's variables as the tests' makes do, over its Makefile's own.
     let variables = project.make_variables();
     shell.arg("-c").arg(&script.0).env("MAKEFLAGS", makeflags::with(&variables)).envs(variables);
-    let Some(printed) = failure_of(project, &mut shell)? else { return Ok(()) };
+    build(project, &mut shell, "the `build` command", "mend the build, or `build` in bootproof.toml")
+}
+
+pub(crate) fn update_build_folder(project: &Project, folder: &BuildFolder) -> Result<()> {
+    let what = format!("the build in `{}`", printable(&folder.name));
+    suite::bring_up_to_date(folder, |program, arguments| {
+        build(project, in_folder(program, &project.folder).args(arguments), &what, "mend the build")
+    })
+}
+
+fn build(project: &Project, command: &mut Command, what: &str, remedy: &str) -> Result<()> {
+    let Some(printed) = failure_of(project, command)? else { return Ok(()) };
     let lines = String::from_iter(printed.lines().map(|line| format!("\n  {}", printable(line))));
-    Err(Error::new(format!("the `build` command failed, so no test ran{lines}"))
-        .remedy("mend the build, or `build` in bootproof.toml")
-        .exiting(Exit::Failed))
+    Err(Error::new(format!("{what} failed, so no test ran{lines}")).remedy(remedy).exiting(Exit::Failed))
 }
 
 /// Runs a command in the project itself. If it fails, returns the end of what it printed.

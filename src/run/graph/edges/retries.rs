@@ -19,7 +19,7 @@ pub(super) fn attempts(
             // A build that fails once and passes the next time has still failed.
             _ if attempt.fault.as_ref().is_some_and(Fault::is_of_a_build) => false,
             Some(times) => number < times,
-            None if attempt.verdict == Verdict::Passed => false,
+            None if !attempt.verdict.is_failure() => false,
             // The next attempt boots cold.
             None if attempt.record.boots.iter().any(Boot::is_resumed) => true,
             // In the real tree a retry would boot whatever a failed build has left there.

@@ -34,7 +34,8 @@ function skippedView({ remedy }) {
 
 // A row's body is built when it is first opened, which keeps thousands of rows quick.
 function row(result) {
-  const isSkipped = result.verdict === "skipped";
+  // A test that skipped itself has attempts, like any other that ran.
+  const isSkipped = !result.attempts;
   const reason = isSkipped ? `${result.reason}: ${result.detail}` : result.headline;
   const why = [reason, ...result.remarks.filter(remark => remark !== label(result))].filter(Boolean).join(" · ");
   const summary = make("summary", "",
