@@ -3,6 +3,7 @@
 mod agreement;
 mod assert;
 mod bench;
+mod build_folders;
 mod cache;
 mod check;
 mod daily;

@@ -6,11 +6,13 @@ mod discovery;
 mod hidden_boots;
 mod listing;
 mod on_the_host;
+mod recording;
 mod reports;
 mod settings;
 mod side_by_side;
 mod surroundings;
 mod transparency;
+mod without_makefile;
 
 use serde_json::Value;
 

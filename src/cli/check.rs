@@ -6,11 +6,12 @@ use super::Folders;
 use crate::derive::plan::Plan;
 use crate::derive::{self, Applied};
 use crate::drift::{self, LaunchStanding, PrintedDatabase};
+use crate::markers::MarkerSet;
 use crate::project::Project;
 use crate::registry::Registry;
 use crate::support::error::{Context, Exit, Result};
 use crate::support::output::say;
-use crate::support::text::printable;
+use crate::support::text::{counted, printable};
 
 /// Fail if the registry is stale, or a launch differs from `make --dry-run`
 #[derive(clap::Args)]
@@ -28,6 +29,10 @@ pub(super) struct Args {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let project = place.project(&args.variables)?;
+    // A registry beside no Makefile has lost what it was made from.
+    if project.needs_no_makefile() && !project.settings.registry.exists() && args.verify_launch.is_none() {
+        return without_makefile(&project, args.min_holds.unwrap_or(project.settings.min_holds));
+    }
     project.makefiles()?;
     if !project.settings.registry.exists() {
         return Registry::load(&project.settings.registry)
@@ -57,9 +62,26 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
         && floor == 0
         && args.verify_launch.is_none()
         && fresh.registry.boots().next().is_none()
-        && !Plan::new(&project, Some(fresh), &[])?.delegated.is_empty();
+        && Plan::before_any_build(&project, Some(fresh))
+            .map(|(plan, is_whole)| !is_whole || !plan.delegated.is_empty())?;
     let launches_hold = report_launches(&standings, floor, has_only_scripts);
     Ok(if is_fresh && launches_hold { Exit::Passed } else { Exit::Failed })
+}
+
+/// There is no registry and no launch, which leaves the settings and the marker files.
+fn without_makefile(project: &Project, floor: usize) -> Result<Exit> {
+    let (plan, is_whole) = Plan::before_any_build(project, None)?;
+    let added = plan.tests.values().filter_map(|test| test.markers.as_deref());
+    let sets = added.map(|file| MarkerSet::load(file.as_ref())).collect::<Result<Vec<_>>>()?;
+    sets.iter().try_for_each(MarkerSet::check_as_addition)?;
+    MarkerSet::check_patterns(&Vec::from_iter(&sets), &project.settings.matching())?;
+    if is_whole {
+        super::print_warnings(&plan.warnings());
+        say!("settings: valid, with {}", counted(plan.delegated.len(), "script test"));
+    } else {
+        say!("settings: valid; the tests are known only once `build` has configured their folder");
+    }
+    Ok(if report_launches(&BTreeMap::new(), floor, floor == 0) { Exit::Passed } else { Exit::Failed })
 }
 
 /// Each launch's standing, and how many must hold.

@@ -12,6 +12,7 @@ use crate::host::view;
 use crate::project::doctor::{FoundProgram, Needs};
 use crate::project::{Overrides, Project};
 use crate::registry::Registry;
+use crate::suite::SuiteTool;
 use crate::support::error::{Error, Exit, Result};
 use crate::support::output::say;
 
@@ -19,7 +20,11 @@ use crate::support::output::say;
 const TOOLS: [(&str, &str, [u32; 2]); 3] =
     [("make", "GNU Make", [4, 0]), ("ninja", "", [1, 10]), ("grep", "GNU grep", [3, 0])];
 
-/// Check make, Ninja, grep, each QEMU that the proofs need, the pins and KVM
+/// The same for a build folder. These are the first with `--output-junit`, and with `meson-test-prereq`.
+const CMAKE: [(&str, &str, [u32; 2]); 2] = [("cmake", "", [3, 21]), ("ctest", "", [3, 21])];
+const MESON: [(&str, &str, [u32; 2]); 1] = [("meson", "", [0, 63])];
+
+/// Check make, Ninja, grep, CMake or Meson, each QEMU that the proofs need, the pins and KVM
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// Variables, as for make
@@ -30,7 +35,12 @@ pub(super) struct Args {
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let project = place.project(&args.variables)?;
     let mut healthy = true;
-    for (name, flavour, oldest) in TOOLS {
+    let mut tools = Vec::from(TOOLS);
+    tools.retain(|(name, ..)| *name != "make" || !project.needs_no_makefile());
+    for folder in project.build_folders() {
+        tools.extend(if folder.tool == SuiteTool::Ctest { &CMAKE[..] } else { &MESON });
+    }
+    for &(name, flavour, oldest) in &tools {
         healthy &= report(name, tool(&project, name, flavour, oldest));
     }
 
@@ -40,7 +50,7 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     });
     let mut others = needs.pinned(&project);
     others.extend(needs.emulators.keys().cloned());
-    others.retain(|command| !TOOLS.iter().any(|(name, ..)| command == Path::new(name)));
+    others.retain(|command| !tools.iter().any(|(name, ..)| command == Path::new(name)));
     for command in others {
         let name = match needs.emulators.get(&command) {
             Some(target) => format!("{} (for {target})", command.display()),
@@ -48,10 +58,12 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
         };
         healthy &= report(&name, FoundProgram::inspect(&project, &command).map(|program| describe(&program)));
     }
+    let scripts = named_by_scripts(&project).unwrap_or_else(|error| {
+        healthy &= report("tests", Err(error));
+        BTreeMap::new()
+    });
     // A script may name several and start only one, so none of these is a failure.
-    for (name, test) in named_by_scripts(&project)
-        .into_iter()
-        .filter(|(name, _)| !needs.emulators.contains_key(Path::new(name)))
+    for (name, test) in scripts.into_iter().filter(|(name, _)| !needs.emulators.contains_key(Path::new(name)))
     {
         let label = format!("{name} (named by {test})");
         match FoundProgram::inspect(&project, Path::new(&name)) {
@@ -92,16 +104,21 @@ fn views(project: &Project) -> bool {
 }
 
 /// Each QEMU that a test which is no proof names, with one such test.
-fn named_by_scripts(project: &Project) -> BTreeMap<String, String> {
-    let Ok(plan) = Plan::new(project, derive::current(project).ok(), &[]) else { return BTreeMap::new() };
+fn named_by_scripts(project: &Project) -> Result<BTreeMap<String, String>> {
+    let derivation = derive::current(project).ok();
+    // A Makefile that cannot be read has been reported, and its tables would now seem to match no test.
+    if derivation.is_none() && !project.needs_no_makefile() {
+        return Ok(BTreeMap::new());
+    }
+    let (plan, _) = Plan::before_any_build(project, derivation)?;
     let tests = plan.tests.iter().rev().filter(|(test, _)| plan.delegated.contains_key(*test));
     let named = tests
         .flat_map(|(name, test)| test.hints.emulators.iter().map(move |word| (word.clone(), name.clone())));
-    named
-        .filter(|(word, _)| {
-            word.starts_with("qemu-system-") && !word.contains(['$', '{', '%']) && !word.ends_with('-')
-        })
-        .collect()
+    let is_a_program = |word: &str| {
+        let name = word.rsplit('/').next().filter(|_| word.starts_with('/')).unwrap_or(word);
+        name.starts_with("qemu-system-") && !word.contains(['$', '{', '%']) && !word.ends_with('-')
+    };
+    Ok(named.filter(|(word, _)| is_a_program(word)).collect())
 }
 
 fn needs(project: &Project) -> Result<Needs> {
@@ -109,6 +126,8 @@ fn needs(project: &Project) -> Result<Needs> {
         Ok(Needs::of(project, &derive::current(project)?.registry, &Overrides::new()))
     } else if project.settings.registry.exists() {
         Ok(Needs::of(project, &Registry::load(&project.settings.registry)?, &project.overrides))
+    } else if project.needs_no_makefile() {
+        Ok(Needs::default())
     } else {
         say!("absent  QEMU: there is no Makefile or registry here to say which one is needed");
         Ok(Needs::default())

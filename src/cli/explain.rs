@@ -32,7 +32,7 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let derivation = (!project.needs_no_makefile()).then(|| derive::current(&project)).transpose()?;
     let notes =
         derivation.as_ref().and_then(|derivation| derivation.notes(&target)).cloned().unwrap_or_default();
-    let Plan { registry, delegated, skipped, .. } = &Plan::new(&project, derivation, &[])?;
+    let Plan { registry, delegated, skipped, tests, .. } = &Plan::new(&project, derivation, &[])?;
     let (notes, entry) = (&notes, delegated.get(&target).or(skipped.get(&target)));
     if registry.boot(&target).is_none() && entry.is_none() {
         let names = registry.targets().chain(delegated.keys().map(String::as_str));
@@ -63,7 +63,10 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
             field("at", &notes.obstacle);
             field("remedy", [&skip.remedy]);
             field("for example", (skip.reason == Reason::NoAssertion).then_some(STARTER));
-            field("judged by", skip.delegated.then_some("its own exit status"));
+            let call = tests.get(&target).and_then(|test| test.call.as_ref()).filter(|_| skip.delegated);
+            field("command", call.map(|call| command_line(&call.by_hand())));
+            let judge = call.map_or("its own exit status", |call| call.folder.tool.program());
+            field("judged by", skip.delegated.then_some(judge));
         }
         (None, None) => {}
     }

@@ -41,6 +41,11 @@ pub(super) struct Args {
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let project = place.project(&[])?;
+    if project.needs_no_makefile() {
+        ignore_working_files()?;
+        say!("there is no Makefile to add targets to; next: `bootproof run`");
+        return Ok(Exit::Passed);
+    }
     let makefile = project.makefiles()?.remove(0);
     let makefile_text = text_of(&makefile)?;
     let taken = taken_targets(&project)?;

@@ -76,7 +76,9 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
 }
 
 /// The registry, with the tests that a run finds besides, and without those that the settings skip.
-fn with_every_test(Plan { mut registry, delegated, skipped, .. }: Plan) -> Registry {
+fn with_every_test(plan: Plan) -> Registry {
+    super::print_warnings(&plan.warnings());
+    let Plan { mut registry, delegated, skipped, .. } = plan;
     registry.proofs.retain(|name, _| !skipped.contains_key(name));
     registry.benchmarks.retain(|name, _| !skipped.contains_key(name));
     registry.skipped = delegated.into_iter().chain(skipped).collect();

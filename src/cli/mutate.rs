@@ -38,15 +38,21 @@ struct SelectedSets {
     /// By target.
     harnesses: BTreeMap<String, String>,
     warnings: Vec<String>,
+    /// Every test is a script test, which is whole without a set.
+    has_only_scripts: bool,
 }
 
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let (project, words) = place.project_and_words(&args.arguments)?;
-    let SelectedSets { sets, harnesses, warnings } = SelectedSets::of(&project, &words)?;
+    let SelectedSets { sets, harnesses, warnings, has_only_scripts } = SelectedSets::of(&project, &words)?;
     for (target, harness) in &harnesses {
         say!("{}", printable(&format!("outside the gate: {target} is judged by the hand-written {harness}")));
     }
     print_warnings(&warnings);
+    if sets.is_empty() && has_only_scripts && words.is_empty() {
+        say!("mutate: there is no marker set to check; each test has its own verdict");
+        return Ok(Exit::Passed);
+    }
     if sets.is_empty() {
         return Err(no_set("there is no marker set to check"));
     }
@@ -166,6 +172,7 @@ impl SelectedSets {
         globs: &[String],
     ) -> Result<()> {
         let mut lifted_from = BTreeMap::new();
+        let has_idle_files = derivation.as_ref().is_some_and(|it| !it.idle_marker_files().is_empty());
         if let Some(derivation) = &derivation {
             let names = derivation.registry.targets();
             lifted_from
@@ -174,16 +181,31 @@ impl SelectedSets {
                 self.warnings.extend(derivation.idle_marker_files().into_iter().chain(derivation.warnings()));
             }
         }
-        let Plan { registry, tests, .. } = Plan::new(project, derivation, &[])?;
+        let (plan, is_whole) = Plan::before_any_build(project, derivation)?;
+        let addition = |file: &Path| {
+            let set = MarkerSet::load(file)?;
+            set.check_as_addition().map(|()| set.into_addition())
+        };
+        if globs.is_empty() && is_whole {
+            self.warnings.extend(plan.warnings());
+        } else if globs.is_empty() {
+            // These may belong to the tests that are not known yet.
+            self.sets.extend(
+                plan.idle_marker_files.iter().map(|file| (file.display().to_string(), addition(file))),
+            );
+        }
+        // A file that belongs to no test is most likely misnamed, and then its checks are lost.
+        self.has_only_scripts = plan.registry.boots().next().is_none()
+            && (!plan.delegated.is_empty() || !is_whole)
+            && !has_idle_files
+            && (plan.idle_marker_files.is_empty() || !is_whole);
+        let Plan { registry, tests, .. } = plan;
         let has_set = |name: &&String| registry.boot(name).is_some() || tests[*name].markers.is_some();
         let names = Vec::from_iter(tests.keys().filter(has_set).map(String::as_str));
         for name in registry::select(&names, globs).map_err(|error| error.exiting(Exit::Failed))? {
             let Some(proof) = registry.boot(name) else {
-                let addition = |file: &String| {
-                    let set = MarkerSet::load(file.as_ref())?;
-                    set.check_as_addition().map(|()| set.into_addition())
-                };
-                self.sets.extend(tests[name].markers.iter().map(|file| (file.clone(), addition(file))));
+                self.sets
+                    .extend(tests[name].markers.iter().map(|file| (file.clone(), addition(file.as_ref()))));
                 continue;
             };
             match (proof.marker_set(name, &project.folder).transpose(), &proof.markers, &proof.harness) {

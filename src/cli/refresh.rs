@@ -18,6 +18,10 @@ pub(super) struct Args {
 pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let project = place.project(&args.variables)?;
     let path = &project.settings.registry;
+    if project.needs_no_makefile() && !path.exists() {
+        say!("there is no Makefile, so there is no registry to write; `bootproof run` needs none");
+        return Ok(Exit::Passed);
+    }
     let derivation = derive::committed(&project)?;
     let text = derivation.registry.to_toml();
     if let Some(old) = files::read_text(path).ok().filter(|old| *old != text) {

@@ -86,6 +86,7 @@ pub(super) fn execute(
     let failures = options.filters.failures(&graph).filter(|_| globs.is_empty());
     let mut plan = Plan::new(project, derivation, failures.as_deref().unwrap_or(globs))?;
     plan.globs.retain(|_| failures.is_none());
+    super::print_warnings(&plan.warnings());
     plan.notices.iter().for_each(|notice| note!("{}", printable(notice)));
 
     // The markers that `record` and `exec` make are in no registry.

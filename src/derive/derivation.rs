@@ -25,6 +25,8 @@ pub(crate) struct Derivation {
     pub(super) calls: BTreeMap<String, Calls>,
     /// The names of the tests that the settings define.
     pub(super) commands: BTreeSet<String>,
+    /// The project also has tests of ctest's or Meson's, whose names only a plan knows.
+    pub(super) has_build_folder: bool,
     pub(super) makefile: Rc<Makefile>,
     pub(super) host: Rc<dyn Host>,
 }
@@ -107,6 +109,9 @@ impl Derivation {
     /// Gives a warning for each marker file that judges nothing. It looks under `proofs/`, and beside the files
     /// that are used.
     pub(crate) fn idle_marker_files(&self) -> Vec<String> {
+        if self.has_build_folder {
+            return Vec::new();
+        }
         let adds_to_a_test = |target: &str| match self.registry.skipped.get(target) {
             Some(skip) => skip.delegated,
             None => self.commands.contains(target) || self.has_rule(target),

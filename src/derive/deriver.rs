@@ -112,6 +112,7 @@ impl<'a> Deriver<'a> {
             adopted,
             calls,
             commands,
+            has_build_folder: !project.build_folders().is_empty(),
             makefile,
             host,
         })

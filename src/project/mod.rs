@@ -109,4 +109,10 @@ impl Project {
         self.settings.forget_targets();
         Ok(file)
     }
+
+    /// The same for a script test, which keeps the settings that say how it runs.
+    pub(crate) fn try_added_markers(&mut self, target: &str, text: &str) -> Result<tempfile::NamedTempFile> {
+        let table = self.settings.target(target, target);
+        self.try_markers(target, text).inspect(|_| self.settings.keep_the_way_to_run(target, table))
+    }
 }

@@ -117,6 +117,12 @@ impl Settings {
         self.targets.retain(|_, table| table.command.is_some());
     }
 
+    pub(super) fn keep_the_way_to_run(&mut self, name: &str, table: TargetSettings) {
+        let TargetSettings { command, timeout, alone, matrix, .. } = table;
+        let table = TargetSettings { command, timeout, alone, matrix, ..TargetSettings::default() };
+        self.targets.extend(TargetKey::try_from(name.to_owned()).map(|key| (key, table)));
+    }
+
     /// The keys that are plain names.
     pub(crate) fn named_targets(&self) -> impl Iterator<Item = &str> {
         self.targets.keys().filter(|key| key.is_name()).map(|key| key.text.as_str())

@@ -95,7 +95,7 @@ pub(crate) fn without_snapshots(arguments: &[String]) -> Vec<String> {
 }
 
 /// The arguments with which the machine waits for gdb on this port.
-pub(crate) fn waiting_for_gdb(arguments: &[String], port: u16) -> Vec<String> {
+pub(crate) fn waiting_for_gdb(arguments: &[String], device: String) -> Vec<String> {
     let own = without(arguments, |name, _| ["s", "S", "gdb"].contains(&name));
-    [own, vec!["-gdb".into(), format!("tcp:127.0.0.1:{port}"), "-S".into()]].concat()
+    [own, vec!["-gdb".into(), device, "-S".into()]].concat()
 }

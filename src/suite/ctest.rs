@@ -15,6 +15,7 @@ use crate::support::error::{Context, Result};
 use crate::support::folders::{create_folder, create_link};
 
 const REPORT: &str = "report.xml";
+const SCALED: &str = "scaled";
 /// It holds the timeout of the tests that have none of their own.
 const CONFIGURATION: &str = "DartConfiguration.tcl";
 
@@ -135,7 +136,7 @@ impl<'a> Prerequisites<'a> {
 
 pub(super) fn arguments(call: &ToolCall, room: &Path, timeout_scale: Option<f64>) -> Result<Vec<String>> {
     let folder = match timeout_scale {
-        Some(scale) => with_scaled_timeouts(call, &room.join("scaled"), scale)?,
+        Some(scale) => with_scaled_timeouts(call, &room.join(SCALED), scale)?,
         None => call.folder.path.clone(),
     };
     let [folder, report] = [folder, room.join(REPORT)].map(|path| path.to_string_lossy().into_owned());
@@ -181,13 +182,17 @@ pub(super) fn report(call: &ToolCall, room: &Path) -> Option<Reported> {
     loop {
         match reader.read_event().ok()? {
             Event::Start(tag) | Event::Empty(tag) if tag.name().as_ref() == b"testcase" => {
+                let (name, seconds) =
+                    (attribute(&tag, "name")?, attribute(&tag, "time")?.parse().unwrap_or(0.0));
+                let is_late = call.timeouts.iter().any(|(other, limit)| *other == name && seconds >= *limit);
                 let verdict = match &*attribute(&tag, "status")? {
                     "run" => ToolVerdict::Passed,
                     "disabled" => ToolVerdict::Skipped,
                     "notrun" => ToolVerdict::NotRun,
+                    _ if is_late && !room.join(SCALED).exists() => ToolVerdict::TimedOut,
                     _ => ToolVerdict::Failed,
                 };
-                cases.push((attribute(&tag, "name")?, verdict));
+                cases.push((name, verdict));
             }
             // The report also has a test whose program or fixture is missing as skipped, though that fails the run.
             Event::Start(tag) | Event::Empty(tag) if tag.name().as_ref() == b"skipped" => {

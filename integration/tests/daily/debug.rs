@@ -4,12 +4,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::process::{Child, Stdio};
 
+use needs::needs;
 use nix::sys::signal::{Signal, kill};
 
-use super::{IDLES, PASSES, add_test, kernel, script};
-use crate::support::{IDLE_MACHINE, Output, Project, eventually, nothing_is_left, processes};
+use super::{FAILS, IDLES, PASSES, add_test, boot, kernel, script};
+use crate::build_folders::{SAYS_HELLO, TOOLS};
+use crate::support::{Host, IDLE_MACHINE, Output, Project, eventually, expect, nothing_is_left, processes};
 
-/// `bootproof debug test-boot` on a terminal of its own.
+/// `bootproof debug` on a terminal of its own.
 struct Session<'a> {
     project: &'a Project,
     /// Holds the terminal's name, its text, and its modes before and after.
@@ -19,17 +21,29 @@ struct Session<'a> {
 
 impl<'a> Session<'a> {
     fn start(project: &'a Project) -> Self {
-        let files = Project::empty();
-        let line = "trap : INT; tty >$FILES/name; stty -g >$FILES/before; bootproof debug test-boot; status=$?; \
-                    stty -g >$FILES/after; exit $status";
-        let mut script = project.command("script", &["-qefc", line, "/dev/null"]);
+        // QEMU opens gdb's port and takes the terminal only after the announcement.
+        Self::until(project, "test-boot", Self::is_raw)
+    }
+
+    fn of_a_script(project: &'a Project, arguments: &str) -> Self {
+        Self::until(project, arguments, |_| true)
+    }
+
+    fn until(project: &'a Project, arguments: &str, is_ready: fn(&Self) -> bool) -> Self {
+        let (files, command) = (Project::empty(), project.bootproof_command(&["debug"]));
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        let debug = shlex::try_join(words.map(|word| word.to_str().unwrap())).unwrap();
+        let line = format!(
+            "trap : INT; tty >$FILES/name; stty -g >$FILES/before; {debug} {arguments}; status=$?; \
+             stty -g >$FILES/after; exit $status"
+        );
+        let mut script = project.command("script", &["-qefc", &line, "/dev/null"]);
         script.env("FILES", files.root()).env("SHELL", "/bin/sh").stdin(Stdio::piped());
         let terminal = script.stdout(File::create(files.path("text")).unwrap()).spawn().unwrap();
         let mut session = Self { project, files, terminal };
-        // QEMU opens gdb's port and takes the terminal only after the announcement.
         eventually(60, || {
             assert_eq!(session.terminal.try_wait().unwrap(), None, "{}", session.files.read("text"));
-            (session.shows("The serial port follows") && session.is_raw()).then_some(())
+            (session.shows("The serial port follows") && is_ready(&session)).then_some(())
         });
         session
     }
@@ -161,5 +175,53 @@ fn it_says_why_there_is_nothing_to_debug() {
             "error: the build failed: kernel.c:1:2: error: #error unfinished (make exited with status 2)",
         )
         .says_line("  kernel.c:1:2: error: #error unfinished");
-    script(&[PASSES]).bootproof(&["debug", "test-script"]).exits(2).says("`test-script` is no proof");
+}
+
+#[test]
+fn it_says_why_there_is_no_such_boot() {
+    project(PASSES, "120", "").bootproof(&["debug", "test-boot", "--boot=2"]).is(expect![[""]]);
+    script(&[PASSES]).bootproof(&["debug", "test-script", "--boot=2"]).is(expect![[""]]);
+    script(&[FAILS]).bootproof(&["debug", "test-script", "--boot=2"]).is(expect![[""]]);
+}
+
+/// Waits past every time limit, and then finds the guest at its start.
+const STEPS: [&str; 4] = ["shell sleep 2", "break finish", "continue", "detach"];
+
+#[test]
+fn a_scripts_boot_waits_for_gdb_whatever_would_end_it_and_the_boots_before_it_run_as_usual() {
+    let limits =
+        ["timeout -s KILL 1 $second", "$second & sleep 1; kill $!; wait", "$second & sleep 1; kill $!"];
+    for (host, limit) in Host::each()
+        .zip([&limits[..], &limits[..1]])
+        .flat_map(|(host, limits)| limits.iter().map(move |limit| (host, limit)))
+    {
+        let project = kernel(&[]).on(host);
+        let qemu = format!("{} -serial stdio", boot().replace("x86_64", "i386"));
+        let script = format!(
+            "#!/bin/sh\nsecond='{qemu} -initrd 2.txt'\n{qemu} -device absent\ntimeout 1 {qemu} -initrd 1.txt\n\
+             {limit}\nrm 1.txt\n"
+        );
+        project.write_script("boots.sh", &script).write("1.txt", IDLES).write("2.txt", "second boot\n");
+        add_test(&project, "boot", "@./boots.sh");
+        let session = Session::of_a_script(&project, "test-boot --boot 2");
+        assert!(!session.shows("second boot"));
+        session.gdb(&STEPS).says("Breakpoint 1, finish () at kernel.c:");
+        eventually(60, || session.shows("second boot").then_some(()));
+        session.ends_cleanly();
+        assert!(project.path("1.txt").exists() && !project.path("kernel.elf").exists());
+    }
+}
+
+#[needs(namespaces, ctest, meson)]
+#[test]
+fn the_timeouts_of_ctest_and_meson_are_lifted() {
+    for (tool, limit) in TOOLS.into_iter().zip(["TIMEOUT 1", "timeout: 1"]) {
+        let project = tool.configured(&tool.test("slow", SAYS_HELLO, limit));
+        let session = Session::of_a_script(&project, "slow");
+        session
+            .gdb(&["shell sleep 2", "break *0x7c00", "continue", "detach"])
+            .says("Breakpoint 1, 0x0000000000007c00");
+        eventually(60, || session.shows("hello").then_some(()));
+        session.ends_cleanly();
+    }
 }

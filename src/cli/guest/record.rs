@@ -1,16 +1,18 @@
 //! `bootproof record`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::trial;
+use super::samples::{confirm, refusal, sample};
+use super::{addition, trial};
 use crate::cli::shared::folders::Folders;
 use crate::derive;
 use crate::markers::record::{FittingSets, RecordedBoot, common_prompt, marker_text, timeout_line, vary};
-use crate::markers::{Judgement, Log, MarkerSet};
+use crate::markers::{Judgement, MarkerSet};
 use crate::outcome::explain::{Cause, Explained};
 use crate::project::Project;
 use crate::qemu::{self, Access};
+use crate::registry;
 use crate::run::judge::{Alarm, Attempt, Outcome, Verdict};
 use crate::run::record::{Boot, Ending, Passage};
 use crate::run::test::Policy;
@@ -24,7 +26,6 @@ const BOOTS: u32 = 3;
 const BOOTS_IF_THEY_VARY: u32 = 10;
 /// Seconds.
 const LONGEST_BOOT: f64 = 30.0;
-const OUTPUT_LINES: usize = 10;
 
 /// Seconds: what a recorded boot goes on for after its last line, and the least that a checkpoint must save.
 const STOP_AFTER: f64 = 1.0;
@@ -37,7 +38,7 @@ const WATCHING: &str =
 /// The built-in sets that read a report of test cases.
 const REPORT_FORMATS: [&str; 5] = ["unity", "gtest", "ztest", "rust-test", "kselftest"];
 
-/// Boot a target that nothing checks a few times, and write its marker file from what was the same each time
+/// Boot a script test, or a target that nothing checks, a few times, and write its marker file from what was the same each time
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Replace the marker file if there is one
@@ -53,6 +54,19 @@ pub(crate) struct Args {
 
 pub(crate) fn run(place: &Folders, args: Args) -> Result<Exit> {
     let (mut project, goal) = place.project_and_target(&args.arguments)?;
+    let untried = project.clone();
+    let check_is_free = |file: &Path| match file.symlink_metadata().is_ok() && !args.force {
+        true => Err(Error::new(format!("{} exists already", file.display())).remedy("--force replaces it")),
+        false => Ok(()),
+    };
+    let record_script = |target: &str, file: PathBuf| {
+        check_is_free(&file)
+            .and_then(|()| addition::record(untried.clone(), target, &file, args.timeout_scale))
+    };
+    if project.needs_no_makefile() {
+        let unknown = |names: Vec<String>| registry::unknown_target(&goal, names.iter().map(String::as_str));
+        return record_script(&goal, addition::file_for(&untried, &goal)?.map_err(unknown)?);
+    }
     let (watching, began) = (format!("{WATCHING}timeout {LONGEST_BOOT}\n"), SystemTime::now());
     let mut trial = project.try_markers(&goal, &watching)?;
     let mut derivation = derive::current(&project)?;
@@ -63,8 +77,11 @@ pub(crate) fn run(place: &Folders, args: Args) -> Result<Exit> {
         derivation = derive::current(&project)?;
     }
     let file = derivation.marker_file_for(&target);
-    if file.symlink_metadata().is_ok() && !args.force {
-        return Err(Error::new(format!("{} exists already", file.display())).remedy("--force replaces it"));
+    check_is_free(&file)?;
+    if !derivation.registry.proofs.contains_key(&target)
+        && let Ok(file) = addition::file_for(&untried, &target)?
+    {
+        return record_script(&target, file);
     }
     trial::check_is_a_proof(&derivation, &target, "be recorded")?;
     if let Some(check) = derivation.notes(&target).and_then(|notes| notes.replaced.first()) {
@@ -113,7 +130,8 @@ pub(crate) fn run(place: &Folders, args: Args) -> Result<Exit> {
         }
         steady => steady,
     };
-    confirm(&project, &outcome, &MarkerSet::parse(&text, &file.to_string_lossy())?)?.map_err(refuse)?;
+    confirm(&project, &outcome.attempts, &MarkerSet::parse(&text, &file.to_string_lossy())?)?
+        .map_err(refuse)?;
 
     let mut slowest = samples.iter().map(|sample| sample.seconds).fold(0.0, f64::max);
     let mut is_slow = false;
@@ -219,16 +237,6 @@ fn used_disks(project: &Project, outcome: &Outcome, began: SystemTime) -> Vec<St
     disks.map(|(disk, _)| disk.path).filter(is_used).collect()
 }
 
-/// `output` is what shows the reason, such as the end of a failed build.
-fn refusal(target: &str, reason: &str, output: &[String]) -> Error {
-    let mut message = printable(&format!("{target} cannot be recorded: {reason}"));
-    let end = &output[output.len().saturating_sub(OUTPUT_LINES)..];
-    for line in end.iter().filter(|line| !reason.contains(line.as_str())) {
-        message += &format!("\n  {}", printable(line));
-    }
-    Error::new(message).exiting(Exit::Failed)
-}
-
 fn remedy(target: &str, cause: Cause) -> String {
     match cause {
         Cause::ImageBuild => format!(
@@ -250,41 +258,14 @@ fn seconds(attempt: &Attempt) -> f64 {
 
 /// The error says why the boots make no test.
 fn samples(outcome: &Outcome) -> Result<Vec<RecordedBoot>, String> {
-    let read = |log: Option<&Path>| {
-        let bytes = log.map(files::read_bytes).transpose().map_err(|error| error.message().to_owned())?;
-        Ok::<_, String>(String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned())
-    };
-    let sample = |attempt: &Attempt| {
+    let read = |attempt: &Attempt| {
         match attempt.record.boots.iter().find_map(Alarm::of) {
             Some(Alarm::Panic) => return Err("the guest reports a panic to QEMU".into()),
             Some(_) => return Err("the guest reboots, as it does after a triple fault".into()),
             None => {}
         }
-        let logs = attempt.record.logs();
-        let others = Log::TEXT
-            .into_iter()
-            .filter(|log| ![Log::Kernel, Log::Screen].contains(log) && !logs.repeats(*log, &Log::TEXT));
-        Ok(RecordedBoot {
-            consoles: others.map(|log| read(logs.path(log))).collect::<Result<_, _>>()?,
-            serial: read(logs.path(Log::Kernel))?,
-            screen: read(logs.path(Log::Screen))?,
-            is_monitored: logs.path(Log::Machine).is_some(),
-            status: attempt.record.status().filter(|_| attempt.record.ending() == Ending::Exited),
-            seconds: seconds(attempt),
-        })
+        let status = attempt.record.status().filter(|_| attempt.record.ending() == Ending::Exited);
+        sample(attempt.record.logs(), status, seconds(attempt)).map_err(|error| error.message().to_owned())
     };
-    outcome.attempts.iter().map(sample).collect()
-}
-
-/// A set is written only if it passes the boots that it came from, and the gate.
-fn confirm(project: &Project, outcome: &Outcome, set: &MarkerSet) -> Result<Result<(), String>> {
-    let matching = project.settings.matching();
-    for attempt in &outcome.attempts {
-        let judgement =
-            set.judge(attempt.record.logs(), attempt.record.status().unwrap_or_default(), &matching)?;
-        if !judgement.passed() {
-            return Ok(Err(format!("the set would fail its own boot: {}", judgement.describe().join(" "))));
-        }
-    }
-    Ok(set.audit(&matching)?.failures.first().map_or(Ok(()), |remark| Err(remark.message.clone())))
+    outcome.attempts.iter().map(read).collect()
 }

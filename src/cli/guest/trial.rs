@@ -35,8 +35,13 @@ pub(super) fn check_is_a_proof(derivation: &Derivation, target: &str, cannot: &s
 
 /// It prints nothing of the run.
 pub(super) fn boot(project: &Project, target: &str, policy: Policy) -> Result<Explained> {
+    boot_all(project, target, policy)?.pop().ok_or_else(|| Error::new(format!("{target} did not run")))
+}
+
+/// The same for each member of the target's matrix.
+pub(super) fn boot_all(project: &Project, target: &str, policy: Policy) -> Result<Vec<Explained>> {
     let outputs = Outputs { silent: true, ..Outputs::default() };
     let options = Options { jobs: Some(NonZero::<usize>::MIN), policy, outputs, ..Options::default() };
-    let (_, mut outcomes) = execute(project, Wanted::Proofs, &[target.to_owned()], &options)?;
-    outcomes.pop().map(Explained::of).ok_or_else(|| Error::new(format!("{target} did not run")))
+    let (_, outcomes) = execute(project, Wanted::Proofs, &[target.to_owned()], &options)?;
+    Ok(outcomes.into_iter().map(Explained::of).collect())
 }

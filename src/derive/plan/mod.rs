@@ -29,6 +29,7 @@ use suites::SuiteTest;
 use super::Derivation;
 use super::variants::{self, Variant};
 use crate::derive::WeakCheck;
+use crate::markers::MarkerSet;
 use crate::project::Project;
 use crate::registry::{Reason, Registry, Skipped};
 use crate::suite::{BuildFolder, ToolCall};
@@ -54,6 +55,8 @@ pub(crate) struct Plan {
     pub(crate) notices: Vec<String>,
     /// The makefiles that have just been generated.
     pub(crate) generated: Vec<String>,
+    /// Those under `proofs/` that no known test uses, where the Makefile alone cannot tell that.
+    pub(crate) idle_marker_files: Vec<PathBuf>,
     /// The steps on the way to any test.
     steps: Vec<Rc<BuildStep>>,
 }
@@ -108,13 +111,17 @@ impl Plan {
             globs,
             notices,
             generated,
+            idle_marker_files: Vec::new(),
             steps,
         };
         let has_rule = |name: &str| derivation.as_ref().is_some_and(|derivation| derivation.has_rule(name));
         let named_goals = Vec::from_iter(project.settings.named_targets().filter(|name| has_rule(name)));
-        let adopted = match derivation {
-            Some(derivation) => plan.read_makefile(project, derivation),
-            None => super::discover::candidates::adopted(&project.folder, "proofs".as_ref())?,
+        // A derivation warns of idle marker files itself, where it knows every test.
+        let finds_idle_files = derivation.is_none() || !project.build_folders().is_empty();
+        let adopted = match (derivation, &project.trial_markers) {
+            (Some(derivation), _) => plan.read_makefile(project, derivation),
+            (None, Some(trial)) => [trial.clone()].into(),
+            (None, None) => super::discover::candidates::adopted(&project.folder, "proofs".as_ref())?,
         };
         for (goal, command) in project.settings.commands() {
             let entry = unlisted(Reason::Command, format!("a command of the settings: {command}"));
@@ -130,6 +137,12 @@ impl Plan {
         if let Some(folders) = folders {
             plan.add_suites(project, &folders, &adopted)?;
             plan.check_settings(project, &named_goals)?;
+        }
+        if finds_idle_files {
+            let added = plan.tests.values().filter_map(|test| test.markers.as_deref());
+            let used = added.chain(plan.registry.marker_files()).map(PathBuf::from).collect();
+            plan.idle_marker_files =
+                MarkerSet::unused_files(&used, adopted.values().map(PathBuf::from).collect());
         }
         plan.skip_by_settings(project);
         Ok(plan)
@@ -289,6 +302,13 @@ impl Plan {
             whole.extend(Some(word).filter(|word| !by_goal.contains_key(&**word)));
         }
         whole
+    }
+
+    pub(crate) fn warnings(&self) -> Vec<String> {
+        self.idle_marker_files
+            .iter()
+            .map(|file| format!("{}: no test uses this marker file", file.display()))
+            .collect()
     }
 
     /// The names that the tests' rules list or mention, and that no rule seems to write. Some are no files at all.

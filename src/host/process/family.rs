@@ -132,7 +132,7 @@ pub(crate) fn has_older_companion(process: &Path) -> bool {
     others.any(|other| birth(&other) < birth(first.map_or(process, |first| first)) && !is_in_a_pipe(&other))
 }
 
-fn is_a_timeout(process: &Path) -> bool {
+pub(crate) fn is_a_timeout(process: &Path) -> bool {
     fs::read(process.join("comm")).is_ok_and(|name| name == b"timeout\n")
 }
 

@@ -9,6 +9,7 @@ use std::ffi::c_int;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 pub(crate) use calls::{FileCall, SystemCall, Use, report_file_calls};
 use nix::libc;
@@ -49,6 +50,13 @@ pub(crate) fn follow(process: ProcessId, depth: Depth, stops_at_exit: bool) -> i
         }
     };
     Ok(ptrace::seize(Pid::from_raw(process), options | always)?)
+}
+
+static SHIELDED: AtomicI32 = AtomicI32::new(0);
+
+/// From now on, no signal that asks this followed process to end reaches it. KILL still does.
+pub(crate) fn shield(process: ProcessId) {
+    SHIELDED.store(process, Ordering::Relaxed);
 }
 
 /// Ends a followed process before it makes the call at which it has stopped.
@@ -108,7 +116,8 @@ fn resume(process: ProcessId, status: c_int, handle: &mut impl FnMut(ProcessId, 
     match event {
         0 => {
             handle(process, ProcessEvent::Signalled(signal));
-            deliver = signal;
+            let asks_to_end = [libc::SIGALRM, libc::SIGHUP, libc::SIGINT, libc::SIGTERM].contains(&signal);
+            deliver = if asks_to_end && SHIELDED.load(Ordering::Relaxed) == process { 0 } else { signal };
         }
         libc::PTRACE_EVENT_SECCOMP => {
             let calls = calls::pending(process).unwrap_or_else(|| vec![SystemCall::Unreadable]);

@@ -7,4 +7,4 @@ mod tests;
 mod writer;
 
 pub(crate) use printed::{RecordedBoot, vary};
-pub(crate) use writer::{FittingSets, common_prompt, marker_text, timeout_line};
+pub(crate) use writer::{FittingSets, addition_text, common_prompt, marker_text, timeout_line};

@@ -1,10 +1,13 @@
 //! Writes the lines of a recorded set.
 
+use std::collections::HashSet;
+
 use super::printed::{FAILURE, RecordedBoot, common_phrases, spread, uneven_end};
 use super::signs::{crash_sets, failure_signs, panic_signs};
 use crate::support::text::printable;
 
 const MOST_MARKERS: usize = 6;
+const NO_RESET: &str = "# A triple fault resets the machine.\nforbid machine regex 'reset|panic'";
 /// Seconds, however quick the boots were, so that a busy host does not fail the set.
 const SHORTEST_TIMEOUT: f64 = 20.0;
 
@@ -79,24 +82,74 @@ pub(crate) fn marker_text(
         lines.push(format!("# Make sure that this was a good boot. It printed: {}", printable(line.trim())));
     }
     lines.extend(prompt.iter().flat_map(|prompt| prompt_lines(prompt, crash_sets.contains(&"linux"))));
-    lines.push(format!("\n# The usual signs of a panic, on every console.\nforbid any regex '{signs}'"));
+    lines.extend(forbidding_lines(samples, &signs, &crash_sets, &fitting.reports));
+    lines.extend(samples.iter().all(|sample| sample.is_monitored).then(|| NO_RESET.into()));
+    lines.push(match samples[0].status {
+        Some(status) => format!("\n# The guest ends QEMU by itself.\nexit-status {status}"),
+        None => "\n# The guest does not end, so it is stopped a second after the last of those lines.\nstop-after 1".into(),
+    });
+    Ok(lines.join("\n") + "\n")
+}
+
+/// The text of a set for a script, given the boots of each of its runs. `resets` says that a good boot does so.
+pub(crate) fn addition_text(
+    target: &str,
+    runs: Vec<Vec<RecordedBoot>>,
+    resets: bool,
+) -> Result<String, String> {
+    let mut lines = vec![format!(
+        "# Recorded from {} runs of `{}`. It adds to the test's own verdict. Edit it freely.",
+        runs.len(),
+        printable(target)
+    )];
+    let boots = runs.iter().map(Vec::len).min().unwrap_or(0);
+    let mut seen = HashSet::new();
+    for boot in 0..boots {
+        let [serial, consoles, screen] =
+            [RecordedBoot::on_serial, RecordedBoot::on_other_consoles, RecordedBoot::on_screen]
+                .map(|place| Vec::from_iter(runs.iter().map(|run| place(&run[boot]))));
+        let places = [("kernel-plain", &serial), ("any", &consoles), ("screen", &screen)];
+        let mut places = places.into_iter().map(|(log, texts)| (log, common_phrases(texts)));
+        let Some((log, mut phrases)) = places.find(|(_, phrases)| !phrases.is_empty()) else { continue };
+        // The markers read all boots as one log, so an earlier boot would meet what it has printed too.
+        let earlier = Vec::from_iter(runs[0][..boot].iter().flat_map(RecordedBoot::texts));
+        phrases.retain(|phrase| earlier.iter().all(|text| !text.contains(phrase)));
+        let phrases = spread(phrases, (MOST_MARKERS / boots).max(2));
+        let required = phrases.iter().map(|phrase| format!("require {log} text '{phrase}'"));
+        let required = Vec::from_iter(required.filter(|line| seen.insert(line.clone())));
+        lines.extend(
+            (!required.is_empty()).then(|| format!("\n# Boot {} printed these each time.", boot + 1)),
+        );
+        lines.extend(required);
+    }
+    if seen.is_empty() {
+        return Err("its guests show nothing that is the same each time".into());
+    }
+    let samples = Vec::from_iter(runs.into_iter().flatten());
+    let crash_sets = crash_sets(&samples, &[]);
+    let signs = panic_signs(&samples, crash_sets.contains(&"linux"))?;
+    lines.extend(forbidding_lines(&samples, &signs, &crash_sets, &[]));
+    lines.extend((!resets && samples.iter().all(|sample| sample.is_monitored)).then(|| NO_RESET.into()));
+    Ok(lines.join("\n") + "\n")
+}
+
+fn forbidding_lines(
+    samples: &[RecordedBoot],
+    signs: &str,
+    crash_sets: &[&str],
+    reports: &[&str],
+) -> Vec<String> {
+    let mut lines =
+        vec![format!("\n# The usual signs of a panic, on every console.\nforbid any regex '{signs}'")];
     lines.extend(crash_sets.iter().map(|name| format!("use {name}")));
-    lines
-        .extend(fitting.reports.iter().map(|name| format!("# The guest reports its own tests.\nuse {name}")));
+    lines.extend(reports.iter().map(|name| format!("# The guest reports its own tests.\nuse {name}")));
     let failures = failure_signs(samples);
     if !failures.is_empty() {
         lines.push(format!(
             "# A test of the guest's own can fail without ending the boot.\nforbid any regex '{failures}'"
         ));
     }
-    if samples.iter().all(|sample| sample.is_monitored) {
-        lines.push("# A triple fault resets the machine.\nforbid machine regex 'reset|panic'".into());
-    }
-    lines.push(match samples[0].status {
-        Some(status) => format!("\n# The guest ends QEMU by itself.\nexit-status {status}"),
-        None => "\n# The guest does not end, so it is stopped a second after the last of those lines.\nstop-after 1".into(),
-    });
-    Ok(lines.join("\n") + "\n")
+    lines
 }
 
 fn prompt_lines(line: &str, is_linux: bool) -> Vec<String> {

@@ -7,6 +7,7 @@ use super::lines::{NamedLog, QuotedLine, plain};
 use super::logs::{Shelf, named_logs};
 use super::markers::{self, Lead, failed_cases, failed_findings};
 use super::suspect::{self, SuspectBoot};
+use super::tools::is_a_tools;
 use super::words::{self, Cause, doubt_text};
 use crate::markers::{Demand, Finding};
 use crate::run::judge::{Attempt, Doubt, Fault, Outcome};
@@ -197,7 +198,8 @@ impl Diagnosis {
             Fault::Recipe => {
                 let output_ended = output.filter(|_| record.recipe_status.is_some());
                 let worded = markers::lead(attempt, shelf).filter(|lead| lead.words.is_some());
-                (output, worded.or_else(|| of_script(output_ended?)).unwrap_or_default())
+                let read = if record.tool_verdict.is_some() { under_a_tool } else { of_script };
+                (output, worded.or_else(|| read(output_ended?)).unwrap_or_default())
             }
             Fault::NeverStarted { boot } | Fault::NoBoot { refused: Some(boot) } => {
                 let Boot { stderr, stdout, .. } = &record.boots[boot];
@@ -258,6 +260,14 @@ fn of_script(output: &NamedLog<'_>) -> Option<Lead> {
     // This may be only make's echo of the command.
     let (words, line) = said.or_else(|| Some(("the test failed after the line", output.end()?)))?;
     Some(Lead { words: Some(format!("{words} `{}`", line.text)), ..at(Some(line)) })
+}
+
+fn under_a_tool(output: &NamedLog<'_>) -> Option<Lead> {
+    let complaint = output.complaint_besides(is_a_tools);
+    let words = complaint.as_ref().map(|line| format!("the test said `{}`", line.text));
+    // The tool's first word of it is its verdict.
+    let verdict = || output.first(|_, line| line.contains_str("***") || line.contains_str("1/1 "));
+    Some(Lead { words, ..at(complaint.or_else(verdict)) })
 }
 
 /// What QEMU said that is not `shown` already. The recipe may have sent it into the guest's log.

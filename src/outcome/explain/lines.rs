@@ -132,7 +132,13 @@ impl<'a> NamedLog<'a> {
 
     /// The line with which a build or a script says why it failed.
     pub(super) fn complaint(&self) -> Option<QuotedLine> {
-        let first = |pattern: &Regex| self.first(|_, line| pattern.is_match(line) && !is_makes(line));
+        self.complaint_besides(|_| false)
+    }
+
+    pub(super) fn complaint_besides(&self, is_noise: impl Fn(&[u8]) -> bool) -> Option<QuotedLine> {
+        let first = |pattern: &Regex| {
+            self.first(|_, line| pattern.is_match(line) && !is_makes(line) && !is_noise(line))
+        };
         first(&ERROR).or_else(|| first(&FAILURE)).or_else(|| first(&FAILED))
     }
 

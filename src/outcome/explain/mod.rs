@@ -9,6 +9,7 @@ mod logs;
 mod markers;
 mod remarks;
 mod suspect;
+mod tools;
 mod words;
 
 pub(crate) use diagnosis::{Diagnosis, Explained};

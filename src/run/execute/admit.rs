@@ -17,7 +17,6 @@ use crate::markers::Log;
 use crate::qemu::migration::AWAITING_A_STATE;
 use crate::qemu::processors;
 use crate::run::inspect::Inspector;
-use crate::run::machine::Scene;
 use crate::run::machine::control::Machine;
 use crate::run::machine::keyboard::Keyboard;
 use crate::run::machine::recording::Recording;
@@ -25,6 +24,7 @@ use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::running::{Phase, Restart, Running, send_start};
 use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, StandardStream, Start};
 use crate::run::machine::steering::Steering;
+use crate::run::machine::{GdbStub, Scene};
 use crate::run::record::{Boot, Ending, OUTPUT_LOG, Passage};
 use crate::run::reuse::PathAliases;
 use crate::run::reuse::{self, BootStore, CheckpointSlot, Reuse, ReuseDecision, Saving};
@@ -137,15 +137,8 @@ pub(super) fn admit<'a>(
     let is_followed = (reads_screen || !scene.cuts_power()) && follow();
     start.stays = scene.cuts_power() || !is_followed;
     start.depth = (!start.stays).then_some(depth);
-    if let Some(port) = scene.gdb_port {
-        debugging::announce(
-            scene,
-            &store.digests,
-            &caller.launching.argv[0],
-            &directory,
-            &wiring.usage,
-            port,
-        );
+    if let Some(GdbStub::Port(_)) = scene.gdb {
+        debugging::announce(scene, &store.digests, &caller.launching.argv[0], &directory, &wiring.usage);
     }
     let (stays, detaches) = (start.stays, wiring.usage.detaches);
     start.arguments = Some(wiring.arguments).filter(|arguments| arguments != caller.arguments());

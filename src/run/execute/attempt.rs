@@ -364,7 +364,7 @@ impl<'a> Attempts<'a> {
             circumstances,
             parts,
             checkpoints,
-            gdb_port: None,
+            gdb: None,
         };
         let record = self.keep(number, &plan, &folder)?;
         contested.map(ContestedFiles::note_builds).transpose()?;

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use crate::host::packages::installing;
 use crate::host::view::walk;
 use crate::qemu::Usage;
-use crate::run::machine::Scene;
+use crate::run::machine::{GdbStub, Scene};
 use crate::run::reuse::Digests;
+use crate::support::folders::{create_folder, duplicate};
 use crate::support::output::note;
 use crate::support::text::printable;
 
@@ -31,14 +32,7 @@ impl Executable {
     }
 }
 
-pub(super) fn announce(
-    scene: &Scene<'_>,
-    digests: &Digests,
-    program: &str,
-    directory: &Path,
-    usage: &Usage,
-    port: u16,
-) {
+pub(super) fn announce(scene: &Scene<'_>, digests: &Digests, program: &str, directory: &Path, usage: &Usage) {
     let guest = program.rsplit_once("qemu-system-").map_or(ARCH, |(_, guest)| guest);
     let is_native = guest == ARCH || (guest, ARCH) == ("i386", "x86_64");
     let debugger = if is_native { "gdb" } else { "gdb-multiarch" };
@@ -47,7 +41,11 @@ pub(super) fn announce(
     let is_too_narrow = guest == "x86_64" && kernel.as_ref().is_some_and(|kernel| kernel.has_32_bits);
     let file =
         kernel.map(|kernel| as_the_user_has_it(scene, digests, kernel.path).to_string_lossy().into_owned());
-    let target = format!("target remote 127.0.0.1:{port}");
+    let (address, ending) = match scene.gdb {
+        Some(GdbStub::Port(port)) => (format!("127.0.0.1:{port}"), " (Ctrl-A x if the guest takes that)"),
+        _ => (scene.gdb_socket().display().to_string(), ""),
+    };
+    let target = format!("target remote {address}");
     let commands = is_too_narrow.then_some("set architecture i386:x86-64").into_iter().chain([&*target]);
     let words = [debugger].into_iter().chain(file.as_deref()).chain(commands.flat_map(|text| ["-ex", text]));
     note!("The machine is stopped, and waits for gdb. In another terminal:");
@@ -64,9 +62,7 @@ pub(super) fn announce(
     if is_too_narrow {
         note!("help: gdb shows the arguments and callers of 32-bit code only under qemu-system-i386");
     }
-    note!(
-        "The serial port follows. End with `kill` in gdb, or here with Ctrl-C (Ctrl-A x if the guest takes that)."
-    );
+    note!("The serial port follows. End with `kill` in gdb, or here with Ctrl-C{ending}.");
 }
 
 /// The boot medium, or a file of its name as before `objcopy`, or else another file that QEMU loads. Failing those,
@@ -86,6 +82,12 @@ fn kernel(project: &Path, directory: &Path, usage: &Usage) -> Option<Executable>
 
 /// The project's own file, unless the test has built a different one in its copy.
 fn as_the_user_has_it(scene: &Scene<'_>, digests: &Digests, file: PathBuf) -> PathBuf {
+    // In a view with namespaces the path leads to another file than it does outside.
+    if scene.view.isolation.has_namespaces() {
+        let copy = scene.room.join("symbols").join(file.file_name().unwrap_or_default());
+        let copied = create_folder(&scene.room.join("symbols")).and_then(|()| duplicate(&file, &copy));
+        return copied.map_or(file, |()| copy);
+    }
     let own = file.strip_prefix(&scene.view.project).map(|name| scene.test.graph.project.join(name));
     own.ok().filter(|own| digests.of(own).ok() == digests.of(&file).ok()).unwrap_or(file)
 }

@@ -40,12 +40,12 @@ fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     let company = Company { has_neighbours: !plan.is_alone, uses_tmp: test.job.hints.names_tmp };
     let install = |stand_ins: &mut _| stage::install(test, plan, stand_ins);
     let (site, shell) = Site::enter(&test.setup, plan.placement, company, (&room, &layers), install)?;
-    let command = stage::command(test, &site, plan.foundation, shell.as_deref())?;
+    let command = stage::command(test, &site, plan, shell.as_deref())?;
     let inspections = test.graph.inspections_folder();
     let scene = Scene {
         test,
         expected: plan.expected.as_ref(),
-        gdb_port: plan.gdb_port,
+        gdb: plan.gdb,
         set: set.as_ref(),
         view: &site.view,
         stand_ins: &site.stand_ins,

@@ -5,6 +5,7 @@ mod appetite;
 mod aside;
 pub(crate) mod attempt;
 mod checkpoint;
+mod chosen_boot;
 pub(crate) mod complete;
 mod conceal;
 mod debugging;

@@ -1,6 +1,6 @@
 //! What a keeper is told about the attempt that it makes.
 
-use crate::run::machine::Scrutiny;
+use crate::run::machine::{GdbStub, Scrutiny};
 use crate::run::reuse::{CheckpointTerms, Reuse};
 use crate::run::test::{ExpectedLaunch, Foundation, Placement};
 
@@ -19,6 +19,5 @@ pub(crate) struct AttemptPlan<'a> {
     pub(crate) parts: Vec<std::fs::File>,
     /// `None` for a cold boot.
     pub(crate) checkpoints: Option<CheckpointTerms>,
-    /// The port on which the boot waits for gdb. It then has the terminal, and no timeout.
-    pub(crate) gdb_port: Option<u16>,
+    pub(crate) gdb: Option<GdbStub>,
 }

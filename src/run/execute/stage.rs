@@ -8,9 +8,10 @@ use std::process::Command;
 
 use super::plan::AttemptPlan;
 use crate::host::view::Isolation;
+use crate::run::machine::GdbStub;
 use crate::run::machine::site::Site;
 use crate::run::machine::stand_in::{StandIns, TimeoutChange};
-use crate::run::test::{Foundation, MarkerRole, Test, Work, make};
+use crate::run::test::{MarkerRole, Test, Work, make};
 use crate::suite;
 use crate::support::error::{Context, Result};
 use crate::support::folders::remove;
@@ -42,7 +43,7 @@ pub(super) fn install(
     stand_ins.timeout(TimeoutChange {
         scale: test.setup.policy.timeout_scale,
         replacement: timeouts.filter(|(recipes, ours)| *recipes > 0.0 && recipes != ours),
-        is_lifted: plan.gdb_port.is_some(),
+        is_lifted: matches!(plan.gdb, Some(GdbStub::Port(_))),
     })?;
     Ok(shell)
 }
@@ -51,7 +52,7 @@ pub(super) fn install(
 pub(super) fn command(
     test: &Test,
     site: &Site<'_>,
-    foundation: &Foundation,
+    plan: &AttemptPlan<'_>,
     shell: Option<&Path>,
 ) -> Result<Command> {
     let (job, view, goal) = (&test.job, &site.view, &test.job.hints.goal);
@@ -60,7 +61,8 @@ pub(super) fn command(
         return site.guarded(shell.arg("-c").arg(script).envs(site.variables(&test.variables())));
     }
     if let Work::Tool(call) = &job.work {
-        let words = suite::command_line(call, site.room, test.setup.policy.timeout_scale)?;
+        let words =
+            suite::command_line(call, site.room, plan.gdb.map(|_| 0.0).or(test.setup.policy.timeout_scale))?;
         let mut tool = make::in_folder(&words[0], &view.project);
         return site.guarded(tool.args(&words[1..]).envs(test.variables()));
     }
@@ -68,7 +70,7 @@ pub(super) fn command(
         .iter()
         .filter_map(|name| view.private(name.as_ref()))
         .try_for_each(|file| remove(&file))?;
-    let mut make = site.make(&test.variables(), foundation, "")?;
+    let mut make = site.make(&test.variables(), plan.foundation, "")?;
     if view.isolation == Isolation::Copy {
         make.args(job.hints.sources_of_shared_outputs.iter().map(|source| format!("--new-file={source}")));
     }

@@ -1,5 +1,6 @@
 //! The keeper's loop: one thread that waits for make, for stand-ins and for every process that is followed.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::fd::{AsFd, BorrowedFd};
@@ -12,17 +13,18 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 
 use super::admit::{Admission, WaitingStandIn, admit};
+use super::chosen_boot::ChosenBoot;
 use super::launch::LiveLaunch;
 use crate::host::process::family::{self, GRACE};
 use crate::host::process::{TICK, shell_status, sleep_until_readable, wake_on_children};
 use crate::host::trace::{self, ProcessEvent, ProcessId, SystemCall};
 use crate::qemu;
 use crate::run::inspect;
-use crate::run::machine::Scene;
 use crate::run::machine::running::{Restart, send_start};
 use crate::run::machine::sightings::Sightings;
 use crate::run::machine::site::Site;
 use crate::run::machine::stand_in::protocol::{self, CallingStandIn, Channel, Request, Start};
+use crate::run::machine::{GdbStub, Scene};
 use crate::run::record::{HostNeed, Mishap, OUTPUT_LOG, Record};
 use crate::run::reuse::BootStore;
 use crate::run::test::{Guard, MarkerRole};
@@ -58,6 +60,7 @@ struct Watch<'a> {
     delayed: Option<(WaitingStandIn, Instant)>,
     /// The test's parts of the processors.
     parts: &'a [File],
+    chosen: Option<ChosenBoot>,
     report: Record,
     /// Since when make has had no QEMU running, once it has had one. For a test that is no proof, its start.
     clock: Option<Instant>,
@@ -97,6 +100,7 @@ pub(super) fn run<'a>(
         parked,
         delayed: None,
         parts,
+        chosen: if let Some(GdbStub::Socket { boot }) = scene.gdb { Some(ChosenBoot::new(boot)) } else { None },
         report,
         clock,
         over: None,
@@ -250,7 +254,13 @@ impl Watch<'_> {
             self.clear();
             return Ok(());
         }
-        match admit(self.scene, self.store, caller, (self.launches.len() + 1, self.is_traced))? {
+        let mut scene = Cow::Borrowed(self.scene);
+        if let Some(chosen) = &mut self.chosen
+            && !chosen.is_next(self.scene, &self.launches, &caller)?
+        {
+            scene.to_mut().gdb = None;
+        }
+        match admit(&scene, self.store, caller, (self.launches.len() + 1, self.is_traced))? {
             Admission::Launched(launch) => self.launches.push(*launch),
             Admission::Delayed(caller, rest) => {
                 // They go with the attempt in any case.
@@ -275,10 +285,16 @@ impl Watch<'_> {
         }
         let test = self.scene.test;
         let limit =
-            Duration::try_from_secs_f64(test.command_timeout()).ok().filter(|_| test.job.proof().is_none());
+            Duration::try_from_secs_f64(test.command_timeout()).ok().filter(|_| test.job.proof().is_none() && self.chosen.is_none());
         let deadline = limit.and_then(|limit| self.started.checked_add(limit));
         self.launches.iter_mut().try_for_each(|launch| launch.tick(self.scene, deadline))?;
         self.check_output();
+        if let Some(chosen) = &mut self.chosen {
+            if chosen.is_over(self.scene, &self.store.digests, &self.launches, self.make == 0) {
+                self.clear();
+            }
+            return Ok(());
+        }
         if self
             .launches
             .iter()

@@ -123,7 +123,7 @@ pub(super) fn install(
     Ok(jobs)
 }
 
-/// Writes the job of one proof, which builds everything in its own view.
+/// Writes the job of one test, which builds everything in its own view.
 pub(crate) fn install_alone(
     project: &Project,
     plan: &Plan,
@@ -131,7 +131,8 @@ pub(crate) fn install_alone(
     setup: &Setup,
     target: &str,
 ) -> Result<()> {
-    graph.install(setup, &[job(project, plan, target, Kind::Proof)?], &[], &[target.to_owned()])
+    let kind = if plan.delegated.contains_key(target) { Kind::Script } else { Kind::Proof };
+    graph.install(setup, &[job(project, plan, target, kind)?], &[], &[target.to_owned()])
 }
 
 fn job(project: &Project, plan: &Plan, target: &str, kind: Kind) -> Result<Job> {

@@ -16,4 +16,4 @@ mod sources;
 pub(crate) mod stand_in;
 pub(crate) mod steering;
 
-pub(crate) use scene::{Scene, Scrutiny};
+pub(crate) use scene::{GdbStub, Scene, Scrutiny};

@@ -7,8 +7,8 @@ use std::path::Path;
 
 use nix::unistd::{AccessFlags, access};
 
-use super::Scene;
 use super::sources::{LogSources, source_of};
+use super::{GdbStub, Scene};
 use crate::markers::{Log, MarkerSet};
 use crate::qemu::{self, Access, GuestConsole, Sink, Usage, edits};
 use crate::registry::LogSource;
@@ -68,8 +68,12 @@ impl Wiring {
             Some(_) if scene.is_debugged() => wiring.arguments.push("-snapshot".into()),
             _ => {}
         }
-        if let Some(port) = scene.gdb_port {
-            wiring.edit(edits::waiting_for_gdb(&wiring.arguments, port));
+        if let Some(stub) = scene.gdb {
+            let device = match stub {
+                GdbStub::Port(port) => format!("tcp:127.0.0.1:{port}"),
+                GdbStub::Socket { .. } => format!("unix:{},server=on,wait=off", scene.gdb_socket().display()),
+            };
+            wiring.edit(edits::waiting_for_gdb(&wiring.arguments, device));
         }
         Ok(wiring)
     }

@@ -2,18 +2,29 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::stand_in::StandIns;
 use crate::host::process::family::GRACE;
 use crate::host::view::View;
 use crate::markers::{Log, MarkerSet};
 use crate::run::test::{ExpectedLaunch, MarkerRole, Test};
 
+/// Which boot waits for gdb, and where.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum GdbStub {
+    /// A proof's, on this port. It then has the terminal, and no timeout.
+    Port(u16),
+    /// A script's boot of this number, on a socket that can be reached from outside its view.
+    Socket { boot: usize },
+}
+
+#[derive(Clone)]
 pub(crate) struct Scene<'a> {
     pub(crate) test: &'a Test,
     /// The registry's launch, for a proof whose probes could be answered.
     pub(crate) expected: Option<&'a ExpectedLaunch>,
-    /// The port on which the boot waits for gdb. It then has the terminal, and no timeout.
-    pub(crate) gdb_port: Option<u16>,
+    pub(crate) gdb: Option<GdbStub>,
     pub(crate) set: Option<&'a MarkerSet>,
     pub(crate) view: &'a View,
     pub(crate) stand_ins: &'a StandIns,
@@ -40,7 +51,11 @@ pub(crate) enum Scrutiny {
 
 impl Scene<'_> {
     pub(crate) fn is_debugged(&self) -> bool {
-        self.gdb_port.is_some()
+        self.gdb.is_some()
+    }
+
+    pub(crate) fn gdb_socket(&self) -> PathBuf {
+        self.room.join("gdb")
     }
 
     pub(crate) fn cuts_power(&self) -> bool {

@@ -1,6 +1,7 @@
-//! Runs one proof in the foreground, for `bootproof debug`.
+//! Runs one test in the foreground, for `bootproof debug`.
 //!
-//! It runs in a copy of the project, because gdb must reach its port from outside.
+//! A proof runs in a copy of the project, because gdb must reach its port from outside. A script keeps its usual view,
+//! where its stand-ins are met by any path.
 
 use std::io::{self, Write};
 use std::net::TcpListener;
@@ -23,6 +24,7 @@ use crate::run::execute::complete::complete;
 use crate::run::execute::keeper;
 use crate::run::execute::plan::AttemptPlan;
 use crate::run::graph::follow::Growing;
+use crate::run::machine::GdbStub;
 use crate::run::record::{REPORT_FILE, Record};
 use crate::run::reuse::Reuse;
 use crate::run::test::{Foundation, Guard, Placement, Test, attempt_folder, locks};
@@ -31,11 +33,11 @@ use crate::support::folders::{empty_folder, read_json, remove, write_json};
 use crate::support::output::note;
 use crate::support::text::printable;
 
-const PORT_FILE: &str = "gdb-port.json";
+const STUB_FILE: &str = "gdb-stub.json";
 
 /// In a process of its own.
 pub(super) fn keep(test: &Test) -> Result<()> {
-    let (placement, gdb_port) = (Placement::copy(Guard::None), Some(read_json(&test.file(PORT_FILE))?));
+    let placement = if test.job.proof().is_some() { Placement::copy(Guard::None) } else { test.placement() };
     let (foundation, expected) = (&Foundation::default(), expected(test));
     keeper::keep(
         test,
@@ -50,21 +52,28 @@ pub(super) fn keep(test: &Test) -> Result<()> {
             circumstances: None,
             parts: Vec::new(),
             checkpoints: None,
-            gdb_port,
+            gdb: Some(read_json(&test.file(STUB_FILE))?),
         },
     )
 }
 
-/// `None` if the user has ended it.
-pub(crate) fn debug(test: &Test) -> Result<Option<Record>> {
+/// `None` if the user has ended it. `boot` counts a script's boots from 1.
+pub(crate) fn debug(test: &Test, boot: usize) -> Result<Option<Record>> {
     let _lock = locks::job(test)?;
     let folder = test.file(&attempt_folder(1));
-    let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
-    write_json(&test.file(PORT_FILE), &free.context(|| "cannot find a free port".into())?.port())?;
+    let name = printable(&test.job.target);
+    let stub = if test.job.proof().is_some() {
+        let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
+        note!("Making {name} in a copy of the project.");
+        GdbStub::Port(free.context(|| "cannot find a free port".into())?.port())
+    } else {
+        note!("Running {name} up to its boot {boot}.");
+        GdbStub::Socket { boot }
+    };
+    write_json(&test.file(STUB_FILE), &stub)?;
     empty_folder(&folder)?;
     let scratch = Scratch::of(&test.graph.project)?;
 
-    note!("Making {} in a copy of the project.", printable(&test.job.target));
     let modes = terminal::modes();
     let was_interrupted =
         start(test).and_then(|(keeper, signal)| show(keeper, &signal, Growing::in_folder(folder.clone())));

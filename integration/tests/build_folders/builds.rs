@@ -1,0 +1,111 @@
+//! Finding a build folder, and bringing it up to date.
+
+use needs::needs;
+
+use super::{SAYS_HELLO, TOOLS, Tool, verdicts};
+use crate::run::run;
+use crate::support::{Host, Project, expect};
+
+#[needs(namespaces, ctest, meson)]
+#[test]
+fn an_old_image_never_passes_and_an_unchanged_boot_is_reused() {
+    for tool in TOOLS {
+        let project = tool.configured(&tool.test("boot", SAYS_HELLO, ""));
+        assert_eq!(
+            [run(&project, &[], 0), run(&project, &[], 0)].map(|it| it["boot"]["reused"].clone()),
+            [false, true]
+        );
+        run(project.write_disk("guest", "PANIC"), &[], 1);
+        assert_eq!(run(project.write_disk("guest", "hello"), &[], 0)["boot"]["reused"], true);
+        std::fs::remove_file(project.path("guest")).unwrap();
+        project.bootproof(&["run"]).exits(1).says_line("error: the build in `build` failed, so no test ran");
+    }
+}
+
+#[needs(namespaces, ctest, meson)]
+#[test]
+fn a_boot_is_not_reused_under_a_shorter_timeout_and_a_new_test_is_found() {
+    for (tool, file, [long, short]) in [
+        (Tool::Ctest, "CMakeLists.txt", ["TIMEOUT 90", "TIMEOUT 80"]),
+        (Tool::Meson, "meson.build", ["timeout: 90", "timeout: 80"]),
+    ] {
+        let project = tool.configured(&tool.test("boot", SAYS_HELLO, long));
+        run(&project, &[], 0);
+        project.write(file, project.read(file).replace(long, short) + &tool.test("new", "false", ""));
+        let results = run(&project, &[], 1);
+        assert!(results["boot"]["reused"] == false && results["new"]["verdict"] == "failed", "{results:?}");
+    }
+}
+
+#[needs(ctest)]
+#[test]
+fn a_program_that_is_no_default_target_is_built_too_where_a_test_names_it() {
+    for generator in ["Ninja", "Unix Makefiles"] {
+        let project = Tool::Ctest.sources(
+            "enable_language(C)\nadd_executable(unit EXCLUDE_FROM_ALL unit.c)\nadd_test(NAME unit COMMAND unit)\n\
+             add_custom_target(flash COMMAND false)\n",
+        );
+        project.write("unit.c", "int main(void) { return 0; }");
+        project.tool("cmake", &["-B", "build", "-G", generator]).passes();
+        project.tool("cmake", &["--build", "build", "--target", "unit"]).passes();
+        run(&project, &[], 0);
+        assert_eq!(run(project.edit("unit.c", "0", "1"), &[], 1)["unit"]["verdict"], "failed");
+    }
+}
+
+#[needs(namespaces, ctest, meson)]
+#[test]
+fn a_build_folder_may_lie_anywhere_and_no_test_changes_it_or_the_sources() {
+    for tool in TOOLS {
+        let script = format!("touch left \"$sources/left\"; {SAYS_HELLO}");
+        let (project, elsewhere) = (tool.sources(&tool.test("boot", &script, "")), Project::empty());
+        for folder in [project.path("in side"), elsewhere.path("build")] {
+            let folder = folder.to_str().unwrap();
+            project.tool("sh", &["-c", &tool.configuring(folder)]).passes();
+            project.write("bootproof.toml", format!("{} = '{folder}'", tool.setting()));
+            for arguments in [&["run", "--json"][..], &["run", "--json", "-C", folder]] {
+                assert_eq!(Vec::from_iter(verdicts(&project.bootproof(arguments).passes()).keys()), ["boot"]);
+                assert!(!project.path("left").exists() && !project.path(folder).join("left").exists());
+            }
+        }
+    }
+}
+
+#[needs(ctest)]
+#[test]
+fn cmakes_own_makefile_is_passed_over_and_the_users_is_not() {
+    let project = Tool::Ctest.sources(&Tool::Ctest.test("smoke", "true", ""));
+    project.tool("cmake", &["-B", "build", "-G", "Unix Makefiles"]).passes();
+    project.bootproof(&["list", "-C", "build", "--names"]).is(expect![[""]]);
+    project.write("Makefile", "smoke:\n\t./step true\n");
+    project.write("proofs/smoke#2.markers", "forbid kernel text 'a'").write("proofs/smoke2.markers", "");
+    project.bootproof(&["list"]).is(expect![[""]]);
+}
+
+#[needs(ctest, meson)]
+#[test]
+fn without_namespaces_the_tests_run_in_the_build_folder_itself() {
+    for tool in TOOLS {
+        let lines = tool.test("good", SAYS_HELLO, "") + &tool.test("bad", "boot | grep -x goodbye", "");
+        let run = tool.configured(&lines).on(Host::NoNamespaces).bootproof(&["run", "--json"]).exits(1);
+        assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["failed", "passed"]);
+        let good = &run.json()["results"][1];
+        assert_eq!(good["boots"][0]["status"], 33);
+        assert!(good["notes"][0].as_str().unwrap().starts_with("ran alone in the real tree"), "{good}");
+    }
+}
+
+#[needs(ctest, meson)]
+#[test]
+fn a_folder_that_cannot_be_tested_gets_a_clear_error() {
+    let errors = TOOLS.map(|tool| {
+        let project = tool.sources("");
+        let unconfigured = ["run", "list", "check"].map(|command| project.bootproof(&[command]).whole());
+        assert!(unconfigured.iter().all(|error| *error == unconfigured[0]), "{unconfigured:?}");
+        project.tool("sh", &["-c", &tool.configuring("build")]).passes();
+        let [empty, copied] = [&project, &project.copy()].map(|project| project.bootproof(&["run"]).whole());
+        let unnamed = project.write("bootproof.toml", "").bootproof(&["run"]).whole();
+        [&*unconfigured[0], &empty, &copied, &unnamed].concat()
+    });
+    expect![[""]].assert_eq(&errors.concat());
+}

@@ -1,0 +1,83 @@
+//! The marks with which a test keeps others away, and the timeouts that it sets.
+
+use needs::needs;
+
+use super::{TOOLS, Tool, verdicts};
+use crate::run::run;
+
+/// It fails if another such test runs at the same time.
+const IS_ALONE: &str = "mkdir $notes/busy && sleep 0.4 && rmdir $notes/busy";
+
+#[needs(namespaces, ctest, meson)]
+#[test]
+fn tests_without_a_mark_run_side_by_side() {
+    for tool in TOOLS {
+        let meets = |own: &str, other: &str| {
+            tool.test(
+                own,
+                &format!("touch $notes/{own}; until test -e $notes/{other}; do sleep 0.02; done"),
+                "",
+            )
+        };
+        run(&tool.configured(&(meets("a", "b") + &meets("b", "a"))), &["-j2"], 0);
+    }
+}
+
+#[needs(namespaces, ctest, meson)]
+#[test]
+fn a_test_with_a_mark_has_no_rival_beside_it() {
+    for (tool, marks) in [
+        (Tool::Ctest, ["RUN_SERIAL ON", "", "RUN_SERIAL ON"]),
+        (Tool::Ctest, ["RESOURCE_LOCK board", "RESOURCE_LOCK \"cable;board\"", "RESOURCE_LOCK board"]),
+        // A fixture runs once for each test that needs it, and keeps its lock there.
+        (Tool::Ctest, ["RESOURCE_LOCK board FIXTURES_SETUP f", "FIXTURES_REQUIRED f", "RESOURCE_LOCK board"]),
+        (Tool::Meson, ["is_parallel: false", "", "is_parallel: false"]),
+    ] {
+        let lines =
+            ["a", "b", "c"].into_iter().zip(marks).map(|(name, mark)| tool.test(name, IS_ALONE, mark));
+        run(&tool.configured(&String::from_iter(lines)), &["-j3"], 0);
+    }
+}
+
+#[needs(ctest, meson)]
+#[test]
+fn a_tests_own_timeout_is_scaled_and_outlasts_ours() {
+    for (tool, limit) in TOOLS.into_iter().zip(["TIMEOUT 1", "timeout: 1"]) {
+        let project = tool.configured(&tool.test("a \"$b\"", "sleep 1.5", limit));
+        let summary = run(&project, &[], 1)["a \"$b\""]["failure"]["summary"].clone();
+        assert_eq!(summary, format!("{} says that it timed out", tool.setting()));
+        project.write("bootproof.toml", project.read("bootproof.toml") + "delegated_timeout = 0");
+        run(&project, &["--timeout-scale=60"], 0);
+    }
+}
+
+#[needs(meson)]
+#[test]
+fn a_test_that_mesons_setup_excludes_is_skipped_and_twins_pass_only_together() {
+    let test = |name, script, more| Tool::Meson.test(name, script, more);
+    let lines = [
+        "add_test_setup('quick', exclude_suites: ['slow'], is_default: true)\n".into(),
+        test("quick", "true", ""),
+        test("slow", "true", "suite: 'slow'"),
+        test("twin", "true", ""),
+        test("twin", "false", ""),
+    ];
+    let run = Tool::Meson.configured(&lines.concat()).bootproof(&["run", "--json"]).exits(1);
+    assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["passed", "skipped", "failed"]);
+}
+
+#[needs(ctest)]
+#[test]
+fn a_test_that_ctest_ignores_does_not_shift_the_others_and_a_failure_of_ctests_own_fails() {
+    let tests = [("ignored", "true"), ("bad", "false"), ("good", "true")];
+    let project =
+        Tool::Ctest.configured(&tests.map(|(name, script)| Tool::Ctest.test(name, script, "")).concat());
+    project.write("build/CTestCustom.cmake", "set(CTEST_CUSTOM_TESTS_IGNORE ignored)");
+    for flag in ["-v", "--timeout-scale=2"] {
+        let run = project.bootproof(&["run", "--json", flag]).exits(1);
+        assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["failed", "passed"]);
+    }
+    project.write("build/CTestCustom.cmake", "set(CTEST_CUSTOM_POST_TEST false)");
+    project.tool("ctest", &["--test-dir", "build", "-R", "good"]).exits(8);
+    run(&project, &["good"], 1);
+}
