@@ -183,6 +183,32 @@ class Scripts(Project):
         self.write("boot.sh", f"timeout {self.SECONDS} {boot}\ntest $? = 124 && grep -q ok log\n")
 
 
+class CtestFolder(Project):
+    """A CMake build folder whose tests each boot once, and are judged by a pattern."""
+
+    TESTS = 16
+
+    def __init__(self, folder: Path, options: argparse.Namespace) -> None:
+        super().__init__(folder, options)
+        self.write("disk", boot_sector(ends=True))
+        disk = "-drive file=${CMAKE_SOURCE_DIR}/disk,format=raw,snapshot=on"
+        lines = ["cmake_minimum_required(VERSION 3.21)", "project(boots NONE)", "enable_testing()"]
+        for number in range(self.TESTS):
+            lines.append(f"add_test(NAME boot-{number} COMMAND {MACHINE} {EXIT_DEVICE} {disk} -serial stdio)")
+            lines.append(f"set_tests_properties(boot-{number} PROPERTIES PASS_REGULAR_EXPRESSION ^ok)")
+        self.write("CMakeLists.txt", "\n".join(lines) + "\n")
+        self.run("cmake", "-GNinja", "-Bbuild")
+
+    def run_tests(self, reused: int) -> None:
+        output = self.bootproof("-Cbuild", "run")
+        if (found := output.count("reused)")) != reused or f"{self.TESTS} passed" not in output:
+            sys.exit(f"{output[-4000:]}\nerror: {found} tests were reused, and {reused} should have been")
+
+    def first_run(self) -> None:
+        shutil.rmtree(self.folder / "build/.bootproof", ignore_errors=True)
+        self.run_tests(reused=0)
+
+
 class Images(Project):
     """Tests with an image each, beside files that none of them uses."""
 

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use needs::needs;
+
 use crate::support::{Project, REPOSITORY};
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -62,6 +64,7 @@ fn follow(path: &Path, page: &str) -> usize {
     commands
 }
 
+#[needs(namespaces, ctest)]
 #[test]
 fn each_session_prints_what_the_page_shows() {
     let commands: usize = pages().iter().map(|(path, page)| follow(path, page)).sum();

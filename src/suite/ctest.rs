@@ -121,8 +121,10 @@ impl<'a> Prerequisites<'a> {
             if !selected.insert(next) {
                 continue;
             }
-            let fixtures = test.words("FIXTURES_REQUIRED").filter_map(|name| self.by_fixture.get(name));
-            open.extend(fixtures.flatten());
+            // What a set-up leaves outside the view would stay, if it ran for its own verdict without its clean-up.
+            let own = test.words("FIXTURES_SETUP").filter(|_| next == index);
+            let fixtures = test.words("FIXTURES_REQUIRED").chain(own);
+            open.extend(fixtures.filter_map(|name| self.by_fixture.get(name)).flatten());
             // A clean-up is listed as depending on every user of its fixture. They run only for its own verdict.
             let cleans = BTreeSet::from_iter(test.words("FIXTURES_CLEANUP").filter(|_| next != index));
             let earlier = test.words("DEPENDS").filter_map(|name| self.by_name.get(name)).flatten();

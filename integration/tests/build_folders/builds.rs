@@ -76,10 +76,20 @@ fn a_build_folder_may_lie_anywhere_and_no_test_changes_it_or_the_sources() {
 fn cmakes_own_makefile_is_passed_over_and_the_users_is_not() {
     let project = Tool::Ctest.sources(&Tool::Ctest.test("smoke", "true", ""));
     project.tool("cmake", &["-B", "build", "-G", "Unix Makefiles"]).passes();
-    project.bootproof(&["list", "-C", "build", "--names"]).is(expect![[""]]);
+    project.bootproof(&["list", "-C", "build", "--names"]).is(expect![[r#"
+        status 0
+        smoke
+    "#]]);
     project.write("Makefile", "smoke:\n\t./step true\n");
     project.write("proofs/smoke#2.markers", "forbid kernel text 'a'").write("proofs/smoke2.markers", "");
-    project.bootproof(&["list"]).is(expect![[""]]);
+    project.bootproof(&["list"]).is(expect![[r#"
+        status 0
+        script     smoke    QEMU is started inside ./step
+        script     smoke#2  ctest: step true
+        0 proofs, 2 script tests, 0 skipped
+        --- stderr
+        warning: proofs/smoke2.markers: no test uses this marker file
+    "#]]);
 }
 
 #[needs(ctest, meson)]
@@ -107,5 +117,38 @@ fn a_folder_that_cannot_be_tested_gets_a_clear_error() {
         let unnamed = project.write("bootproof.toml", "").bootproof(&["run"]).whole();
         [&*unconfigured[0], &empty, &copied, &unnamed].concat()
     });
-    expect![[""]].assert_eq(&errors.concat());
+    expect![[r#"
+        status 2
+        --- stderr
+        error: `build` is not a configured CMake build folder
+        help: run `cmake -B build`, or have each run do that: put the command into `build` in bootproof.toml
+        status 1
+        --- stderr
+        error: ctest finds no test in `build`
+        help: configure the project with its tests turned on
+        status 2
+        --- stderr
+        error: `build` was configured as <temp>/build, and would test the files there
+        help: remove the build folder, and configure it again
+        status 2
+        --- stderr
+        error: there is no Makefile in <temp>
+        help: name the build folder with -C DIR, or put `ctest = "DIR"` in bootproof.toml
+        status 2
+        --- stderr
+        error: `build` is not a configured Meson build folder
+        help: run `meson setup build`, or have each run do that: put the command into `build` in bootproof.toml
+        status 1
+        --- stderr
+        error: meson finds no test in `build`
+        help: configure the project with its tests turned on
+        status 2
+        --- stderr
+        error: `build` was configured as <temp>/build, and would test the files there
+        help: remove the build folder, and configure it again
+        status 2
+        --- stderr
+        error: there is no Makefile in <temp>
+        help: name the build folder with -C DIR, or put `meson = "DIR"` in bootproof.toml
+    "#]].assert_eq(&errors.concat());
 }

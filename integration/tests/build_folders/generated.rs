@@ -141,7 +141,9 @@ fn real_verdicts(tool: Tool, project: &Project, names: &[String]) -> BTreeMap<St
         };
         (names[found[1].parse::<usize>().unwrap() - 1].clone(), verdict.to_owned())
     };
-    Regex::new(line).unwrap().captures_iter(&output.stdout).map(verdict).collect()
+    let verdicts = BTreeMap::from_iter(Regex::new(line).unwrap().captures_iter(&output.stdout).map(verdict));
+    assert_eq!(verdicts.len(), names.len(), "{}", output.text());
+    verdicts
 }
 
 fn agrees(
@@ -156,7 +158,6 @@ fn agrees(
         let run = project.bootproof(&["run", "--json"]).exits(1);
         assert_eq!(project.tool("find", &["-name", "*.made", "!", "-path", "./.bootproof/*"]).stdout, "");
         let real = real_verdicts(tool, &project, &names);
-        assert_eq!(real.len(), names.len());
         assert_eq!(verdicts(&run), real, "seed {seed}:\n{}", run.stderr);
         let count = |verdict: &str| real.values().filter(|other| *other == verdict).count();
         let counts = &run.json()["counts"];

@@ -39,6 +39,21 @@ fn a_test_with_a_mark_has_no_rival_beside_it() {
     }
 }
 
+#[needs(ctest)]
+#[test]
+fn a_fixture_is_cleaned_up_each_time_that_it_is_set_up() {
+    let lines = [
+        Tool::Ctest.test("up", "mkdir $notes/server", "FIXTURES_SETUP f"),
+        Tool::Ctest.test("use", "test -d $notes/server", "FIXTURES_REQUIRED f"),
+        Tool::Ctest.test("down", "rmdir $notes/server", "FIXTURES_CLEANUP f"),
+    ];
+    let project = Tool::Ctest.configured(&lines.concat());
+    for name in ["up", "use", "down"] {
+        run(&project, &[name], 0);
+        project.tool("test", &["-d", &format!("{}/server", project.notes())]).exits(1);
+    }
+}
+
 #[needs(ctest, meson)]
 #[test]
 fn a_tests_own_timeout_is_scaled_and_outlasts_ours() {
@@ -66,10 +81,10 @@ fn a_test_that_mesons_setup_excludes_is_skipped_and_twins_pass_only_together() {
     assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["passed", "skipped", "failed"]);
 }
 
-#[needs(ctest)]
+#[needs(namespaces, ctest)]
 #[test]
 fn a_test_that_ctest_ignores_does_not_shift_the_others_and_a_failure_of_ctests_own_fails() {
-    let tests = [("ignored", "true"), ("bad", "false"), ("good", "true")];
+    let tests = [("ignored", "true"), ("bad", "false"), ("good", "touch ran")];
     let project =
         Tool::Ctest.configured(&tests.map(|(name, script)| Tool::Ctest.test(name, script, "")).concat());
     project.write("build/CTestCustom.cmake", "set(CTEST_CUSTOM_TESTS_IGNORE ignored)");
@@ -77,7 +92,7 @@ fn a_test_that_ctest_ignores_does_not_shift_the_others_and_a_failure_of_ctests_o
         let run = project.bootproof(&["run", "--json", flag]).exits(1);
         assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["failed", "passed"]);
     }
-    project.write("build/CTestCustom.cmake", "set(CTEST_CUSTOM_POST_TEST false)");
-    project.tool("ctest", &["--test-dir", "build", "-R", "good"]).exits(8);
+    project.write("build/CTestCustom.cmake", "set(CTEST_CUSTOM_POST_TEST \"test ! -e ran\")");
     run(&project, &["good"], 1);
+    assert_ne!(project.tool("ctest", &["--test-dir", "build", "-R", "good"]).status, 0);
 }

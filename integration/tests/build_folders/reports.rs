@@ -32,11 +32,36 @@ fn a_skip_is_no_pass_in_any_report() {
         test("shy", "exit 77", "SKIP_RETURN_CODE 77"),
     ];
     let project = Tool::Ctest.configured(&lines.concat());
-    project.bootproof(&["list"]).is(expect![[""]]);
-    project.bootproof(&["explain", "boot"]).is(expect![[""]]);
-    project
-        .bootproof(&["run", "-j1", "--retries=1", "--junit=junit.xml", "--evidence=evidence"])
-        .is(expect![[""]]);
+    project.bootproof(&["list"]).is(expect![[r#"
+        status 0
+        script     boot  ctest: step 'boot | grep -x hello'
+        script     shy   ctest: step 'exit 77'
+        skipped    off   disabled: ctest does not run it
+        0 proofs, 2 script tests, 1 skipped
+        `bootproof explain TARGET` says what would turn a skipped target into a proof.
+    "#]]);
+    project.bootproof(&["explain", "boot"]).is(expect![[r#"
+        status 0
+        boot: script test
+          why no proof  ctest: step 'boot | grep -x hello'
+          remedy        nothing: it runs as it is
+          command       ctest --test-dir build -I 0,0,0,1
+          judged by     ctest
+    "#]]);
+    project.bootproof(&["run", "-j1", "--retries=1", "--junit=junit.xml", "--evidence=evidence"]).is(
+        expect![[r#"
+            status 0
+            running 2 targets, 1 at a time
+            PASS <time>  boot (script test)
+                           1 boot
+            SKIP <time>  shy (script test)
+
+            skipped: off (disabled): ctest does not run it
+            evidence: evidence
+            The run succeeded: 1 test ran, with no failure.
+            1 passed, 0 failed, 2 skipped, 2 script tests
+        "#]],
+    );
     let text = project.read("junit.xml");
     let junit = roxmltree::Document::parse(&text).unwrap();
     let skipped = junit.descendants().filter(|node| node.has_tag_name("skipped"));
@@ -45,8 +70,23 @@ fn a_skip_is_no_pass_in_any_report() {
         ["shy", "off"]
     );
     project.bootproof(&["evidence", "verify", "evidence"]).passes();
-    project.bootproof(&["run", "shy"]).is(expect![[""]]);
-    project.bootproof(&["run", "off"]).is(expect![[""]]);
+    project.bootproof(&["run", "shy"]).is(expect![[r#"
+        status 1
+        running 1 target on <processors>
+        SKIP <time>  shy (script test)
+
+        nothing is proved: every test of the selection or shard was skipped
+        evidence: .bootproof/evidence/<run>
+        The run failed: no test ran.
+        0 passed, 0 failed, 1 skipped, 1 script test
+    "#]]);
+    project.bootproof(&["run", "off"]).is(expect![[r#"
+        status 1
+        --- stderr
+        error: nothing to run: `off` selects no proof
+          off is skipped (disabled): ctest does not run it; remove its DISABLED property
+        help: `bootproof record TARGET` makes a test of a target that only starts the guest, `bootproof explain TARGET` says what else would, and any other goal runs when it is named: `bootproof run GOAL`
+    "#]]);
 }
 
 #[needs(namespaces, ctest)]

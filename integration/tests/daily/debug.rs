@@ -179,9 +179,30 @@ fn it_says_why_there_is_nothing_to_debug() {
 
 #[test]
 fn it_says_why_there_is_no_such_boot() {
-    project(PASSES, "120", "").bootproof(&["debug", "test-boot", "--boot=2"]).is(expect![[""]]);
-    script(&[PASSES]).bootproof(&["debug", "test-script", "--boot=2"]).is(expect![[""]]);
-    script(&[FAILS]).bootproof(&["debug", "test-script", "--boot=2"]).is(expect![[""]]);
+    project(PASSES, "120", "").bootproof(&["debug", "test-boot", "--boot=2"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: test-boot is a proof, which boots once
+        help: leave out --boot
+    "#]]);
+    script(&[PASSES]).bootproof(&["debug", "test-script", "--boot=2"]).is(expect![[r#"
+        status 2
+        booting
+        all done
+        --- stderr
+        Running test-script up to its boot 2.
+        error: test-script ended after 1 boot, so it has no boot 2
+        help: after a run, `bootproof log TARGET` shows each boot with its number
+    "#]]);
+    script(&[FAILS]).bootproof(&["debug", "test-script", "--boot=2"]).is(expect![[r#"
+        status 1
+        booting
+        --- stderr
+        Running test-script up to its boot 2.
+        error: test-script ended after 1 boot: the test said `FAIL: 1.txt never finished` (make exited with status 2)
+          FAIL: 1.txt never finished
+          make: *** [Makefile:13: test-script] Error 1
+    "#]]);
 }
 
 /// Waits past every time limit, and then finds the guest at its start.
@@ -197,8 +218,9 @@ fn a_scripts_boot_waits_for_gdb_whatever_would_end_it_and_the_boots_before_it_ru
     {
         let project = kernel(&[]).on(host);
         let qemu = format!("{} -serial stdio", boot().replace("x86_64", "i386"));
+        let probe = boot();
         let script = format!(
-            "#!/bin/sh\nsecond='{qemu} -initrd 2.txt'\n{qemu} -device absent\ntimeout 1 {qemu} -initrd 1.txt\n\
+            "#!/bin/sh\nsecond='{qemu} -initrd 2.txt'\n{probe} -device absent\ntimeout 1 {qemu} -initrd 1.txt\n\
              {limit}\nrm 1.txt\n"
         );
         project.write_script("boots.sh", &script).write("1.txt", IDLES).write("2.txt", "second boot\n");

@@ -54,24 +54,80 @@ fn each_command_says_what_it_had_to_do() {
     let project = commands();
     let outputs =
         ["init", "refresh", "check", "mutate", "list"].map(|command| project.bootproof(&[command]).whole());
-    expect![[""]].assert_eq(&outputs.concat());
-    project.tool("ls", &["-A"]).is(expect![[""]]);
+    expect![[r#"
+        status 0
+        added .bootproof/ and /build.ninja to .gitignore
+        there is no Makefile to add targets to; next: `bootproof run`
+        status 0
+        there is no Makefile, so there is no registry to write; `bootproof run` needs none
+        status 0
+        settings: valid, with 2 script tests
+        note: no test is a proof, so there is no launch to compare; `bootproof run` runs the tests
+        launch: 0 holds, 0 not attempted, 0 violated
+        status 0
+        mutate: there is no marker set to check; each test has its own verdict
+        status 0
+        script     a  a command of the settings: ./test.sh
+        script     b  a command of the settings: ./test.sh
+        0 proofs, 2 script tests, 0 skipped
+    "#]]
+    .assert_eq(&outputs.concat());
+    project.tool("ls", &["-A"]).is(expect![[r#"
+        status 0
+        .gitignore
+        bootproof.toml
+        disk
+        test.sh
+    "#]]);
     project.bootproof(&["doctor"]).passes().says("qemu-system-x86_64 (named by a)").never_says("make:");
 }
 
 #[test]
 fn check_and_mutate_still_fail_on_what_is_wrong() {
     let project = commands();
-    project.bootproof(&["check", "--min-holds=1"]).is(expect![[""]]);
-    project.write("proofs/c.markers", "require kernel text 'hello'").bootproof(&["mutate"]).is(expect![[""]]);
-    project.write("proofs/a.markers", "require kernel txt 'hello'").bootproof(&["check"]).is(expect![[""]]);
+    project.bootproof(&["check", "--min-holds=1"]).is(expect![[r#"
+        status 1
+        settings: valid, with 2 script tests
+        failed: 0 launches hold, and the floor is 1
+        launch: 0 holds, 0 not attempted, 0 violated
+    "#]]);
+    project.write("proofs/c.markers", "require kernel text 'hello'").bootproof(&["mutate"]).is(expect![[
+        r#"
+        status 1
+        --- stderr
+        warning: proofs/c.markers: no test uses this marker file
+        error: there is no marker set to check
+        help: name marker files, or write proofs/TARGET.markers beside the Makefile
+    "#
+    ]]);
+    project.write("proofs/a.markers", "require kernel txt 'hello'").bootproof(&["check"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: unknown match kind `txt`
+         --> proofs/a.markers:1:16
+          |
+        1 | require kernel txt 'hello'
+          |                ^
+          |
+        help: did you mean `text`?
+    "#]]);
     project.write("bootproof.toml", project.read("bootproof.toml") + "targets.c.retries = 1");
-    project.bootproof(&["check"]).is(expect![[""]]);
+    project.bootproof(&["check"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: bootproof.toml:1: [targets."c"] matches no test
+        help: did you mean `a`?
+    "#]]);
 }
 
 #[test]
 fn a_registry_whose_makefile_is_gone_does_not_pass_the_check() {
-    commands().write("proof-registry.toml", "schema = 1\n").bootproof(&["check"]).is(expect![[""]]);
+    commands().write("proof-registry.toml", "schema = 1\n").bootproof(&["check"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: there is no Makefile in <temp>
+        help: name the folder with -C DIR, or the file with -f FILE
+    "#]]);
 }
 
 #[needs(ctest)]
@@ -79,7 +135,12 @@ fn a_registry_whose_makefile_is_gone_does_not_pass_the_check() {
 fn the_gate_takes_the_marker_files_of_a_folder_that_is_not_configured_yet() {
     let project = TOOLS[0].sources("");
     project.write("bootproof.toml", "ctest = 'build'\nbuild = 'cmake -B build'");
-    project.bootproof(&["check"]).is(expect![[""]]);
+    project.bootproof(&["check"]).is(expect![[r#"
+        status 0
+        settings: valid; the tests are known only once `build` has configured their folder
+        note: no test is a proof, so there is no launch to compare; `bootproof run` runs the tests
+        launch: 0 holds, 0 not attempted, 0 violated
+    "#]]);
     project
         .write("proofs/a.markers", "require kernel regex '.*'")
         .bootproof(&["mutate"])

@@ -99,7 +99,7 @@ impl<'a> Attempts<'a> {
         if number == 1 {
             attempt = attempt.map_or(Ok(None), |first| self.second_opinion(first))?;
         }
-        if let Some(failed) = attempt.as_mut().filter(|attempt| attempt.verdict != Verdict::Passed) {
+        if let Some(failed) = attempt.as_mut().filter(|attempt| attempt.verdict.is_failure()) {
             self.hold_inquest(&mut failed.record, number)?;
             self.scrutiny = Scrutiny::Close;
         }
