@@ -125,7 +125,7 @@ fn real_verdicts(tool: Tool, project: &Project, names: &[String]) -> BTreeMap<St
     let (output, line) = match tool {
         Tool::Ctest => (
             project.tool("ctest", &["--test-dir", "build", "-j1"]),
-            r"(?m)^ *\d+/\d+ Test +#(\d+): .* \.+(?: +|\*\*\*)(Passed|Skipped|Not Run \(Disabled\)|)",
+            r"(?m)^ *\d+/\d+ Test +#(\d+): .*? \.{3,}[ *]*(Passed|Skipped|Not Run \(Disabled\)|)",
         ),
         Tool::Meson => (
             project.tool("meson", &["test", "-C", "build", "--num-processes=1"]),

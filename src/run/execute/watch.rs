@@ -284,8 +284,9 @@ impl Watch<'_> {
             self.answer(caller)?;
         }
         let test = self.scene.test;
-        let limit =
-            Duration::try_from_secs_f64(test.command_timeout()).ok().filter(|_| test.job.proof().is_none() && self.chosen.is_none());
+        let limit = Duration::try_from_secs_f64(test.command_timeout())
+            .ok()
+            .filter(|_| test.job.proof().is_none() && self.chosen.is_none());
         let deadline = limit.and_then(|limit| self.started.checked_add(limit));
         self.launches.iter_mut().try_for_each(|launch| launch.tick(self.scene, deadline))?;
         self.check_output();
