@@ -60,10 +60,6 @@ impl CtestEntry {
 
 pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
     let CtestList { tests } = folder.ask_for_json(&["--show-only=json-v1"])?;
-    let configuration = fs::read(folder.path.join(CONFIGURATION)).unwrap_or_default();
-    let configuration = String::from_utf8_lossy(&configuration);
-    let default_timeouts =
-        String::from_iter(configuration.lines().filter(|line| line.starts_with("TimeOut:")));
     let neighbours = Prerequisites::among(&tests);
     let listed = |(index, test): (usize, &CtestEntry)| {
         let selected = neighbours.selected_with(index);
@@ -84,7 +80,6 @@ pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
             selection: vec!["-I".into(), format!("0,0,0{numbers}")],
             namesakes: entries().filter(|other| other.name == test.name).count(),
             timeouts: entries().filter_map(timeout).collect(),
-            default_timeouts: default_timeouts.clone(),
             is_serial: entries().any(CtestEntry::is_serial),
             locks: entries().flat_map(|test| test.words("RESOURCE_LOCK")).map(str::to_owned).collect(),
         };

@@ -174,6 +174,12 @@ impl BuildFolder {
     }
 }
 
+/// Whether CMake, Meson or Ninja keeps this file or folder for itself, and so may write to it in every run.
+pub(crate) fn is_a_tools_note(path: &Path) -> bool {
+    let notes = ["CMakeFiles", "Testing/Temporary", "meson-logs", ".ninja_deps", ".ninja_log"];
+    path.ancestors().any(|path| notes.iter().any(|note| path.ends_with(note)))
+}
+
 pub(super) fn installed(program: &str) -> Result<PathBuf> {
     which::which(program)
         .map_err(|_| Error::new(format!("{program} is not installed")).remedy(installing(program)))

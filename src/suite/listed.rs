@@ -32,8 +32,6 @@ pub(crate) struct ToolCall {
     pub(super) namesakes: usize,
     /// The name and the timeout in seconds of each selected test that has one.
     pub(super) timeouts: Vec<(String, f64)>,
-    /// A digest of whatever else may set the tool's timeouts.
-    pub(super) default_timeouts: String,
     /// No other test may run beside it.
     pub(crate) is_serial: bool,
     /// No test that has one of these may run beside it.
@@ -53,11 +51,6 @@ impl ToolCall {
     /// The seconds that the tool's own timeouts allow.
     pub(crate) fn allowance(&self) -> f64 {
         self.timeouts.iter().map(|(_, seconds)| seconds).sum()
-    }
-
-    /// Text that changes with the tool's timeouts. A replayed boot would meet any of them.
-    pub(crate) fn limits(&self) -> String {
-        format!("{:?} {}", self.timeouts, self.default_timeouts)
     }
 }
 

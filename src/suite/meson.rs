@@ -9,8 +9,7 @@ use serde::Deserialize;
 use super::folder::BuildFolder;
 use super::listed::{ListedCommand, ListedTest, Reported, ToolCall, ToolVerdict};
 use crate::support::error::Result;
-use crate::support::files;
-use crate::support::folders::{entries, read_json};
+use crate::support::folders::entries;
 
 /// From this version on, a name on the command line is a glob.
 const TAKES_GLOBS: (u32, u32) = (1, 2);
@@ -36,10 +35,6 @@ impl MesonEntry {
 pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
     let tests: Vec<MesonEntry> = folder.ask_for_json(&["introspect", "--tests", "."])?;
     let version = folder.meson_info()?.meson_version;
-    // A test setup may multiply the timeouts, and only the build files show that.
-    let build_files: Vec<PathBuf> = read_json(&folder.path.join("meson-info/intro-buildsystem_files.json"))?;
-    let default_timeouts =
-        files::sha256(String::from_iter(build_files.iter().flat_map(|it| files::sha256_of_file(it))));
     let mut by_name = HashMap::<&str, Vec<&MesonEntry>>::new();
     tests.iter().for_each(|test| by_name.entry(&test.name).or_default().push(test));
 
@@ -65,7 +60,6 @@ pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
             selection,
             namesakes: selected.len(),
             timeouts: selected.iter().filter_map(timeout).collect(),
-            default_timeouts: default_timeouts.clone(),
             is_serial: selected.iter().any(|test| !test.is_parallel),
             locks: BTreeSet::new(),
         };

@@ -7,6 +7,6 @@ mod meson;
 mod products;
 mod tool;
 
-pub(crate) use folder::{BuildFolder, SuiteTool};
+pub(crate) use folder::{BuildFolder, SuiteTool, is_a_tools_note};
 pub(crate) use listed::{ListedTest, ToolCall, ToolVerdict};
 pub(crate) use tool::{bring_up_to_date, command_line, list, verdict};

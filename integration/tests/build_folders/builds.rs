@@ -24,16 +24,32 @@ fn an_old_image_never_passes_and_an_unchanged_boot_is_reused() {
 
 #[needs(namespaces, ctest, meson)]
 #[test]
-fn a_boot_is_not_reused_under_a_shorter_timeout_and_a_new_test_is_found() {
+fn a_saved_boot_does_not_meet_a_shorter_timeout_of_the_tools_or_of_a_script_among_the_sources() {
     for (tool, file, [long, short]) in [
-        (Tool::Ctest, "CMakeLists.txt", ["TIMEOUT 90", "TIMEOUT 80"]),
-        (Tool::Meson, "meson.build", ["timeout: 90", "timeout: 80"]),
+        (Tool::Ctest, "CMakeLists.txt", ["TIMEOUT 90", "TIMEOUT 1"]),
+        (Tool::Meson, "meson.build", ["timeout: 90", "timeout: 1"]),
     ] {
         let project = tool.configured(&tool.test("boot", SAYS_HELLO, long));
-        run(&project, &[], 0);
-        project.write(file, project.read(file).replace(long, short) + &tool.test("new", "false", ""));
-        let results = run(&project, &[], 1);
-        assert!(results["boot"]["reused"] == false && results["new"]["verdict"] == "failed", "{results:?}");
+        project.edit(
+            "step",
+            "{ qemu-system-x86_64",
+            "{ timeout 90 qemu-system-x86_64 -boot menu=on,splash-time=1500",
+        );
+        for (file, long, short) in [("step", "timeout 90", "timeout 1"), (file, long, short)] {
+            run(&project, &["-Cbuild"], 0);
+            run(project.edit(file, long, short), &["-Cbuild"], 1);
+            project.edit(file, short, long);
+        }
+    }
+}
+
+#[needs(ctest, meson)]
+#[test]
+fn a_test_that_was_added_since_the_last_build_runs() {
+    for (tool, file) in TOOLS.into_iter().zip(["CMakeLists.txt", "meson.build"]) {
+        let project = tool.configured(&tool.test("old", "true", ""));
+        project.write(file, project.read(file) + &tool.test("new", "false", ""));
+        assert_eq!(run(&project, &[], 1)["new"]["verdict"], "failed");
     }
 }
 

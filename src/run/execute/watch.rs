@@ -100,7 +100,11 @@ pub(super) fn run<'a>(
         parked,
         delayed: None,
         parts,
-        chosen: if let Some(GdbStub::Socket { boot }) = scene.gdb { Some(ChosenBoot::new(boot)) } else { None },
+        chosen: if let Some(GdbStub::Socket { boot }) = scene.gdb {
+            Some(ChosenBoot::new(boot))
+        } else {
+            None
+        },
         report,
         clock,
         over: None,

@@ -7,6 +7,7 @@ use crate::host::view::walk;
 use crate::run::machine::stand_in::is_bookkeeping;
 use crate::run::test::Test;
 use crate::run::test::locks::{self, Mode};
+use crate::suite::is_a_tools_note;
 use crate::support::error::Result;
 use crate::support::files;
 use crate::support::folders::{read_json, write_json_afresh};
@@ -21,11 +22,17 @@ pub(crate) fn circumstances(test: &Test) -> Result<String> {
 
 /// The first test that asks works it out for the others.
 fn tree(test: &Test) -> Result<String> {
-    let known = test.graph.builds_folder().join("tree.json");
+    // The sources of a build folder's tests may lie outside the project.
+    let outside = if test.job.tool_call().is_some() { &test.job.hints.outside[..] } else { &[] };
+    let name = format!("tree-{}.json", &files::sha256(format!("{outside:?}"))[..12]);
+    let known = test.graph.builds_folder().join(name);
     let _first = locks::take(&known.with_extension("lock"), Mode::Exclusive)?;
     read_json(&known).or_else(|_| {
         let cache = test.setup.policy.cache.as_ref();
-        let entries = walk(&test.graph.project).filter(|entry| {
+        let entries = [&test.graph.project].into_iter().chain(outside).flat_map(|folder| {
+            walk(folder).filter(move |entry| !entry.path().strip_prefix(folder).is_ok_and(is_a_tools_note))
+        });
+        let entries = entries.filter(|entry| {
             !entry.file_type().is_dir() && cache.is_none_or(|cache| !entry.path().starts_with(cache))
         });
         let stamps = BTreeMap::from_iter(entries.map(|entry| {
