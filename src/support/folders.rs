@@ -93,7 +93,13 @@ fn unlock(folder: &Path) {
     folders.for_each(|entry| unlock(&entry.path()));
 }
 
+/// One that is there stays, since making and removing a folder costs as much as several files do.
 pub(crate) fn empty_folder(path: &Path) -> Result<()> {
+    let is_there =
+        path.symlink_metadata().is_ok_and(|folder| folder.is_dir() && folder.mode() & 0o700 == 0o700);
+    if is_there && keep_only(path, &BTreeSet::new()).is_ok() {
+        return Ok(());
+    }
     remove(path)?;
     create_folder(path)
 }
@@ -124,7 +130,7 @@ pub(crate) fn duplicate(source: &Path, destination: &Path) -> Result<()> {
         let copy = duct::cmd!("cp", "--reflink=auto", "--sparse=always", from, to);
         return copy.run().map(drop).cannot("copy", source);
     }
-    reflink_copy::reflink_or_copy(source, destination).map(drop).cannot("copy", source)
+    fs::copy(source, destination).map(drop).cannot("copy", source)
 }
 
 /// Resolves links and `..` in as much of an absolute path as exists. The rest is kept as written.

@@ -299,8 +299,8 @@ fn record_writes_a_checkpoint_for_a_slow_boot_unless_its_state_does_not_load() {
         project.tool("rm", &["-r", "proofs"]).passes();
         // The wait takes no processor, so a busy host does not change what it counts for.
         let resumes = if loads { ":" } else { "set -- \"$@\" -m 48" };
-        before_resuming(&project, &format!("{resumes} ;; *-kernel*) sleep 3.3"));
-        project.bootproof(&["record", "run", "--timeout-scale", "0.5"]).passes().says("to try a checkpoint");
+        before_resuming(&project, &format!("{resumes} ;; *-kernel*) sleep 2.5"));
+        project.bootproof(&["record", "run"]).passes().says("to try a checkpoint");
         assert_eq!(project.read("proofs/run.markers").ends_with("\ncheckpoint\n"), loads);
     }
 }

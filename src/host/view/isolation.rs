@@ -70,7 +70,8 @@ pub(crate) fn probe(project: &Path, room: &Path) -> Result<()> {
     let has_attributes = [mark, "user.bootproof"].into_iter().any(|name| attributes::set(room, name));
     if has_attributes
         && !MountPoints::read().any_inside(project)
-        && mounts::overlay(&[Handle::open(project)?.path()], project, room, in_user_namespace).is_ok()
+        && mounts::overlay(&[Handle::open(project)?.path()], project, &room.join("upper"), in_user_namespace)
+            .is_ok()
     {
         crate::support::output::say!("{OVERLAY_WORKS}");
     }

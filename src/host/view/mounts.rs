@@ -70,15 +70,15 @@ impl MountPoints {
     }
 }
 
-/// Shows the `lower` folders at `place`, the first on top, and sends every write to `layer/upper`.
-pub(super) fn overlay(lower: &[PathBuf], place: &Path, layer: &Path, unprivileged: bool) -> io::Result<()> {
-    let (upper, work) = (layer.join("upper"), layer.join("work"));
-    fs::create_dir_all(&upper)?;
+/// Shows the `lower` folders at `place`, the first on top, and sends every write to `upper`.
+pub(super) fn overlay(lower: &[PathBuf], place: &Path, upper: &Path, unprivileged: bool) -> io::Result<()> {
+    let work = upper.with_extension("work");
+    fs::create_dir_all(upper)?;
     fs::create_dir(&work)?;
     // The top folder takes its mode and its date from the upper layer.
     let original = fs::metadata(&lower[0])?;
-    File::open(&upper)?.set_modified(original.modified()?)?;
-    fs::set_permissions(&upper, original.permissions())?;
+    File::open(upper)?.set_modified(original.modified()?)?;
+    fs::set_permissions(upper, original.permissions())?;
     // Without `volatile`, leaving a view would flush the whole file system.
     let options = format!(
         "lowerdir={},upperdir={},workdir={},volatile",

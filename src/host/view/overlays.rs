@@ -57,12 +57,12 @@ impl Mounter<'_> {
             let is_shallow = self.points.any_inside(place)
                 || mounts::overlay(&[real.path()], place, &layer, self.in_user_namespace).is_err();
             if is_shallow {
-                mounts::shallow_copy(&real.path(), place, &layer.join("top"))?;
+                mounts::shallow_copy(&real.path(), place, &layer.with_extension("top"))?;
             }
             if scratch.starts_with(place) {
                 cover(scratch, &real_scratch.path())?;
             }
-            let upper = layer.join(if is_shallow { "top" } else { "upper" });
+            let upper = if is_shallow { layer.with_extension("top") } else { layer };
             overlays.push(Overlay { place: place.to_owned(), upper, real, stacked: Vec::new(), is_shallow });
         }
         Ok(overlays)
@@ -70,7 +70,7 @@ impl Mounter<'_> {
 
     /// Keeps these files of a folder private, and leaves the rest of it as it is.
     fn files(&self, folder: &Path, files: &[&Path], layer: &Path) -> Result<Overlay> {
-        let (real, aside, upper) = (Handle::open(folder)?, layer.join("aside"), layer.join("upper"));
+        let (real, aside, upper) = (Handle::open(folder)?, layer.with_extension("aside"), layer.to_owned());
         create_folder(&aside)?;
         let is_mounted = mounts::overlay(&[real.path()], &aside, layer, self.in_user_namespace).is_ok();
         for file in files.iter().filter(|file| file.is_file()) {
@@ -86,8 +86,7 @@ impl Mounter<'_> {
 
     /// Covers the project, and shows the `layers` in it, the last on top.
     pub(super) fn project(&self, place: &Path, real: Handle, layers: &[Layer]) -> Result<Overlay> {
-        let layer = self.room.join("project");
-        let upper = layer.join("upper");
+        let upper = self.room.join("project");
         create_folder(&upper)?;
         // A character device 0:0 hides our own folder, so that `git clean` or `find` in a test never meets it.
         mknod(&upper.join(WORK_FOLDER), SFlag::S_IFCHR, Mode::empty(), 0)
@@ -96,7 +95,7 @@ impl Mounter<'_> {
         let stacked = Vec::from_iter(layers.iter().rev().filter_map(|layer| layer.upper.clone()));
         let handles = stacked.iter().map(|folder| Handle::open(folder)).collect::<Result<Vec<_>>>()?;
         let lower = Vec::from_iter(handles.iter().chain([&real]).map(Handle::path));
-        mounts::overlay(&lower, place, &layer, self.in_user_namespace)
+        mounts::overlay(&lower, place, &upper, self.in_user_namespace)
             .cannot("lay an overlay over", place)?;
         Ok(Overlay { place: place.to_owned(), upper, real, stacked, is_shallow: false })
     }

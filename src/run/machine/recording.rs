@@ -98,9 +98,13 @@ impl Recording {
     }
 
     pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.places().filter(|path| path.exists()).collect()
+    }
+
+    fn places(&self) -> impl Iterator<Item = PathBuf> {
         let names = self.sources.own.keys().chain(&self.others).map(|log| file_name(*log));
         let names = names.chain([STDOUT_LOG, STDERR_LOG].map(String::from));
-        names.map(|name| self.folder.join(name)).filter(|path| path.exists()).collect()
+        names.map(|name| self.folder.join(name))
     }
 
     /// Brings the copies up to date, and says why a log is cut, if one is.
@@ -113,7 +117,7 @@ impl Recording {
                 self.cut.get_or_insert_with(|| Mishap::DiskFull { file: mirror.source.clone() });
             }
         }
-        let overflow = self.files().iter().find_map(|log| Mishap::cut_at_cap(log, self.cap));
+        let overflow = self.places().find_map(|log| Mishap::cut_at_cap(&log, self.cap));
         let failure = self.relays.iter().find_map(Relay::failure).map(|cause| lost(cause));
         self.cut = self.cut.take().or(overflow).or(failure);
         self.cut.as_ref()

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use nix::unistd::{AccessFlags, access};
 
+use super::digests::WORTH_REMEMBERING;
 use super::key::command_digest;
 use super::saved::Saved;
 use super::saving::Saving;
@@ -23,7 +24,7 @@ use crate::run::machine::stand_in::protocol::Launching;
 use crate::run::record::{Boot, Ending, Miss};
 use crate::support::error::{Context, Result};
 use crate::support::files;
-use crate::support::folders::{create_folder, duplicate, has_large_holes, remove};
+use crate::support::folders::{create_folder, duplicate, has_large_holes, remove, share};
 
 pub(crate) enum ReuseDecision {
     /// A saved boot has been put in place. These are what was seen of it, and its stdout and stderr.
@@ -173,7 +174,11 @@ fn restore(
     }
     create_folder(folder)?;
     for (name, kept) in logs {
-        remove(&folder.join(name)).and_then(|()| duplicate(&kept, &folder.join(name)))?;
+        // A new name changes a file's stamp, and a large one would then be hashed again.
+        match kept.metadata().is_ok_and(|log| log.len() < WORTH_REMEMBERING) {
+            true => share(&kept, &folder.join(name)),
+            false => remove(&folder.join(name)).and_then(|()| duplicate(&kept, &folder.join(name))),
+        }?;
     }
     let streams =
         [STDOUT_LOG, STDERR_LOG].map(|name| folder.join(name)).into_iter().filter(|log| log.exists());

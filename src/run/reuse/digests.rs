@@ -18,7 +18,7 @@ use crate::support::files;
 use crate::support::folders::{Stamp, has_large_holes};
 
 /// A smaller file is hashed in less time than remembering it takes.
-const WORTH_REMEMBERING: u64 = 16 << 10;
+pub(super) const WORTH_REMEMBERING: u64 = 16 << 10;
 
 /// Every test reads the whole list, so past this size the next run starts a new one.
 const LARGEST_LIST: u64 = 256 << 10;
@@ -58,7 +58,16 @@ impl Digests {
         path: &Path,
         learn: impl FnOnce() -> Result<String>,
     ) -> Result<String> {
-        let stamp = Stamp::new(&fs::metadata(path).cannot("read", path)?);
+        self.remember_as(subject, path, Stamp::new(&fs::metadata(path).cannot("read", path)?), learn)
+    }
+
+    fn remember_as(
+        &self,
+        subject: &str,
+        path: &Path,
+        stamp: Stamp,
+        learn: impl FnOnce() -> Result<String>,
+    ) -> Result<String> {
         let key = format!("{subject} {stamp}");
         if let Some(value) = self.known().borrow().get(&key) {
             return Ok(value.clone());
@@ -75,12 +84,16 @@ impl Digests {
 
     /// The file's SHA-256, or for one with large holes a digest of the rest, which begins with `sparse-`.
     pub(crate) fn of(&self, path: &Path) -> Result<String> {
-        match fs::metadata(path).cannot("read", path)? {
+        self.of_file(path, &fs::metadata(path).cannot("read", path)?)
+    }
+
+    /// The same, for a file that has just been looked at.
+    pub(super) fn of_file(&self, path: &Path, file: &fs::Metadata) -> Result<String> {
+        match file {
             small if small.len() < WORTH_REMEMBERING => files::sha256_of_file(path),
-            large if has_large_holes(&large) => {
-                self.remember("sparse", path, || without_holes(path).cannot("read", path))
-            }
-            _ => self.remember("sha256", path, || files::sha256_of_file(path)),
+            large if has_large_holes(large) => self
+                .remember_as("sparse", path, Stamp::new(file), || without_holes(path).cannot("read", path)),
+            _ => self.remember_as("sha256", path, Stamp::new(file), || files::sha256_of_file(path)),
         }
     }
 

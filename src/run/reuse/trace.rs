@@ -64,7 +64,7 @@ impl PathState {
             kind if kind.is_dir() => "folder".to_owned(),
             kind if !kind.is_file() => format!("device {}", access(path, AccessFlags::W_OK).is_ok()),
             _ if !was_read => format!("{:o} {}", file.mode() & 0o700, file.len()),
-            _ => format!("{:o} {}", file.mode() & 0o700, digests.of(path).unwrap_or_default()),
+            _ => format!("{:o} {}", file.mode() & 0o700, digests.of_file(path, &file).unwrap_or_default()),
         });
         let description = link.map(|link| format!("link to {link}: {target:?}")).or(target);
         Self { was_read, description }

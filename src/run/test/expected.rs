@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::qemu::{self, Access, Sink, Usage};
@@ -48,22 +47,20 @@ fn is_temporary(name: &str) -> bool {
 
 /// What the placeholders of `expected` stand for in `real`. `None` if the two differ in anything else.
 fn bind(expected: &str, real: &str) -> Option<Vec<(String, String)>> {
-    let mut parts = expected.split('{');
-    let (mut pattern, mut names) = (regex::escape(parts.next()?), Vec::new());
-    for part in parts {
-        match part.split_once('}').filter(|(name, _)| is_temporary(name)) {
-            Some((name, rest)) => {
-                names.push(format!("{{{name}}}"));
-                pattern += &format!("([^,]+?){}", regex::escape(rest));
-            }
-            None => pattern += &regex::escape(&format!("{{{part}")),
-        }
-    }
-    if names.is_empty() {
-        return (expected == real).then(Vec::new);
-    }
-    let paths = Regex::new(&format!("^{pattern}$")).ok()?.captures(real)?;
-    Some(names.into_iter().zip(paths.iter().flatten().skip(1).map(|path| path.as_str().to_owned())).collect())
+    let placeholder = expected.match_indices('{').find_map(|(start, _)| {
+        let (name, rest) = expected[start + 1..].split_once('}')?;
+        is_temporary(name).then_some((&expected[..start], name, rest))
+    });
+    let Some((before, name, after)) = placeholder else { return (expected == real).then(Vec::new) };
+    let real = real.strip_prefix(before)?;
+    // The shortest path that fits, which holds no comma.
+    let mut characters = real.char_indices().take_while(|(_, character)| *character != ',');
+    characters.find_map(|(start, character)| {
+        let (path, rest) = real.split_at(start + character.len_utf8());
+        let mut bound = bind(after, rest)?;
+        bound.insert(0, (format!("{{{name}}}"), path.to_owned()));
+        Some(bound)
+    })
 }
 
 impl ExpectedLaunch {

@@ -1,5 +1,6 @@
 //! The boot edge: makes a test's attempts, here or through a launcher, and records them.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -16,7 +17,7 @@ use crate::run::stored::StoredOutcome;
 use crate::run::test::{Foundation, Test, locks};
 use crate::support::clock::now;
 use crate::support::error::{Error, Result};
-use crate::support::folders::{remove, write_json};
+use crate::support::folders::{keep_only, remove, write_json};
 
 pub(super) fn edge(test: &Test) -> Result<()> {
     let _lock = locks::job(test)?;
@@ -104,7 +105,8 @@ fn attempt(
     let judge = Judge { criteria: &criteria, set: set.as_ref(), matching: &test.setup.matching };
     let mut stored = StoredOutcome::new(Outcome::new(&test.job.target, criteria.clone()));
     let mut attempts = Attempts::new(test, events, judge, foundations, deferred)?;
-    [StoredOutcome::file(test), test.file("attempts")].iter().try_for_each(|earlier| remove(earlier))?;
+    remove(&StoredOutcome::file(test))?;
+    keep_only(&test.file("attempts"), &BTreeSet::from(["1".into()]))?;
     match retries::attempts(test, &mut stored.outcome.attempts, |number| attempts.make(number)) {
         // A failure that came before stands, whatever the test has needed since.
         Ok(false) if stored.outcome.attempts.iter().all(|attempt| attempt.verdict.is_pass()) => {

@@ -137,9 +137,12 @@ impl StandIns {
         // Started through our descriptor, QEMU still learns its true path, and so finds its firmware and modules.
         // The link gives the process its name.
         let handle = Handle::open(&real)?;
-        let folder = self.room.join(format!("real-{}", self.covered.len()));
-        let (link, stand_in) = (folder.join(&*name), folder.join("stand-in"));
-        create_folder(&folder)?;
+        let stand_in = self.room.join(format!("stand-in-{}", self.covered.len()));
+        let mut link = self.room.join(&*name);
+        if link.is_symlink() {
+            link = stand_in.with_extension("real").join(&*name);
+            create_folder(&stand_in.with_extension("real"))?;
+        }
         create_link(&handle.path_in("1"), &link)?;
         self.write(&stand_in, &link.to_string_lossy(), StandInRole::Emulator { shown: Some(found) })?;
         cover(&real, &stand_in)?;
