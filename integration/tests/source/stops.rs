@@ -6,13 +6,32 @@ use needs::needs;
 use super::{ARM, CORTEX_M, Machine, RISCV, X86, X86_64, add_proof, add_rule, told_by_run};
 use crate::support::Project;
 
+/// What is told of `kernel.c` on every machine.
+const SPINS: &str = "  the processor was busy in `acquire` at kernel.c:17
+      17 | __asm__ volatile(SPIN);
+    called from `spin` at kernel.c:21
+    called from `kernel_main` at kernel.c:62
+";
+const IDLES: &str = "  the processor was idle in `idle` at kernel.c:26
+      26 | __asm__ volatile(IDLE);
+    called from `kernel_main` at kernel.c:62
+";
+const DIVIDES: &str =
+    "  booted again, its first exception was a division error (#DE) at ADDRESS, in `divide` at kernel.c:30
+      30 | steps = 100 / zero;
+    called from `kernel_main` at kernel.c:62
+";
+
+fn told_in_short(project: &Project, words: &[&str]) -> String {
+    let passages = [(SPINS, "  <SPINS>\n"), (IDLES, "  <IDLES>\n"), (DIVIDES, "  <DIVIDES>\n")];
+    passages.iter().fold(told_by_run(project, words), |told, (passage, name)| told.replace(passage, name))
+}
+
 #[test]
 fn on_x86() {
     expect![[r#"
         test-divide: the guest reset the machine, by a triple fault or a reboot; it was a triple fault, from a division error (#DE) in `divide` at kernel.c:30 (2 of 2 assertions failed)
-          booted again, its first exception was a division error (#DE) at ADDRESS, in `divide` at kernel.c:30
-              30 | steps = 100 / zero;
-            called from `kernel_main` at kernel.c:62
+          <DIVIDES>
             called from `_start`
         test-halt: the guest halted with its interrupts off, so it was not waited for; it gave up in `kernel_main` at kernel.c:62 (2 of 2 assertions failed)
           the processor was halted in `halt` at machine.h:7
@@ -22,60 +41,45 @@ fn on_x86() {
             called from `_start`
         test-idle: the guest hung until its timeout; it was idle in `idle` at kernel.c:26 (2 of 2 assertions failed, and the boot timed out)
           the guest had been silent for N s
-          the processor was idle in `idle` at kernel.c:26
-              26 | __asm__ volatile(IDLE);
-            called from `kernel_main` at kernel.c:62
+          <IDLES>
             called from `_start`
         test-spin: the guest hung until its timeout; it was busy in `acquire` at kernel.c:17 (2 of 2 assertions failed, and the boot timed out)
           the guest had been silent for N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
+          <SPINS>
             called from `_start`
-    "#]].assert_eq(&told_by_run(&X86.project(&["divide", "halt", "idle", "spin"]), &[]));
+    "#]].assert_eq(&told_in_short(&X86.project(&["divide", "halt", "idle", "spin"]), &[]));
 }
 
 #[test]
 fn on_x86_64_behind_a_stripped_copy() {
     expect![[r#"
         test-divide: the guest reset the machine, by a triple fault or a reboot; it was a triple fault, from a division error (#DE) in `divide` at kernel.c:30 (2 of 2 assertions failed)
-          booted again, its first exception was a division error (#DE) at ADDRESS, in `divide` at kernel.c:30
-              30 | steps = 100 / zero;
-            called from `kernel_main` at kernel.c:62
+          <DIVIDES>
             called from `_start`
         test-spin: the guest hung until its timeout; it was busy in `acquire` at kernel.c:17 (2 of 2 assertions failed, and the boot timed out)
           the guest had been silent for N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
+          <SPINS>
             called from `_start`
         test-stray: the guest reset the machine, by a triple fault or a reboot; it was a triple fault, from a page fault (#PF) for 0x400000 in `stray` at machine.h:26 (2 of 2 assertions failed)
           booted again, its first exception was a page fault (#PF) for 0x400000 at ADDRESS, in `stray` at machine.h:26
               26 | APART void stray(void) { *(volatile char *)0x400000 = 1; }
             called from `kernel_main` at kernel.c:62
             called from `_start`
-    "#]].assert_eq(&told_by_run(&X86_64.project(&["divide", "spin", "stray"]), &[]));
+    "#]].assert_eq(&told_in_short(&X86_64.project(&["divide", "spin", "stray"]), &[]));
 }
 
 #[needs("command -v arm-none-eabi-gcc")]
 #[test]
 fn on_arm() {
-    let told = told_by_run(&ARM.project(&["idle", "spin"]), &[]);
+    let told = told_in_short(&ARM.project(&["idle", "spin"]), &[]);
     expect![[r#"
         test-idle: the guest hung until its timeout; it was idle in `idle` at kernel.c:26 (2 of 2 assertions failed, and the boot timed out)
           the guest had been silent for N s
-          the processor was idle in `idle` at kernel.c:26
-              26 | __asm__ volatile(IDLE);
-            called from `kernel_main` at kernel.c:62
+          <IDLES>
             called from `_start`
         test-spin: the guest hung until its timeout; it was busy in `acquire` at kernel.c:17 (2 of 2 assertions failed, and the boot timed out)
           the guest had been silent for N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
+          <SPINS>
             called from `_start`
     "#]].assert_eq(&told);
 }
@@ -86,16 +90,11 @@ fn on_a_cortex_m() {
     expect![[r#"
         test-idle: the guest hung until its timeout; it was idle in `idle` at kernel.c:26 (2 of 2 assertions failed, and the boot timed out)
           the guest had been silent for N s
-          the processor was idle in `idle` at kernel.c:26
-              26 | __asm__ volatile(IDLE);
-            called from `kernel_main` at kernel.c:62
+          <IDLES>
         test-spin: the guest hung until its timeout; it was busy in `acquire` at kernel.c:17 (2 of 2 assertions failed, and the boot timed out)
           the guest had been silent for N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
-    "#]].assert_eq(&told_by_run(&CORTEX_M.project(&["idle", "spin"]), &[]));
+          <SPINS>
+    "#]].assert_eq(&told_in_short(&CORTEX_M.project(&["idle", "spin"]), &[]));
 }
 
 #[needs("command -v aarch64-linux-gnu-as")]
@@ -114,7 +113,7 @@ fn on_aarch64_in_assembly() {
               19 | b spin
             called from `outer` at k.s:15
             called from `_start` at k.s:9
-    "#]].assert_eq(&told_by_run(&project, &[]));
+    "#]].assert_eq(&told_in_short(&project, &[]));
 }
 
 #[needs("command -v riscv64-unknown-elf-gcc")]
@@ -129,7 +128,7 @@ fn on_riscv_with_three_processors() {
             called from `kernel_main` at kernel.c:62
             called from `_start`
           processors 1, 2 were idle in `park`
-    "#]].assert_eq(&told_by_run(&RISCV.project(&["spin"]), &[]));
+    "#]].assert_eq(&told_in_short(&RISCV.project(&["spin"]), &[]));
 }
 
 #[needs("command -v arm-none-eabi-gcc", "command -v riscv64-unknown-elf-gcc")]
@@ -149,7 +148,7 @@ fn a_tail_call_is_followed_and_a_stale_link_register_is_not() {
 
 #[test]
 fn a_slow_guest_is_told_from_one_that_hangs() {
-    let told = told_by_run(&X86.project(&["chatter"]), &[]);
+    let told = told_in_short(&X86.project(&["chatter"]), &[]);
     // It may be anywhere in its loop.
     assert!(told.starts_with(
         "test-chatter: the guest hung until its timeout; it was still printing, last seen in `"
@@ -164,7 +163,7 @@ fn a_stall_and_a_reboot_loop() {
     add_rule(&project, "test-stall: BOOT := $(subst stdio,null,$(BOOT)) -serial stdio");
     add_proof(&project, "loop", "divide.elf", "-kernel divide.elf");
     add_rule(&project, "test-loop: QEMU = qemu-system-x86_64");
-    let told = told_by_run(project.write("bootproof.toml", "stall_retries = 0\n"), &[]);
+    let told = told_in_short(project.write("bootproof.toml", "stall_retries = 0\n"), &[]);
     let told = regex::Regex::new("the guest (is in a reboot loop|reset the machine)[^;]*")
         .unwrap()
         .replace(&told, "RESETS");
@@ -176,10 +175,7 @@ fn a_stall_and_a_reboot_loop() {
             called from `_start`
         test-stall: it timed out before the guest showed a sign of life; it was busy in `acquire` at kernel.c:17
           the guest had printed nothing in N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
+          <SPINS>
             called from `_start`
     "#]].assert_eq(&told);
 }
@@ -200,27 +196,19 @@ fn in_a_script() {
     project.write("bootproof.toml", "[targets.test-ours]\ntimeout = 4\n");
     expect![[r#"
         test-fault: the test said `FAIL`; it was a triple fault, from a division error (#DE) in `divide` at kernel.c:30 (make exited with status 2)
-          booted again, its first exception was a division error (#DE) at ADDRESS, in `divide` at kernel.c:30
-              30 | steps = 100 / zero;
-            called from `kernel_main` at kernel.c:62
+          <DIVIDES>
             called from `_start`
           only boot 2 reset or panicked
         test-ours: make timed out after 4 s (`timeout`); it was busy in `acquire` at kernel.c:17
           the guest had been silent for N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
+          <SPINS>
             called from `_start`
         test-own: the test said `FAIL`; it was busy in `acquire` at kernel.c:17 (make exited with status 2)
           the guest had been silent for N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
+          <SPINS>
             called from `_start`
           only boot 2 was ended by a signal
-    "#]].assert_eq(&told_by_run(&project, &["test-*"]));
+    "#]].assert_eq(&told_in_short(&project, &["test-*"]));
 }
 
 #[test]
@@ -233,17 +221,14 @@ fn a_script_that_gives_no_notice_is_watched_in_the_run_after_its_failure() {
           the guest had been silent for N s
           help: run it again to see where it is by then
     "#]]
-    .assert_eq(&told_by_run(&project, &["test-kill"]));
+    .assert_eq(&told_in_short(&project, &["test-kill"]));
     expect![[r#"
         test-kill: make exited with status 2; it was busy in `acquire` at kernel.c:17
           the guest had been silent for N s
-          the processor was busy in `acquire` at kernel.c:17
-              17 | __asm__ volatile(SPIN);
-            called from `spin` at kernel.c:21
-            called from `kernel_main` at kernel.c:62
+          <SPINS>
             called from `_start`
     "#]]
-    .assert_eq(&told_by_run(&project, &["test-kill"]));
+    .assert_eq(&told_in_short(&project, &["test-kill"]));
 }
 
 /// The test's own monitor hears every `stop`, whoever has sent it.
@@ -258,11 +243,9 @@ fn a_machine_with_a_monitor_of_its_own_is_not_stopped() {
     expect![[r#"
         test-own: the test said `FAIL: SHUTDOWN`; it was idle in `idle` at kernel.c:26 (make exited with status 2)
           the guest had been silent for N s
-          the processor was idle in `idle` at kernel.c:26
-              26 | __asm__ volatile(IDLE);
-            called from `kernel_main` at kernel.c:62
+          <IDLES>
             called from `_start`
-    "#]].assert_eq(&told_by_run(&project, &["test-own"]));
+    "#]].assert_eq(&told_in_short(&project, &["test-own"]));
 }
 
 #[test]

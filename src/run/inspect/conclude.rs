@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use super::inspector::Inspector;
 use super::search::{FoundElf, search};
+use super::translation::Translation;
 use crate::markers::{Demand, Log, TIMED_OUT};
 use crate::run::machine::{Scene, Scrutiny};
-use crate::run::record::{Boot, Ending, Inspection, Mishap, Record, SymbolFile};
+use crate::run::record::{Boot, Ending, Inspection, Mishap, Record, SymbolFile, SymbolTie};
 use crate::run::test::{Kind, MarkerRole};
 use crate::support::error::{Context, Result};
 use crate::support::files;
@@ -95,9 +96,18 @@ fn keep(scene: &Scene<'_>, mut inspector: Inspector) -> Result<PathBuf> {
         .unwrap_or_default()
         .into_iter();
     let is_log_taken = translation.as_ref().is_some_and(|translation| translation.folder.is_none());
+    let modules = modules_named_in(&last_words(&inspector));
     let found = match translation {
-        Some(translation) => translation.files,
-        None => search(scene, &inspector.launch, &modules_named_in(&last_words(&inspector))),
+        Some(Translation { mut files, .. }) => {
+            let late = (!modules.is_empty()).then(|| search(scene, &inspector.launch, &modules));
+            files.extend(
+                late.into_iter()
+                    .flatten()
+                    .filter(|file| file.tie == SymbolTie::Namesake && file.elf.is_module),
+            );
+            files
+        }
+        None => search(scene, &inspector.launch, &modules),
     };
     let file = |FoundElf { path, elf, tie }| {
         let name = Path::new(&path).strip_prefix(&scene.view.project).unwrap_or(&path).to_owned();
