@@ -52,36 +52,23 @@ fn on_x86() {
 
 #[test]
 fn on_x86_64_behind_a_stripped_copy() {
+    let [narrow, wide] =
+        [X86, X86_64].map(|machine| told_in_short(&machine.project(&["divide", "spin"]), &[]));
+    assert_eq!(wide, narrow);
     expect![[r#"
-        test-divide: the guest reset the machine, by a triple fault or a reboot; it was a triple fault, from a division error (#DE) in `divide` at kernel.c:30 (2 of 2 assertions failed)
-          <DIVIDES>
-            called from `_start`
-        test-spin: the guest hung until its timeout; it was busy in `acquire` at kernel.c:17 (2 of 2 assertions failed, and the boot timed out)
-          the guest had been silent for N s
-          <SPINS>
-            called from `_start`
         test-stray: the guest reset the machine, by a triple fault or a reboot; it was a triple fault, from a page fault (#PF) for 0x400000 in `stray` at machine.h:26 (2 of 2 assertions failed)
           booted again, its first exception was a page fault (#PF) for 0x400000 at ADDRESS, in `stray` at machine.h:26
               26 | APART void stray(void) { *(volatile char *)0x400000 = 1; }
             called from `kernel_main` at kernel.c:62
             called from `_start`
-    "#]].assert_eq(&told_in_short(&X86_64.project(&["divide", "spin", "stray"]), &[]));
+    "#]].assert_eq(&told_in_short(&X86_64.project(&["stray"]), &[]));
 }
 
 #[needs("command -v arm-none-eabi-gcc")]
 #[test]
 fn on_arm() {
-    let told = told_in_short(&ARM.project(&["idle", "spin"]), &[]);
-    expect![[r#"
-        test-idle: the guest hung until its timeout; it was idle in `idle` at kernel.c:26 (2 of 2 assertions failed, and the boot timed out)
-          the guest had been silent for N s
-          <IDLES>
-            called from `_start`
-        test-spin: the guest hung until its timeout; it was busy in `acquire` at kernel.c:17 (2 of 2 assertions failed, and the boot timed out)
-          the guest had been silent for N s
-          <SPINS>
-            called from `_start`
-    "#]].assert_eq(&told);
+    let [arm, x86] = [ARM, X86].map(|machine| told_in_short(&machine.project(&["idle", "spin"]), &[]));
+    assert_eq!(arm, x86);
 }
 
 #[needs("command -v arm-none-eabi-gcc")]
@@ -168,10 +155,8 @@ fn a_stall_and_a_reboot_loop() {
         .unwrap()
         .replace(&told, "RESETS");
     expect![[r#"
-        test-loop: RESETS; a division error (#DE) began it in `divide` at kernel.c:30 (2 of 2 assertions failed, and the boot timed out)
-          booted again, it had a triple fault, which began with a division error (#DE) at ADDRESS, in `divide` at kernel.c:30
-              30 | steps = 100 / zero;
-            called from `kernel_main` at kernel.c:62
+        test-loop: RESETS; it was a triple fault, from a division error (#DE) in `divide` at kernel.c:30 (2 of 2 assertions failed, and the boot timed out)
+          <DIVIDES>
             called from `_start`
         test-stall: it timed out before the guest showed a sign of life; it was busy in `acquire` at kernel.c:17
           the guest had printed nothing in N s
