@@ -312,7 +312,7 @@ fn a_mistyped_target_or_setting_gets_a_suggestion() {
     project.bootproof(&["list"]).exits(2).is(expect![[r#"
         status 2
         --- stderr
-        error: unknown field `min_hold`, expected one of `registry`, `variables`, `manifests`, `tests`, `benchmarks`, `min_holds`, `locale`, `startup`, `stall_retries`, `delegated_timeout`, `max_log_bytes`, `keep_runs`, `pins`, `bench`, `build`, `build_jobs`, `max_cache_bytes`, `targets`
+        error: unknown field `min_hold`, expected one of `registry`, `variables`, `manifests`, `tests`, `benchmarks`, `min_holds`, `locale`, `startup`, `stall_retries`, `delegated_timeout`, `max_log_bytes`, `keep_runs`, `pins`, `bench`, `build`, `ctest`, `meson`, `build_jobs`, `max_cache_bytes`, `targets`
          --> bootproof.toml:2:1
           |
         2 | min_hold = 1

@@ -57,10 +57,10 @@ enum Examined {
     /// Its own recipe boots nothing.
     Other,
     Skipped(Notes, Skipped),
-    Admitted(Notes, Box<Admission>),
+    Admitted(Notes, Box<AdmittedDraft>),
 }
 
-struct Admission {
+struct AdmittedDraft {
     draft: Draft,
     set: Option<MarkerSet>,
     calls: Calls,
@@ -223,7 +223,7 @@ impl<'a> Deriver<'a> {
         target: &Target,
         boot: &BootRecipe,
         notes: &mut Notes,
-    ) -> Result<Result<Admission, Skip>> {
+    ) -> Result<Result<AdmittedDraft, Skip>> {
         let (name, folder) = (variant.goal.as_str(), &self.project.folder);
         let settings = &self.project.settings;
         notes.launch = Some(target.location(boot.launch.span.line).clone());
@@ -280,10 +280,15 @@ impl<'a> Deriver<'a> {
         let replaced =
             judge.replaced.iter().filter(|_| !set.as_ref().is_some_and(MarkerSet::keeps_recipe_checks));
         notes.replaced = replaced.map(|check| target.unknowns.show(check)).collect();
-        Ok(Ok(Admission { draft, set, calls: self.finder.calls_of_make(callers, target, boot) }))
+        Ok(Ok(AdmittedDraft { draft, set, calls: self.finder.calls_of_make(callers, target, boot) }))
     }
 
-    fn enter(&self, name: &str, Admission { draft, set, calls }: Admission, examination: &mut Examination) {
+    fn enter(
+        &self,
+        name: &str,
+        AdmittedDraft { draft, set, calls }: AdmittedDraft,
+        examination: &mut Examination,
+    ) {
         examination.marker_sets.extend(set);
         examination.calls.insert(name.to_owned(), calls);
         let proof = examination.tables.admit(self.finder.makefile(), draft);

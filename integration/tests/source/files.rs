@@ -33,11 +33,11 @@ fn a_kernel_in_an_iso_is_found_by_its_code() {
 #[test]
 fn a_kernel_that_exists_only_in_the_view_is_found() {
     let project = X86.project(&[]);
-    let script = "#!/bin/sh\nmake -s halt.elf && timeout 2 $BOOT -kernel halt.elf 2>/dev/null\n";
+    let script = "#!/bin/sh\nmake -s halt.elf && timeout 5 $BOOT -kernel halt.elf 2>/dev/null\n";
     add_rule(project.write_script("boot.sh", script), "export BOOT\ntest-own:\n\t@./boot.sh");
     expect![[r#"
         test-own: the test failed after the line `booting`; it gave up in `kernel_main` at kernel.c:62 (make exited with status 2)
-          the guest printed in its last second, so it may only be slow
+          the guest had been silent for N s
           the processor was halted in `halt` at machine.h:7
               7 | APART void halt(void) { __asm__ volatile("1: cli; hlt; jmp 1b"); }
             called from `kernel_main` at kernel.c:62

@@ -33,6 +33,21 @@ fn a_step_runs_once_for_all_its_tests_and_the_project_keeps_what_it_made() {
 }
 
 #[test]
+fn a_goal_of_ninjas_that_ends_first_leaves_another_its_builds() {
+    let project = project(Host::Native, "include rules.mk\n");
+    // The build ends only once the other goal has had time to finish.
+    let rules = format!(
+        "image: kernel\n\tuntil test -e {0}/ended; do sleep 0.1; done; sleep 1; cp kernel $@\n\
+         test-slow test-idle: image\n\t$(call prove,image)\n\
+         test-quick:\n\t$(call prove,kernel)\n\ttouch {0}/ended\n",
+        project.notes()
+    );
+    project.write("rules.mk", rules).bootproof(&["ninja"]).passes();
+    project.tool("ninja", &["-j3", "test-quick", "test-slow"]).passes();
+    assert!(project.path("image").exists());
+}
+
+#[test]
 fn a_step_after_others_that_are_up_to_date_is_built_once() {
     let project = project(Host::Native, "include rules.mk\n");
     let rules = format!(

@@ -9,7 +9,7 @@ use super::sharing::{Builder, LAYER_LIST};
 use crate::host::view::{Layer, apply};
 use crate::run::test::LAYER_FILE;
 use crate::run::test::locks::{self, Mode};
-use crate::support::error::Result;
+use crate::support::error::{Context, Result};
 use crate::support::folders::{empty_folder, read_json, remove};
 
 /// In a layer's folder, once the project has it.
@@ -63,6 +63,7 @@ fn changed_at(path: &Path) -> Option<u64> {
 
 /// Once no test is left to see it.
 pub(crate) fn commit_the_rest(builder: &Builder<'_>) -> Result<()> {
+    builder.in_use.lock().cannot("lock", &builder.folder)?;
     let _turn = locks::turn(builder.graph, Mode::Exclusive)?;
     commit(builder, true).and_then(|_| remove(&builder.folder))
 }

@@ -47,6 +47,8 @@ pub(crate) struct Builder<'a> {
     events: Events,
     /// Holds this run's layers.
     pub(super) folder: PathBuf,
+    /// Plain Ninja finishes each goal by itself, while the tests of another may stand on the layers.
+    pub(super) in_use: File,
     _scratch: Scratch,
 }
 
@@ -54,7 +56,8 @@ impl<'a> Builder<'a> {
     pub(crate) fn new(graph: &'a Graph, setup: &'a Setup) -> Result<Self> {
         let scratch = Scratch::of(&graph.project)?;
         let folder = scratch.room(&format!("builds of {} at {}", graph.name, setup.started));
-        Ok(Self { graph, setup, events: Events::of(graph, setup), folder, _scratch: scratch })
+        let in_use = locks::take(&graph.folder().join("layers.lock"), Mode::Shared)?;
+        Ok(Self { graph, setup, events: Events::of(graph, setup), folder, in_use, _scratch: scratch })
     }
 
     pub(super) fn order<'b>(

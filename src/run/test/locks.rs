@@ -1,6 +1,6 @@
 //! Lock files. The kernel drops each with its holder, however that ends.
 //!
-//! They are taken in this order: tree, work folder, job, segment, lead, processors, turn, then the host's by name.
+//! They are taken in this order: tree, work folder, job, layers, segment, lead, processors, turn, then the host's by name.
 
 use std::collections::BTreeSet;
 use std::fs::{File, TryLockError};
