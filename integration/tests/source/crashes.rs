@@ -93,3 +93,31 @@ fn an_oops_of_linux_is_resolved_by_name() {
             called from `_start`
     "#]].assert_eq(&regex::Regex::new("/0x[0-9a-f]+").unwrap().replace(&told, "/SIZE"));
 }
+
+#[test]
+fn an_oops_in_a_header_is_told_by_its_first_line_and_the_modules_own_frame() {
+    let project = Project::new(
+        "test-oops: root/disk.ko\n\t@./qemu-system-x86_64 -serial stdio >log\n\
+         root/disk.ko: disk.ko\n\tmkdir root; cp $< $@\n\
+         disk.ko: disk.c\n\tcc -g -O1 -I$(HEADERS) -c $< -o $@\n",
+    );
+    // A hidden folder beside the project is a toolchain's.
+    let headers = tempfile::Builder::new().prefix(".headers").tempdir_in("/var/tmp").unwrap();
+    std::fs::write(
+        headers.path().join("poke.h"),
+        "static inline void poke(void) { *(volatile int *)8 = 1; }\n",
+    )
+    .unwrap();
+    project.write("disk.c", "#include <poke.h>\nvoid disk_read(void) {\n    poke();\n}\n");
+    let log = "BUG: bad access\nRIP: 0010:disk_read+0x0/0x40 [disk]\nKernel panic\n";
+    project.write("oops", log).write_script("qemu-system-x86_64", "#!/bin/sh\ncat oops\n");
+    project.write("proofs/test-oops.markers", "forbid kernel text 'panic'\nforbid kernel text 'BUG'\n");
+    let folder = headers.path().display().to_string();
+    expect![[r#"
+        test-oops: the guest printed `BUG: bad access`; it crashed in `disk_read` at disk.c:3 (2 of 3 assertions failed)
+          `disk_read+0x0/0x40 [disk]` is in `poke` at HEADERS/poke.h:1
+            called from `disk_read` at disk.c:3
+              3 | poke();
+    "#]]
+        .assert_eq(&told_by_run(&project, &[&format!("HEADERS={folder}")]).replace(&folder, "HEADERS"));
+}

@@ -97,7 +97,7 @@ pub(super) fn is_harmless(line: &str) -> bool {
 fn calls_a_build_tool(line: &str) -> bool {
     static CALL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"^\s*(?:cd \S+ && )?(?:\w+=\S* +)*(?:make|ninja|cmake|cargo(?: \+\S+)? build|zig build|go build)(?:\s[^;&|`]*)?$",
+            r"^\s*(?:cd \S+ && )?(?:\w+=\S* +)*(?:make|ninja|cmake|cargo(?: \+\S+)? build|zig build|go build)(?:\s(?:\$\(shell [^)]*\)|[^;&|`])*)?$",
         )
     });
     CALL.is_match(line)

@@ -124,8 +124,11 @@ pub(super) fn lead(attempt: &Attempt, shelf: &Shelf<'_>) -> Option<Lead> {
         boot: boot_of(record, shelf, place),
         is_an_alarm: false,
     };
-    let forbidden = failed_findings(attempt).find_map(|finding| {
-        let place = *finding.matches.first().filter(|_| finding.demand == Demand::Absence)?;
+    let forbids = failed_findings(attempt).filter(|finding| finding.demand == Demand::Absence);
+    let places = forbids.filter_map(|finding| finding.matches.first().copied());
+    // A crash trips many markers, and its first line names the cause.
+    let earliest = places.reduce(|one, other| if one.0 == other.0 && other.1 < one.1 { other } else { one });
+    let forbidden = earliest.and_then(|place| {
         let lead = at(place);
         let who = if place.0 == Log::Machine { "the machine reported" } else { "the guest printed" };
         let boot = lead.boot.map_or_else(String::new, |boot| format!(" in boot {}", boot + 1));

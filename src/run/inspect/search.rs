@@ -100,9 +100,11 @@ impl ElfSearch<'_> {
         self.tried.insert(path.clone());
         // Of a file and its stripped copy, the one that says more is kept.
         let is_a_twin = |other: &FoundElf| {
-            is_linked
-                && other.elf.main_code() == elf.main_code()
-                && other.elf.code_ranges().eq(elf.code_ranges())
+            let is_placed_alike = match is_linked {
+                true => other.elf.code_ranges().eq(elf.code_ranges()),
+                false => other.path.file_name() == path.file_name(),
+            };
+            is_placed_alike && other.elf.main_code() == elf.main_code()
         };
         let worth = |elf: &Elf| (elf.has_lines(), elf.functions.len());
         match self.found.iter().position(is_a_twin) {

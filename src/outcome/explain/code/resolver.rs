@@ -76,9 +76,17 @@ impl<'a> SymbolResolver<'a> {
         frames
     }
 
+    /// From `index` outward, the first frame that is not in a file of others', such as a header of Linux's.
+    pub(super) fn nearest_own(&self, frames: &[Frame], index: usize) -> usize {
+        let is_own = |file: &String| own_source(self.project, file).is_some();
+        let mut with_files = frames.iter().skip(index).map_while(|frame| frame.file.as_ref());
+        index + with_files.position(is_own).unwrap_or(0)
+    }
+
     /// The lines that tell of a chain of calls, the innermost first. `opening` leads to that one.
     pub(super) fn tell(&self, opening: &str, frames: &[Frame]) -> Vec<String> {
         let mut lines = Vec::new();
+        let quoted = [0, culprit(frames)].map(|index| self.nearest_own(frames, index));
         for (index, frame) in frames.iter().enumerate() {
             lines.push(match index {
                 0 => format!("{opening} {}", place(frame)),
@@ -87,7 +95,7 @@ impl<'a> SymbolResolver<'a> {
                     place(frame).replacen("in", "from", usize::from(frame.function.is_some()))
                 ),
             });
-            lines.extend(self.source_line(frame).filter(|_| index == 0 || index == culprit(frames)));
+            lines.extend(self.source_line(frame).filter(|_| quoted.contains(&index)));
         }
         lines
     }

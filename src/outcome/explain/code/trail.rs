@@ -61,7 +61,8 @@ impl CodeTrail {
     }
 
     /// The first chain of calls that is offered is the one that counts.
-    fn offer(&mut self, opening: &str, frames: &[Frame], index: usize) {
+    fn offer(&mut self, resolver: &SymbolResolver<'_>, opening: &str, frames: &[Frame], index: usize) {
+        let index = resolver.nearest_own(frames, index);
         if let Some(frame) = frames.get(index).filter(|_| self.location.is_none()) {
             self.clause = Some(format!("{opening} {}", place(frame)));
             (self.location, self.frames) = (Some(frame.clone()), frames.to_vec());
@@ -76,7 +77,7 @@ impl CodeTrail {
             return false;
         };
         let clause = format!("it was a triple fault, from {cause}");
-        self.offer(&clause, &frames, 0);
+        self.offer(resolver, &clause, &frames, 0);
         self.clause.get_or_insert_with(|| format!("{clause} at {address:#x}"));
         let opening = format!("booted again, its first exception was {cause} at {address:#x}");
         self.lines =
@@ -101,10 +102,10 @@ impl CodeTrail {
         if let Some((text, frames)) = &counter {
             // Some backtraces begin with the counter's own function.
             let callers = backtrace.strip_prefix(&frames[..]).unwrap_or(&backtrace);
-            self.offer("it crashed", &[frames, callers].concat(), 0);
+            self.offer(resolver, "it crashed", &[frames, callers].concat(), 0);
             self.lines.extend(resolver.tell(&format!("`{text}` is"), frames));
         }
-        self.offer("it crashed", &backtrace, culprit(&backtrace));
+        self.offer(resolver, "it crashed", &backtrace, culprit(&backtrace));
         self.lines.extend(resolver.tell("the guest's backtrace begins", &backtrace));
         has_a_counter || !backtrace.is_empty()
     }
@@ -135,9 +136,14 @@ impl CodeTrail {
                 _ if is_printing(silence) => "it was still printing, last seen".into(),
                 state => format!("it was {state}"),
             };
-            self.offer(&opening, &stop.frames, culprit(&stop.frames));
+            self.offer(resolver, &opening, &stop.frames, culprit(&stop.frames));
         }
-        self.lines.extend((is_stuck && boot.ending != Ending::Halted).then(|| silence_text(silence)));
+        // A guest that has halted is not slow, however lately it printed.
+        let has_just_halted =
+            is_printing(silence) && !stops.is_empty() && stops.iter().all(|stop| stop.is_halted);
+        self.lines.extend(
+            (is_stuck && boot.ending != Ending::Halted && !has_just_halted).then(|| silence_text(silence)),
+        );
         let is_alike = |one: &ProcessorStop, other: &ProcessorStop| {
             (one.is_waiting, &one.frames) == (other.is_waiting, &other.frames)
                 && (!one.frames.is_empty() || one.counter == other.counter)
