@@ -64,11 +64,24 @@ fn follow(path: &Path, page: &str) -> usize {
     commands
 }
 
+/// Of the page on Linux, or else of all the others.
+fn commands_followed(of_linux: bool) -> usize {
+    let pages = pages().into_iter().filter(|(path, _)| path.ends_with("linux.md") == of_linux);
+    pages.map(|(path, page)| follow(&path, &page)).sum()
+}
+
 #[needs(namespaces, ctest)]
 #[test]
 fn each_session_prints_what_the_page_shows() {
-    let commands: usize = pages().iter().map(|(path, page)| follow(path, page)).sum();
-    assert!(commands > 20);
+    assert!(commands_followed(false) > 20);
+}
+
+#[test]
+#[ignore = "it downloads a kernel, so scripts/test-linux runs it"]
+fn the_page_on_linux_prints_what_it_shows() {
+    assert!(commands_followed(true) > 3);
+    let read = |name: &str| fs::read_to_string(Path::new(REPOSITORY).join(name)).unwrap();
+    assert!(read("fixtures/module/Makefile").contains(blocks(&read("docs/linux.md"), "make")[0]));
 }
 
 #[test]
@@ -85,7 +98,9 @@ fn each_marker_set_passes_the_gate() {
     let sets: Vec<&str> = pages.iter().flat_map(|(_, page)| blocks(page, "markers")).collect();
     assert!(!sets.is_empty());
     for set in sets {
-        project.write("example.markers", set).bootproof(&["mutate", "example.markers"]).passes();
+        let named = set.strip_prefix("# ").and_then(|set| set.lines().next());
+        let file = named.unwrap_or("example.markers");
+        project.write(file, set).bootproof(&["mutate", file]).passes();
     }
 }
 

@@ -113,6 +113,11 @@ impl Project {
         let project = Self::empty();
         let source = format!("{REPOSITORY}/fixtures/{name}/.");
         project.tool("cp", &["-R", &source, "."]).passes();
+        // A link to another fixture's file would dangle.
+        let linked = format!("{source}/{{}}");
+        project
+            .tool("find", &["-xtype", "l", "-exec", "cp", "--remove-destination", &linked, "{}", ";"])
+            .passes();
         project.tool("rm", &["-rf", "build", ".bootproof", "build.ninja"]).passes();
         project
     }
