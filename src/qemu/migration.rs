@@ -3,11 +3,12 @@
 //! QEMU gets a socket, which every version takes. `exec:` would start a shell among the processes that are traced.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::thread::{Builder, JoinHandle};
 
+use nix::sys::sendfile::sendfile;
 use serde_json::json;
 
 use super::monitor::Monitor;
@@ -19,28 +20,42 @@ pub(crate) const AWAITING_A_STATE: [&str; 2] = ["-incoming", "defer"];
 const NAME: &str = "migration";
 const STATUS: &str = "migration status";
 
+/// A state has about as many bytes as the guest has used, so small pieces would take thousands of calls.
+const PIECE: usize = 1 << 20;
+
 pub(crate) struct Migration {
-    copier: Option<JoinHandle<io::Result<u64>>>,
+    copier: Option<JoinHandle<io::Result<()>>>,
 }
 
 impl Migration {
     /// Stops the machine. Its disks are flushed by the time that the state is whole.
-    pub(crate) fn save(monitor: &mut Monitor, mut file: File) -> io::Result<Self> {
+    pub(crate) fn save(monitor: &mut Monitor, file: File) -> io::Result<Self> {
         monitor.ask(NAME, "stop", json!({}));
         // The default is meant for a network.
         monitor.ask("", "migrate-set-parameters", json!({ "max-bandwidth": 1_u64 << 40 }));
-        Self::start(monitor, "migrate", move |mut socket| io::copy(&mut socket, &mut file))
+        Self::start(monitor, "migrate", move |mut socket| {
+            let mut file = BufWriter::with_capacity(PIECE, file);
+            io::copy(&mut socket, &mut file).and_then(|_| file.flush())
+        })
     }
 
     /// The machine is left stopped.
-    pub(crate) fn load(monitor: &mut Monitor, mut file: File) -> io::Result<Self> {
-        Self::start(monitor, "migrate-incoming", move |mut socket| io::copy(&mut file, &mut socket))
+    pub(crate) fn load(monitor: &mut Monitor, file: File) -> io::Result<Self> {
+        Self::start(monitor, "migrate-incoming", move |socket| {
+            loop {
+                match sendfile(&socket, &file, None, PIECE) {
+                    Ok(0) => return Ok(()),
+                    Ok(_) | Err(nix::errno::Errno::EINTR) => {}
+                    Err(cause) => return Err(cause.into()),
+                }
+            }
+        })
     }
 
     fn start(
         monitor: &mut Monitor,
         command: &str,
-        copy: impl FnOnce(UnixStream) -> io::Result<u64> + Send + 'static,
+        copy: impl FnOnce(UnixStream) -> io::Result<()> + Send + 'static,
     ) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
         let copier = Builder::new().spawn(move || copy(ours))?;
@@ -64,7 +79,7 @@ impl Migration {
         };
         Some(match copier.join() {
             Ok(Err(cause)) => Err(cause.to_string()),
-            Ok(Ok(_)) if answer["status"] == "completed" => Ok(()),
+            Ok(Ok(())) if answer["status"] == "completed" => Ok(()),
             _ => Err(answer["error-desc"].as_str().unwrap_or("QEMU gives no reason").to_owned()),
         })
     }

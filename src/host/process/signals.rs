@@ -81,7 +81,7 @@ impl Signals {
             PollFd::new(stdout.as_fd(), PollFlags::empty()),
         ];
         // An interrupted poll and an empty socket both only mean that it is time to look again.
-        let _ = poll(&mut watched[..=usize::from(watch_reader)], one_tick());
+        let _ = poll(&mut watched[..=usize::from(watch_reader)], timeout(TICK));
         let _ = (&self.wake).read(&mut [0; 64]);
         has_news(&watched[1])
     }
@@ -112,19 +112,23 @@ pub(crate) fn wake_on_children() -> Result<UnixStream> {
     install().context(|| "cannot handle signals".into())
 }
 
-/// Sleeps for a tick at most, and says for each of `others` whether it is readable.
-pub(crate) fn sleep_until_readable(mut wake: &UnixStream, others: &[BorrowedFd<'_>]) -> Vec<bool> {
+/// Sleeps for `longest` at most, and says for each of `others` whether it is readable.
+pub(crate) fn sleep_until_readable(
+    mut wake: &UnixStream,
+    others: &[BorrowedFd<'_>],
+    longest: Duration,
+) -> Vec<bool> {
     let all = others.iter().copied().chain([wake.as_fd()]);
     let mut watched = Vec::from_iter(all.map(|socket| PollFd::new(socket, PollFlags::POLLIN)));
     // An interrupted poll and an empty socket both only mean that it is time to look again.
-    let _ = poll(&mut watched, one_tick());
+    let _ = poll(&mut watched, timeout(longest));
     let readable = watched[..others.len()].iter().map(has_news).collect();
     let _ = wake.read(&mut [0; 256]);
     readable
 }
 
-fn one_tick() -> PollTimeout {
-    PollTimeout::from(TICK.as_millis() as u16)
+fn timeout(longest: Duration) -> PollTimeout {
+    PollTimeout::from(longest.as_millis() as u16)
 }
 
 /// An event that nix has no name for is still an event.

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::reading::{self, MakefileReading};
 use crate::derive::plan::Segment;
 use crate::host::process::family::{self, GRACE};
-use crate::host::process::{shell_status, sleep_until_readable, wake_on_children};
+use crate::host::process::{TICK, shell_status, sleep_until_readable, wake_on_children};
 use crate::host::trace::{self, ProcessEvent, ProcessId, SystemCall};
 use crate::host::view::{Handle, Isolation};
 use crate::project::Overrides;
@@ -123,7 +123,7 @@ impl<'a> BuildKeeper<'a> {
                 }
                 _ => {}
             }
-            sleep_until_readable(&self.wake, &[std::os::fd::AsFd::as_fd(&self.listener)]);
+            sleep_until_readable(&self.wake, &[std::os::fd::AsFd::as_fd(&self.listener)], TICK);
         }
         let objection = self.site.view.reached_outside().then_some(BuildEnd::NeedsHost).or(objection);
         Ok(objection.map_or_else(|| Ok(exited.map_or(u8::MAX, |(status, _)| status)), Err))

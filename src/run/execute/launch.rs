@@ -17,7 +17,7 @@ use crate::run::machine::control::Machine;
 use crate::run::machine::recording::{Recording, STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::running::{Phase, Running};
 use crate::run::machine::stand_in::protocol::Farewell;
-use crate::run::machine::steering::Order;
+use crate::run::machine::steering::{Order, Steering};
 use crate::run::record::{Boot, Ending, Passage};
 use crate::run::reuse::{BootStore, Saving};
 use crate::support::error::Result;
@@ -102,6 +102,14 @@ impl LiveLaunch<'_> {
             // A stand-in that says nothing has been killed, and QEMU with it.
             None => self.end(scene, ExitStatus::from_raw(SIGKILL)),
         }
+    }
+
+    pub(super) fn is_in_a_dialogue(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| {
+            matches!(running.phase, Phase::TakingScreenshot(_))
+                || self.crossing.as_ref().is_some_and(Crossing::holds_the_machine)
+                || running.steering.as_ref().is_some_and(Steering::expects_an_answer)
+        })
     }
 
     /// `deadline` is when the whole test times out.

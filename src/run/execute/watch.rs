@@ -40,6 +40,9 @@ const SEARCH_PERIOD: Duration = Duration::from_millis(500);
 /// How often each QEMU is asked how long it has waited for a processor. That is lost when it ends.
 const WEIGHING_PERIOD: Duration = Duration::from_millis(200);
 
+/// Each turn of a dialogue with QEMU or its guest waits for a tick, and resuming one command takes a dozen turns.
+const DIALOGUE_TICK: Duration = Duration::from_millis(4);
+
 struct Watch<'a> {
     scene: &'a Scene<'a>,
     store: &'a BootStore,
@@ -113,7 +116,7 @@ pub(super) fn run<'a>(
 
     let mut last_tick = Instant::now();
     while watch.reap() && watch.clearing.is_none_or(|since| since.elapsed() < 5 * GRACE) {
-        if last_tick.elapsed() >= TICK {
+        if last_tick.elapsed() >= watch.period() {
             last_tick = Instant::now();
             let ticked = watch.tick();
             watch.fail_on(ticked);
@@ -181,6 +184,11 @@ impl Watch<'_> {
         Ok(())
     }
 
+    /// The time between two ticks.
+    fn period(&self) -> Duration {
+        if self.launches.iter().any(LiveLaunch::is_in_a_dialogue) { DIALOGUE_TICK } else { TICK }
+    }
+
     /// Until something happens or a tick has passed. Returns the launches whose stand-in has spoken, and whether a
     /// new one is calling.
     fn sleep(&self, wake: &UnixStream, listener: &UnixListener) -> (Vec<usize>, bool) {
@@ -189,7 +197,7 @@ impl Watch<'_> {
         });
         let (indices, mut sockets): (Vec<usize>, Vec<BorrowedFd<'_>>) = channels.unzip();
         sockets.push(listener.as_fd());
-        let readable = sleep_until_readable(wake, &sockets);
+        let readable = sleep_until_readable(wake, &sockets, self.period());
         let spoken = indices.into_iter().zip(&readable).filter(|(_, is_readable)| **is_readable);
         (spoken.map(|(index, _)| index).collect(), readable.last() == Some(&true))
     }

@@ -21,6 +21,9 @@ const IDLE_PERIOD: f64 = 0.3;
 /// Seconds without output after which a guest that is being recorded is taken to have finished booting.
 const SETTLED: f64 = 4.0;
 
+/// Seconds after an input in which most guests have answered it.
+const ANSWERING: f64 = 0.3;
+
 /// The seconds of `stop-after` that apply to a job.
 pub(crate) fn stop_after(test: &Test, set: &MarkerSet) -> Option<f64> {
     let accepts_timeout = set.statuses().is_none_or(|statuses| statuses.contains(&TIMED_OUT));
@@ -48,6 +51,7 @@ pub(crate) struct Steering<'a> {
     started: Instant,
     /// Seconds from the start, like the times below.
     next_look: f64,
+    last_input: Option<f64>,
     end: Option<(f64, Ending)>,
     /// The size of the logs, and since when they have had it, on a clock that stops while QEMU waits for the host.
     last_growth: (u64, f64),
@@ -77,6 +81,7 @@ impl<'a> Steering<'a> {
             is_complete: false,
             started: Instant::now(),
             next_look: 0.0,
+            last_input: None,
             end: None,
             last_growth: (0, 0.0),
             outlives_its_halt: false,
@@ -93,6 +98,10 @@ impl<'a> Steering<'a> {
     /// For a machine that goes on from its checkpoint.
     pub(crate) fn resume(&mut self, steps: &StepsMet) -> Result<()> {
         self.watcher.resume(steps)
+    }
+
+    pub(crate) fn expects_an_answer(&self) -> bool {
+        self.last_input.is_some_and(|at| self.started.elapsed().as_secs_f64() < at + ANSWERING)
     }
 
     fn period(&self) -> f64 {
@@ -115,7 +124,10 @@ impl<'a> Steering<'a> {
                     Cue::Doomed => self.end = Some((now + AFTER_FORBIDDEN, Ending::FailedEarly)),
                     Cue::Refuted => self.end = Some((now, Ending::FailedEarly)),
                     Cue::Late => return Ok(Some(Order::End(Ending::TimedOut))),
-                    input => self.inputs.push_back(input),
+                    input => {
+                        self.inputs.push_back(input);
+                        self.last_input = Some(now);
+                    }
                 }
             }
         }
