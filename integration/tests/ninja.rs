@@ -141,3 +141,11 @@ fn benchmarks_have_nothing_beside_them() {
         assert_eq!(order[..at].matches('+').count(), order[..at].matches('-').count(), "{order}");
     }
 }
+
+#[test]
+fn a_test_named_all_does_not_take_the_goal_of_every_test() {
+    let project = Project::empty();
+    project.write("bootproof.toml", "[targets.all]\ncommand = 'true'\n[targets.bad]\ncommand = 'false'\n");
+    project.bootproof(&["ninja"]).passes();
+    project.tool("ninja", &["all"]).exits(1).says("bad failed");
+}

@@ -64,7 +64,7 @@ fn result_after_a_crowd(ticks: usize) -> serde_json::Value {
 fn a_test_that_runs_out_of_time_in_a_crowd_runs_again_alone() {
     let result = result_after_a_crowd(300);
     assert_eq!(result["verdict"], "passed", "{result}");
-    assert_eq!(result["notes"][0], "ran again alone, because it ran out of time among other tests");
+    assert_eq!(result["notes"][0], "ran again alone, because the host was busy when it ran out of time");
 }
 
 #[test]

@@ -93,7 +93,7 @@ pub(super) fn run(place: &Folders, args: Args) -> Result<Exit> {
 
 fn no_set(cause: &str) -> Error {
     Error::new(cause)
-        .remedy("name marker files, or write proofs/TARGET.markers beside the Makefile")
+        .remedy("name marker files, or write proofs/TARGET.markers in the project's folder")
         .exiting(Exit::Failed)
 }
 

@@ -37,6 +37,7 @@ impl Migration {
             let mut file = BufWriter::with_capacity(PIECE, file);
             io::copy(&mut socket, &mut file).and_then(|_| file.flush())
         })
+        .inspect_err(|_| monitor.go_on())
     }
 
     /// The machine is left stopped.

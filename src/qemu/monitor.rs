@@ -74,6 +74,11 @@ pub(crate) fn connection(arguments: &[String], descriptor: RawFd) -> Vec<String>
     added
 }
 
+/// Whether what is typed at QEMU's standard input can reach a monitor, as after Ctrl-A c.
+pub(crate) fn shares_its_input(arguments: &[String]) -> bool {
+    has_default_monitor_on_stdio(arguments) || arguments.iter().any(|word| word == "mon:stdio")
+}
+
 fn has_default_monitor_on_stdio(arguments: &[String]) -> bool {
     let is_a_monitor =
         |group: &Range<usize>| match (option_name(&arguments[group.start]), &arguments[group.end - 1]) {
@@ -94,6 +99,9 @@ pub(crate) struct Monitor {
     /// By the same names: the first error that has not been taken.
     errors: BTreeMap<String, String>,
     event_count: usize,
+    is_running: bool,
+    /// A watchdog, a panic or a disk error has stopped the machine, so it is not ours to start.
+    has_paused_itself: bool,
 }
 
 impl Monitor {
@@ -101,8 +109,17 @@ impl Monitor {
     pub(crate) fn new(is_held: bool) -> io::Result<(Self, OwnedFd)> {
         let (socket, theirs) = UnixStream::pair()?;
         socket.set_nonblocking(true)?;
-        let (unread, answers, errors) = Default::default();
-        let mut monitor = Self { socket, unread, answered: false, answers, errors, event_count: 0 };
+        let (unread, answers, errors, answered, event_count, has_paused_itself) = Default::default();
+        let mut monitor = Self {
+            socket,
+            unread,
+            answered,
+            answers,
+            errors,
+            event_count,
+            is_running: !is_held,
+            has_paused_itself,
+        };
         monitor.ask("", "qmp_capabilities", json!({}));
         if is_held {
             monitor.ask("", "cont", json!({}));
@@ -155,6 +172,14 @@ impl Monitor {
                 }
                 self.answers.insert(name, message["return"].take());
             }
+            match message["event"].as_str() {
+                Some("RESUME" | "WAKEUP") => (self.is_running, self.has_paused_itself) = (true, false),
+                Some("STOP" | "SUSPEND") => self.is_running = false,
+                _ => {
+                    self.has_paused_itself |=
+                        matches!(message["data"]["action"].as_str(), Some("pause" | "stop"))
+                }
+            }
             let event = match message["event"].as_str() {
                 Some("RESET") if message["data"]["guest"] == true => "reset".to_owned(),
                 Some("SHUTDOWN") => format!("shutdown {}", message["data"]["reason"].as_str().unwrap_or("")),
@@ -165,6 +190,22 @@ impl Monitor {
             events.extend(Some(event).filter(|_| self.event_count <= MOST_EVENTS));
         }
         events
+    }
+
+    /// As far as QEMU has said by the last [`Self::listen`].
+    pub(crate) fn is_running(&self) -> bool {
+        self.is_running && !self.has_paused_itself
+    }
+
+    pub(crate) fn has_paused_itself(&self) -> bool {
+        self.has_paused_itself
+    }
+
+    /// Ends a pause of ours.
+    pub(crate) fn go_on(&mut self) {
+        if !self.has_paused_itself {
+            self.ask("", "cont", json!({}));
+        }
     }
 
     pub(crate) fn has_started(&self) -> bool {

@@ -12,12 +12,14 @@ use serde_json::Value;
 use super::folder::{BuildFolder, CTEST_FILE};
 use super::listed::{ListedCommand, ListedTest, Reported, ToolCall, ToolVerdict};
 use crate::support::error::{Context, Result};
-use crate::support::folders::{create_folder, create_link};
+use crate::support::folders::create_folder;
 
 const REPORT: &str = "report.xml";
 const SCALED: &str = "scaled";
 /// It holds the timeout of the tests that have none of their own.
 const CONFIGURATION: &str = "DartConfiguration.tcl";
+/// ctest reads the first that it finds.
+const CUSTOM_SETTINGS: [&str; 2] = ["CTestCustom.cmake", "CTestCustom.ctest"];
 
 #[derive(Deserialize)]
 struct CtestList {
@@ -59,14 +61,31 @@ impl CtestEntry {
 }
 
 pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
-    let CtestList { tests } = folder.ask_for_json(&["--show-only=json-v1"])?;
-    let neighbours = Prerequisites::among(&tests);
+    let configuration =
+        Vec::from_iter(folder.configuration().into_iter().flat_map(|name| ["-C".into(), name]));
+    // Even for a list, ctest replaces the log of its last run, and runs the hooks that go around one.
+    let proxy = tempfile::tempdir().context(|| "cannot create a temporary folder".into())?;
+    write_proxy(
+        folder,
+        proxy.path(),
+        "",
+        "set(CTEST_CUSTOM_PRE_TEST \"\")\nset(CTEST_CUSTOM_POST_TEST \"\")\n",
+    )?;
+    let proxy = proxy.path().to_string_lossy();
+    let arguments = ["--show-only=json-v1", "--test-dir", &proxy].into_iter();
+    let CtestList { tests } =
+        folder.ask_for_json(&Vec::from_iter(arguments.chain(configuration.iter().map(String::as_str))))?;
+    let (neighbours, usual_timeout) = (Prerequisites::among(&tests), default_timeout(folder));
     let listed = |(index, test): (usize, &CtestEntry)| {
         let selected = neighbours.selected_with(index);
         let entries = || selected.iter().map(|&index| &tests[index]);
         let timeout = |test: &CtestEntry| {
-            Some((test.name.clone(), test.property("TIMEOUT").as_f64().filter(|seconds| *seconds > 0.0)?))
+            let seconds = test.property("TIMEOUT").as_f64().or(usual_timeout);
+            Some((test.name.clone(), seconds.filter(|seconds| *seconds > 0.0)?))
         };
+        // What needs cleaning up may lie outside every view, where one test would take it from another.
+        let fixtures =
+            entries().flat_map(|test| test.words("FIXTURES_CLEANUP")).map(|name| format!("fixture {name}"));
         let command = |test: &CtestEntry| ListedCommand {
             words: test.command.clone(),
             directory: test.property("WORKING_DIRECTORY").as_str().map_or(folder.path.clone(), PathBuf::from),
@@ -77,16 +96,27 @@ pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
         let call = ToolCall {
             folder: folder.clone(),
             name: test.name.clone(),
-            selection: vec!["-I".into(), format!("0,0,0{numbers}")],
+            selection: [&configuration[..], &["-I".into(), format!("0,0,0{numbers}")]].concat(),
             namesakes: entries().filter(|other| other.name == test.name).count(),
             timeouts: entries().filter_map(timeout).collect(),
             is_serial: entries().any(CtestEntry::is_serial),
-            locks: entries().flat_map(|test| test.words("RESOURCE_LOCK")).map(str::to_owned).collect(),
+            locks: entries()
+                .flat_map(|test| test.words("RESOURCE_LOCK"))
+                .map(str::to_owned)
+                .chain(fixtures)
+                .collect(),
         };
         let commands = [test].into_iter().chain(others).map(command).collect();
         ListedTest { commands, is_disabled: test.property("DISABLED") == true, call }
     };
     Ok(tests.iter().enumerate().map(listed).collect())
+}
+
+fn default_timeout(folder: &BuildFolder) -> Option<f64> {
+    let settings = fs::read(folder.path.join(CONFIGURATION)).ok()?;
+    String::from_utf8_lossy(&settings)
+        .lines()
+        .find_map(|line| line.strip_prefix("TimeOut:")?.trim().parse().ok())
 }
 
 /// What each test needs around it. In a view it finds nothing that other tests have left, so those run there too.
@@ -110,24 +140,27 @@ impl<'a> Prerequisites<'a> {
     }
 
     fn selected_with(&self, index: usize) -> BTreeSet<usize> {
-        let (mut selected, mut open) = (BTreeSet::new(), vec![index]);
-        while let Some(next) = open.pop() {
+        // Each has whether it was asked for by name, and not only as a part of a fixture.
+        let (mut seen, mut open) = (BTreeSet::new(), vec![(index, true)]);
+        while let Some((next, is_named)) = open.pop() {
             let test = &self.tests[next];
-            if !selected.insert(next) {
+            if !seen.insert((next, is_named)) {
                 continue;
             }
             // What a set-up leaves outside the view would stay, if it ran for its own verdict without its clean-up.
             let own = test.words("FIXTURES_SETUP").filter(|_| next == index);
             let fixtures = test.words("FIXTURES_REQUIRED").chain(own);
-            open.extend(fixtures.filter_map(|name| self.by_fixture.get(name)).flatten());
-            // A clean-up is listed as depending on every user of its fixture. They run only for its own verdict.
-            let cleans = BTreeSet::from_iter(test.words("FIXTURES_CLEANUP").filter(|_| next != index));
+            open.extend(
+                fixtures.filter_map(|name| self.by_fixture.get(name)).flatten().map(|part| (*part, false)),
+            );
+            // A clean-up is listed as depending on every user of its fixture. They run only where it is named.
+            let cleans = BTreeSet::from_iter(test.words("FIXTURES_CLEANUP").filter(|_| !is_named));
             let earlier = test.words("DEPENDS").filter_map(|name| self.by_name.get(name)).flatten();
             let is_a_user =
                 |other: usize| self.tests[other].words("FIXTURES_REQUIRED").any(|it| cleans.contains(it));
-            open.extend(earlier.filter(|other| !is_a_user(**other)));
+            open.extend(earlier.filter(|other| !is_a_user(**other)).map(|other| (*other, true)));
         }
-        selected
+        seen.into_iter().map(|(index, _)| index).collect()
     }
 }
 
@@ -141,26 +174,25 @@ pub(super) fn arguments(call: &ToolCall, room: &Path, timeout_scale: Option<f64>
     Ok(options.into_iter().map(String::from).chain(call.selection.clone()).collect())
 }
 
-/// No flag overrides a test's `TIMEOUT`. So this makes a folder that has the same tests, and then changes theirs.
-fn with_scaled_timeouts(call: &ToolCall, folder: &Path, scale: f64) -> Result<PathBuf> {
-    let mut script = format!("subdirs({})\n", quoted(&call.folder.path.to_string_lossy()));
+/// No flag overrides a test's `TIMEOUT`.
+fn with_scaled_timeouts(call: &ToolCall, proxy: &Path, scale: f64) -> Result<PathBuf> {
+    let mut script = String::new();
     for (name, seconds) in &call.timeouts {
         let _ =
             writeln!(script, "set_tests_properties({} PROPERTIES TIMEOUT {})", quoted(name), seconds * scale);
     }
-    let scaled = |line: &str| match line.strip_prefix("TimeOut:").map(|seconds| seconds.trim().parse::<f64>())
-    {
-        Some(Ok(seconds)) => format!("TimeOut: {}\n", (seconds * scale).ceil()),
-        _ => format!("{line}\n"),
-    };
-    let configuration = fs::read(call.folder.path.join(CONFIGURATION)).unwrap_or_default();
-    let configuration = String::from_iter(String::from_utf8_lossy(&configuration).lines().map(scaled));
-    create_folder(folder)?;
-    for (name, text) in [(CTEST_FILE, script), (CONFIGURATION, configuration)] {
-        fs::write(folder.join(name), text).cannot("write", &folder.join(name))?;
-    }
-    let custom = "CTestCustom.cmake";
-    create_link(&call.folder.path.join(custom), &folder.join(custom)).map(|()| folder.to_owned())
+    write_proxy(&call.folder, proxy, &script, "").map(|()| proxy.to_owned())
+}
+
+/// Makes a folder that has the same tests and the same custom settings, each followed by more of CMake's language.
+fn write_proxy(folder: &BuildFolder, proxy: &Path, after_tests: &str, after_settings: &str) -> Result<()> {
+    let path = |name: &str| quoted(&folder.path.join(name).to_string_lossy());
+    let own = CUSTOM_SETTINGS.into_iter().find(|name| folder.path.join(name).is_file());
+    let settings = String::from_iter(own.map(|name| format!("include({})\n", path(name)))) + after_settings;
+    let tests = format!("subdirs({})\n{after_tests}", quoted(&folder.path.to_string_lossy()));
+    create_folder(proxy)?;
+    let write = |(name, text)| fs::write(proxy.join(name), text).cannot("write", &proxy.join(name));
+    [(CTEST_FILE, tests), (CUSTOM_SETTINGS[0], settings)].into_iter().try_for_each(write)
 }
 
 /// As one argument in CMake's language.

@@ -144,6 +144,15 @@ impl BuildFolder {
         })
     }
 
+    /// For a CMake folder that has several: the one that a plain build makes. ctest has no default.
+    pub(super) fn configuration(&self) -> Option<String> {
+        self.cmake_variable("CMAKE_GENERATOR").ok().filter(|generator| generator.contains("Multi-Config"))?;
+        let named =
+            ["CMAKE_DEFAULT_BUILD_TYPE", "CMAKE_CONFIGURATION_TYPES"].map(|name| self.cmake_variable(name));
+        let mut firsts = named.iter().flatten().filter_map(|names| names.split(';').next());
+        Some(firsts.find(|name| !name.is_empty()).unwrap_or("Debug").to_owned())
+    }
+
     /// What a program prints when it is run in the folder.
     pub(super) fn ask(&self, program: &str, arguments: &[&str]) -> Result<Vec<u8>> {
         let call = duct::cmd(installed(program)?, arguments).dir(&self.path).env("PWD", &self.path);

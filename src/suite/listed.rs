@@ -50,7 +50,14 @@ impl ToolCall {
 
     /// The seconds that the tool's own timeouts allow.
     pub(crate) fn allowance(&self) -> f64 {
-        self.timeouts.iter().map(|(_, seconds)| seconds).sum()
+        // A test setup of Meson's may multiply them, and it does not tell by how much.
+        let most_factor = if self.folder.tool == SuiteTool::Meson { 100.0 } else { 1.0 };
+        self.timeouts.iter().map(|(_, seconds)| seconds * most_factor).sum()
+    }
+
+    /// The seconds after which the tool ends the test itself.
+    pub(crate) fn own_timeout(&self) -> Option<f64> {
+        self.timeouts.iter().find(|(name, _)| *name == self.name).map(|(_, seconds)| *seconds)
     }
 }
 

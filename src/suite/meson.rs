@@ -50,6 +50,7 @@ pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
             continue;
         }
         let timeout = |test: &&MesonEntry| Some((test.name.clone(), test.timeout.filter(|it| *it > 0.0)?));
+        let is_disabled = is_excluded(folder, &selection, &test.name, selected.len())?;
         let command = |test: &&MesonEntry| ListedCommand {
             words: test.cmd.clone(),
             directory: test.workdir.clone().unwrap_or_else(|| folder.path.clone()),
@@ -63,13 +64,25 @@ pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
             is_serial: selected.iter().any(|test| !test.is_parallel),
             locks: BTreeSet::new(),
         };
-        listed.push(ListedTest {
-            commands: selected.iter().map(command).collect(),
-            is_disabled: false,
-            call,
-        });
+        listed.push(ListedTest { commands: selected.iter().map(command).collect(), is_disabled, call });
     }
     Ok(listed)
+}
+
+/// `--suite` overrides what the default setup excludes, so Meson is asked what it would run without that.
+fn is_excluded(folder: &BuildFolder, selection: &[String], name: &str, selected: usize) -> Result<bool> {
+    let (suites, others): (Vec<_>, Vec<_>) =
+        selection.iter().map(String::as_str).partition(|flag| flag.starts_with("--suite="));
+    if suites.is_empty() {
+        return Ok(false);
+    }
+    let count = |flags: &[&str]| -> Result<usize> {
+        let listing = folder.ask("meson", &[&["test", "--list", "--no-rebuild"], flags].concat())?;
+        Ok(String::from_utf8_lossy(&listing).lines().filter(|line| line.ends_with(name)).count())
+    };
+    let outside = Vec::from_iter(suites.iter().map(|flag| flag.replacen("--", "--no-", 1)));
+    let without = count(&Vec::from_iter(others.iter().copied().chain(outside.iter().map(String::as_str))))?;
+    Ok(count(&others)? < without + selected)
 }
 
 /// The flags that tell a test from its namesakes as far as suites can, and the tests that they leave.

@@ -12,27 +12,42 @@ use crate::support::folders::resolved;
 /// As `cmake --build --target` takes them.
 pub(super) fn targets_named_by(tests: &[ListedTest], folder: &BuildFolder) -> Result<BTreeSet<String>> {
     let commands = tests.iter().filter(|test| !test.is_disabled).flat_map(|test| &test.commands);
-    let paths = commands.flat_map(|command| {
-        let parts = command.words.iter().flat_map(|word| word.split(['=', ',', ' ']).chain([&**word]));
-        parts.filter(|part| !part.is_empty()).map(|part| command.directory.join(part))
-    });
-    let files = BTreeSet::from_iter(paths).into_iter().filter(|path| path.is_file());
-    let named =
-        BTreeSet::from_iter(files.map(|file| resolved(&file)).filter(|it| it.starts_with(&folder.path)));
-    if named.is_empty() {
-        return Ok(BTreeSet::new());
-    }
+    // A test that builds a file may be there to see that fail.
+    let commands = commands.filter(|command| !command.words.iter().any(|word| word == "--build"));
+    let words = commands.flat_map(|command| command.words.iter().map(|word| (&command.directory, word)));
+    let paths = BTreeSet::from_iter(words)
+        .into_iter()
+        .flat_map(|(directory, word)| possible_paths(word).map(|path| directory.join(path)));
+    let named = BTreeSet::from_iter(paths.filter(|path| path.is_file()).map(|file| resolved(&file)));
+    let names = BTreeSet::from_iter(named.iter().map(|file| file.file_name()));
     let products = match folder.cmake_variable("CMAKE_GENERATOR")?.contains("Ninja") {
         true => of_ninja(folder)?,
         false => of_makefiles(&folder.path),
     };
-    let wanted = products.into_iter().filter(|(file, _)| named.contains(&folder.path.join(file)));
+    let wanted = products.into_iter().filter(|(file, _)| {
+        names.contains(&file.file_name()) && named.contains(&resolved(&folder.path.join(file)))
+    });
     Ok(wanted.map(|(_, target)| target).collect())
+}
+
+/// A word may be a whole shell command, or a list of QEMU's, and a path in it may hold what parts those.
+fn possible_paths(word: &str) -> impl Iterator<Item = &str> {
+    const MOST_PARTS_OF_A_PATH: usize = 8;
+    let cuts = word.match_indices(|c: char| c.is_ascii_whitespace() || "=,:;'\"`|&<>()".contains(c));
+    let ends = Vec::from_iter(cuts.map(|(at, _)| at).chain([word.len()]));
+    let starts = Vec::from_iter([0].into_iter().chain(ends.iter().map(|end| end + 1)));
+    let spans = (0..ends.len()).flat_map(move |first| {
+        let start = starts[first];
+        Vec::from_iter(ends[first..].iter().take(MOST_PARTS_OF_A_PATH).map(|end| start..*end))
+    });
+    spans.map(|span| &word[span]).chain([word])
 }
 
 /// Each file that Ninja can make, which is its own target.
 fn of_ninja(folder: &BuildFolder) -> Result<Vec<(PathBuf, String)>> {
-    let listing = folder.ask(&folder.cmake_variable("CMAKE_MAKE_PROGRAM")?, &["-t", "targets", "all"])?;
+    let manifest = folder.configuration().map_or("build.ninja".into(), |name| format!("build-{name}.ninja"));
+    let ninja = folder.cmake_variable("CMAKE_MAKE_PROGRAM")?;
+    let listing = folder.ask(&ninja, &["-f", &manifest, "-t", "targets", "all"])?;
     let listing = String::from_utf8_lossy(&listing);
     let edges = listing.lines().filter_map(|line| line.rsplit_once(": "));
     Ok(edges.filter(|(_, rule)| *rule != "phony").map(|(file, _)| (file.into(), file.into())).collect())

@@ -30,13 +30,16 @@ pub(crate) fn bring_up_to_date(
         // This is the build of `meson test`. Newer versions leave what only tests need out of `all`.
         return installed("ninja").and_then(|_| run("ninja", &["-C", path, "all", "meson-test-prereq"]));
     }
-    installed("cmake").and_then(|_| run("cmake", &["--build", path]))?;
+    let configuration = folder.configuration();
+    let chosen = configuration.iter().flat_map(|name| ["--config", name]);
+    let build = Vec::from_iter(["--build", path].into_iter().chain(chosen));
+    installed("cmake").and_then(|_| run("cmake", &build))?;
     let targets = products::targets_named_by(&list(folder)?, folder)?;
     if targets.is_empty() {
         return Ok(());
     }
     let targets = targets.iter().map(String::as_str);
-    run("cmake", &Vec::from_iter(["--build", path, "--target"].into_iter().chain(targets)))
+    run("cmake", &Vec::from_iter(build.into_iter().chain(["--target"]).chain(targets)))
 }
 
 /// The words that run the test, and leave a report in the scratch folder `room`. A scale of 0 lifts the timeouts.

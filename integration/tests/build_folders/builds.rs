@@ -168,3 +168,103 @@ fn a_folder_that_cannot_be_tested_gets_a_clear_error() {
         help: name the build folder with -C DIR, or put `meson = "DIR"` in bootproof.toml
     "#]].assert_eq(&errors.concat());
 }
+
+#[needs(ctest)]
+#[test]
+fn a_file_that_a_command_names_is_built_however_it_is_spelled() {
+    for (folder, product, script) in [
+        ("my build", "kernel", "echo -drive file=${CMAKE_BINARY_DIR}/kernel,format=raw; grep good ker?el"),
+        ("build", "kernel", "grep good '${CMAKE_BINARY_DIR}/kernel'"),
+        ("build", "kernel", "cat<kernel|grep good"),
+        ("build", "${CMAKE_SOURCE_DIR}/kernel", "grep good ${CMAKE_SOURCE_DIR}/kernel"),
+    ] {
+        let project = Tool::Ctest.sources(&format!(
+            "add_custom_command(OUTPUT {product} COMMAND cp ${{CMAKE_SOURCE_DIR}}/text {product} DEPENDS text)\n\
+             add_custom_target(extra DEPENDS {product})\nadd_test(NAME a COMMAND sh -c \"{script}\")\n"
+        ));
+        project.write("text", "good").tool("sh", &["-c", &Tool::Ctest.configuring(folder)]).passes();
+        project.tool("ninja", &["-C", folder, "extra"]).passes();
+        run(&project, &["-C", folder], 0);
+        run(project.write("text", "bad"), &["-C", folder], 1);
+    }
+}
+
+#[needs(ctest)]
+#[test]
+fn a_folder_with_several_configurations_has_the_tests_of_its_default() {
+    let project =
+        Tool::Ctest.sources("add_test(old true)\nadd_test(NAME new COMMAND test $<CONFIG> != Debug)\n");
+    project.tool("cmake", &["-B", "build", "-G", "Ninja Multi-Config"]).passes();
+    project.tool("ctest", &["--test-dir", "build", "-C", "Debug"]).exits(8);
+    let run = project.bootproof(&["run", "--json"]).exits(1);
+    assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["failed", "passed"]);
+}
+
+#[needs(ctest)]
+#[test]
+fn a_list_leaves_ctests_last_log_and_runs_none_of_its_hooks() {
+    let project = Tool::Ctest.configured(&Tool::Ctest.test("a", "echo mine", ""));
+    project.tool("ctest", &["--test-dir", "build"]).passes();
+    let log = project.read("build/Testing/Temporary/LastTest.log");
+    project.write("build/CTestCustom.cmake", "set(CTEST_CUSTOM_POST_TEST \"echo done\")");
+    project.bootproof(&["list", "--names"]).is(expect![[r#"
+        status 0
+        a
+    "#]]);
+    assert_eq!(project.read("build/Testing/Temporary/LastTest.log"), log);
+}
+
+#[needs(namespaces, ctest)]
+#[test]
+fn seen_from_the_build_folder_the_sources_are_as_private_as_a_project() {
+    // Each is outside `/tmp`, which is private in any case.
+    for (sources, layout) in [
+        ("/mnt/os", "mkdir /mnt/images && ln -s ../images images"),
+        ("/mnt/os", "mkdir images build && mount -t tmpfs volume build"),
+        ("/run/media/disk/os", "mkdir images"),
+    ] {
+        let project = Tool::Ctest.sources(&Tool::Ctest.test("a", "echo lost > $sources/images/disk", ""));
+        let script = format!(
+            "mount -t tmpfs a /mnt && mount -t tmpfs b /run && mkdir -p {sources} && cp * {sources} && cd {sources} && \
+             {layout} && echo mine > images/disk && cmake -B build && bootproof -C build run && grep mine images/disk"
+        );
+        project.tool("unshare", &["-Urm", "sh", "-c", &script]).passes();
+    }
+}
+
+#[needs(ctest)]
+#[test]
+fn a_folder_that_the_build_command_has_yet_to_configure_points_to_that() {
+    let project = Tool::Ctest.sources("");
+    project.write("bootproof.toml", "ctest = 'build'\nbuild = 'cmake -B build -G Ninja'");
+    project.bootproof(&["list"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: `build` is not a configured CMake build folder
+        help: `bootproof run` starts with `cmake -B build -G Ninja`, which must configure it
+    "#]]);
+}
+
+#[needs(ctest)]
+#[test]
+fn a_name_that_reads_as_a_variable_is_not_passed_over() {
+    let project = Tool::Ctest
+        .configured(&(Tool::Ctest.test("a", "true", "") + &Tool::Ctest.test("smp=2", "false", "")));
+    project.bootproof(&["run", "a", "smp=2"]).is(expect![[r#"
+        status 2
+        --- stderr
+        error: `smp=2` is a test's name, but it reads as a variable
+        help: to select the test, write 'smp?2'
+    "#]]);
+    run(&project, &["a", "smp?2"], 1);
+}
+
+#[needs(root, namespaces, ctest)]
+#[test]
+fn a_user_can_write_to_a_source_file_of_another_group_and_that_stays_in_the_view() {
+    let project = Tool::Ctest.sources(&Tool::Ctest.test("a", "echo lost > $sources/note", "")).for_a_user();
+    project.write("note", "mine").tool("cmake", &["-B", "build"]).passes();
+    std::os::unix::fs::chown(project.path("note"), None, Some(100)).unwrap();
+    run(&project, &["-Cbuild"], 0);
+    assert_eq!(project.read("note"), "mine");
+}

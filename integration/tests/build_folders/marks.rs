@@ -96,3 +96,58 @@ fn a_test_that_ctest_ignores_does_not_shift_the_others_and_a_failure_of_ctests_o
     run(&project, &["good"], 1);
     assert_ne!(project.tool("ctest", &["--test-dir", "build", "-R", "good"]).status, 0);
 }
+
+#[needs(ctest)]
+#[test]
+fn a_fixture_outside_the_views_is_not_cleaned_up_under_another_test() {
+    let lines = [
+        Tool::Ctest.test("up", "mkdir -p $notes/server", "FIXTURES_SETUP f"),
+        Tool::Ctest.test("quick", "test -d $notes/server", "FIXTURES_REQUIRED f"),
+        Tool::Ctest.test("slow", "sleep 1; test -d $notes/server", "FIXTURES_REQUIRED f"),
+        Tool::Ctest.test("down", "rmdir $notes/server", "FIXTURES_CLEANUP f"),
+    ];
+    run(&Tool::Ctest.configured(&lines.concat()), &["-j4"], 0);
+}
+
+#[needs(ctest)]
+#[test]
+fn a_test_that_depends_on_a_clean_up_comes_after_the_users_of_its_fixture() {
+    let lines = [
+        Tool::Ctest.test("boot", "echo LEAK > log", "FIXTURES_REQUIRED f"),
+        Tool::Ctest.test("collect", "cat log > all; rm -f log", "FIXTURES_CLEANUP f"),
+        Tool::Ctest.test("no-leaks", "! grep LEAK all", "DEPENDS collect"),
+    ];
+    let project = Tool::Ctest.configured(&lines.concat());
+    run(&project, &["no-leaks"], 1);
+    project.tool("ctest", &["--test-dir", "build"]).exits(8);
+}
+
+#[needs(meson)]
+#[test]
+fn a_namesake_that_mesons_setup_excludes_does_not_run() {
+    let lines = [
+        "add_test_setup('emulated', exclude_suites: ['board'], is_default: true)\n".into(),
+        Tool::Meson.test("boot", "true", ""),
+        Tool::Meson.test("boot", "false", "suite: 'board'"),
+    ];
+    let run = Tool::Meson.configured(&lines.concat()).bootproof(&["run", "--json"]).passes();
+    assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["passed", "skipped"]);
+}
+
+#[needs(ctest, meson)]
+#[test]
+fn a_timeout_that_the_project_gives_all_its_tests_outlasts_ours() {
+    for (tool, heading, mark) in [
+        (Tool::Ctest, "include(CTest)\n", ""),
+        (Tool::Meson, "add_test_setup('slow', timeout_multiplier: 60, is_default: true)\n", "timeout: 1"),
+    ] {
+        let project = tool.configured(&(heading.to_owned() + &tool.test("a", "sleep 2", mark)));
+        run(
+            project.write("bootproof.toml", project.read("bootproof.toml") + "delegated_timeout = 0"),
+            &[],
+            0,
+        );
+    }
+    let lines = "include(CTest)\n".to_owned() + &Tool::Ctest.test("a", "sleep 1.5", "TIMEOUT 1");
+    run(&Tool::Ctest.configured(&lines), &["--timeout-scale=60"], 0);
+}

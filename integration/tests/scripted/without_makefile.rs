@@ -97,7 +97,7 @@ fn check_and_mutate_still_fail_on_what_is_wrong() {
         --- stderr
         warning: proofs/c.markers: no test uses this marker file
         error: there is no marker set to check
-        help: name marker files, or write proofs/TARGET.markers beside the Makefile
+        help: name marker files, or write proofs/TARGET.markers in the project's folder
     "#
     ]]);
     project.write("proofs/a.markers", "require kernel txt 'hello'").bootproof(&["check"]).is(expect![[r#"

@@ -4,7 +4,8 @@ use expect_test::expect;
 use needs::needs;
 
 use super::{ARM, CORTEX_M, Machine, RISCV, X86, X86_64, add_proof, add_rule, told_by_run};
-use crate::support::Project;
+use crate::run::run;
+use crate::support::{EXIT_DEVICE, IDLE_MACHINE, Project, sector};
 
 /// What is told of `kernel.c` on every machine.
 const SPINS: &str = "  the processor was busy in `acquire` at kernel.c:17
@@ -253,4 +254,44 @@ fn a_pass_is_not_looked_at() {
     project.bootproof(&["run", "test-fails"]).exits(1);
     assert!(project.path(".bootproof/run/builds/inspections").exists());
     assert_eq!(["test-ends", "test-waits", "test-fails"].map(is_looked_at), [false, false, true]);
+}
+
+#[test]
+fn a_look_does_not_start_a_machine_that_has_paused_itself() {
+    // It reports a panic to QEMU, counts down for a moment, and leaves with status 33.
+    let code = b"\xba\x05\x05\xb0\x01\xee\x66\xb9\xc0\xc6\x2d\x00\x66\x49\x75\xfc\xb0\x10\xe6\xf4";
+    let boot = format!("timeout 4 {IDLE_MACHINE} {EXIT_DEVICE} -drive file=disk,format=raw -device pvpanic");
+    let project = Project::new(&format!("test-a:\n\t{boot} -action panic=$(ACTION); test $$? -eq 33\n"));
+    project.write("disk", sector(code)).bootproof(&["run", "ACTION=none", "--timeout-scale=20"]).passes();
+    project.tool("make", &["ACTION=pause"]).exits(2);
+    assert_ne!(run(&project, &["ACTION=pause"], 1)["test-a"]["verdict"], "passed");
+}
+
+#[test]
+fn a_look_does_not_undo_a_scripts_own_stop() {
+    let script = "#!/bin/sh\n(sleep 1.5; printf '\\001cstop\\n'; sleep 3; echo info status; echo quit) |\n\
+                  qemu-system-x86_64 -accel tcg -nographic -kernel spin.elf | grep -a 'VM status: paused' && test ! -e bug\n";
+    let project = X86.project(&[]);
+    add_rule(project.write_script("pause.sh", script), "test-pause: spin.elf\n\t./pause.sh");
+    // The run after a failure looks at a guest that falls silent.
+    run(project.write("bug", ""), &[], 1);
+    project.tool("rm", &["bug"]).passes();
+    assert_eq!(run(&project, &[], 0)["test-pause"]["verdict"], "passed");
+}
+
+#[needs(ctest)]
+#[test]
+fn a_timeout_of_ctests_gets_its_place_in_the_first_run() {
+    let project = X86.project(&[]);
+    let boot = "qemu-system-x86_64 -accel tcg -nodefaults -display none -serial stdio -kernel ../spin.elf";
+    let lines = format!(
+        "project(guest NONE)\nenable_testing()\nadd_test(spin {boot})\nset_tests_properties(spin PROPERTIES TIMEOUT 5)\n"
+    );
+    project
+        .write("CMakeLists.txt", lines)
+        .write("bootproof.toml", "ctest = 'b'\nbuild = 'make spin.elf && cmake -B b'");
+    assert_eq!(
+        told_by_run(&project, &[]).lines().next(),
+        Some("spin: ctest says that it timed out; it was busy in `acquire` at kernel.c:17")
+    );
 }

@@ -141,6 +141,27 @@ fn a_replay_meets_no_time_limit_that_its_boot_would_miss() {
     run(&project, &[], 1);
 }
 
+#[needs(namespaces)]
+#[test]
+fn a_replay_meets_no_limit_between_two_lines_that_its_boot_would_miss() {
+    let on_a_pipe =
+        "qemu-system-x86_64 -serial stdio | { read first; read -t $(cat limit) second; test $second = two; }";
+    let in_a_file = "qemu-system-x86_64 -serial file:log & until grep -q one log; do sleep 0.05; done\n\
+                     timeout $(cat limit) sh -c 'until grep -q two log; do sleep 0.05; done' && wait";
+    for (script, output) in [(on_a_pipe, ""), (in_a_file, "exec > log")] {
+        let project = project(Host::Native, "test-a:\n\t./suite\n");
+        project.write_script("suite", &format!("#!/bin/bash\n{script}\n"));
+        project.write_script(
+            "bin/qemu-system-x86_64",
+            &format!("#!/bin/sh\n{output}\necho one; sleep 3; echo two\n"),
+        );
+        run(project.write("limit", "60"), &[], 0);
+        assert_eq!(run(project.write("limit", "50"), &[], 0)["test-a"]["reused"], true, "{script}");
+        project.write("limit", "0.3").copy().tool("make", &[]).exits(2);
+        run(&project, &[], 1);
+    }
+}
+
 /// A script test that hands its QEMU this shell text to run, and then runs `check`.
 fn with_steps(host: Host, before: &str, qemu: &str, after: &str) -> Project {
     let project = project(host, "test-a:\n\t./suite\n");

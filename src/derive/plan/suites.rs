@@ -9,7 +9,7 @@ use crate::derive::variants::{self, Variant};
 use crate::host::view::is_the_systems;
 use crate::project::Project;
 use crate::registry::{Reason, Skipped};
-use crate::suite::{self, BuildFolder, ListedTest, ToolCall};
+use crate::suite::{self, BuildFolder, ListedTest, SuiteTool, ToolCall};
 use crate::support::error::{Error, Exit, Result};
 use crate::support::text::{clipped, printable};
 
@@ -28,6 +28,11 @@ pub(super) fn tests_of(
     adopted: &BTreeMap<String, String>,
     taken: &mut BTreeSet<String>,
 ) -> Result<Vec<SuiteTest>> {
+    if let Some(build) = project.settings.build.as_ref().filter(|_| !folder.is_configured()) {
+        let remedy =
+            format!("`bootproof run` starts with `{}`, which must configure it", printable(&build.0));
+        folder.sources().map_err(|error| error.remedy(remedy))?;
+    }
     let is_outside = |path: &PathBuf| !path.starts_with(&project.folder) && !is_the_systems(path);
     let outside = Vec::from_iter([folder.sources()?, folder.path.clone()].into_iter().filter(is_outside));
     let listed = suite::list(folder)?;
@@ -71,7 +76,12 @@ fn unique_names(tests: &[ListedTest], taken: &mut BTreeSet<String>) -> Vec<Strin
 fn entry(project: &Project, test: &ListedTest, command: &str) -> Skipped {
     const LONGEST_COMMAND: usize = 100;
     if test.is_disabled {
-        let (detail, remedy) = ("ctest does not run it".into(), "remove its DISABLED property".into());
+        let (detail, remedy) = match test.call.folder.tool {
+            SuiteTool::Ctest => ("ctest does not run it".into(), "remove its DISABLED property".into()),
+            SuiteTool::Meson => {
+                ("Meson's default setup excludes it".into(), "change `exclude_suites`".into())
+            }
+        };
         return Skipped { reason: Reason::Disabled, detail, remedy, delegated: false };
     }
     let command = command.replace(&format!("{}/", project.folder.display()), "");

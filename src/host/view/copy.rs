@@ -48,7 +48,7 @@ pub(super) struct ProjectCopy {
 impl ProjectCopy {
     /// `is_mounted` says that the test will see it at the project's own path.
     pub(super) fn take(scratch: &Scratch, tree: &Tree, room: &Path, is_mounted: bool) -> Result<Self> {
-        let copied = tree.copied().take(if is_mounted { 1 } else { usize::MAX }).cloned().collect();
+        let copied = if is_mounted { tree.mounted_copies() } else { tree.copied().cloned().collect() };
         let copy = Self { slot: scratch.slot()?, folder: room.with_extension("c"), copied, is_mounted };
         // A slot is new, or its last test was killed, or `sudo` has left it beyond repair.
         let _ = remove(&copy.folder).map(|()| fs::rename(&copy.slot.folder, &copy.folder));
@@ -78,8 +78,11 @@ impl ProjectCopy {
     }
 
     /// Where a test's writes can land.
-    pub(super) fn roots(&self) -> Option<PathBuf> {
-        Some(self.place(if self.is_mounted { &self.copied[0] } else { Path::new("/") }))
+    pub(super) fn roots(&self) -> Vec<PathBuf> {
+        match self.is_mounted {
+            true => self.copied.iter().map(|place| self.place(place)).collect(),
+            false => vec![self.place(Path::new("/"))],
+        }
     }
 
     /// Enters the difference between two snapshots, and keeps its files in `folder`. `None` if that cannot be done.

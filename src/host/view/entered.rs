@@ -80,9 +80,10 @@ impl View {
         if self.isolation == Isolation::MountedCopy {
             self.copy = Some(ProjectCopy::take(scratch, &self.tree, room, true)?);
         }
-        self.overlays = mounter.surroundings(&self.tree, scratch.root())?;
+        let copied = if self.copy.is_some() { self.tree.mounted_copies() } else { Vec::new() };
+        self.overlays = mounter.surroundings(&self.tree, &copied, scratch.root())?;
         match &self.copy {
-            Some(copy) => cover(&self.project, &copy.place(&self.project))?,
+            Some(copy) => copied.iter().try_for_each(|place| cover(place, &copy.place(place)))?,
             None => self.overlays.push(mounter.project(&self.project, real, layers)?),
         }
         for (path, real) in sockets.iter().filter(|(path, _)| !path.starts_with(scratch.root())) {

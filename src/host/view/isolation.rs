@@ -39,7 +39,7 @@ impl Isolation {
     pub(crate) fn on_this_host(tree: &Tree) -> Result<Self> {
         Ok(match offer(&tree.project)? {
             Err(_) => Self::Copy,
-            Ok(Self::Overlay) if tree.has_foreign_files => Self::MountedCopy,
+            Ok(Self::Overlay) if !tree.needing_a_copy.is_empty() => Self::MountedCopy,
             Ok(offered) => offered,
         })
     }

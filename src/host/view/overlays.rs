@@ -31,10 +31,16 @@ pub(super) struct Mounter<'a> {
 }
 
 impl Mounter<'_> {
-    /// Covers `/tmp` and what lies outside the project. `scratch` stays the real folder.
-    pub(super) fn surroundings(&self, tree: &Tree, scratch: &Path) -> Result<Vec<Overlay>> {
+    /// Covers `/tmp` and what lies outside the project, unless that is `copied`. `scratch` stays the real folder.
+    pub(super) fn surroundings(
+        &self,
+        tree: &Tree,
+        copied: &[PathBuf],
+        scratch: &Path,
+    ) -> Result<Vec<Overlay>> {
         let temporary = fs::canonicalize("/tmp").unwrap_or_else(|_| "/tmp".into());
         let folders = tree.folders.iter().chain(&tree.large_folders);
+        let folders = folders.filter(|folder| !copied.iter().any(|place| folder.starts_with(place)));
         let existing = folders.filter_map(|folder| folder.ancestors().find(|folder| folder.is_dir()));
         let mut places: Vec<&Path> = existing.chain([&*temporary]).filter(|f| f.parent().is_some()).collect();
         places.sort();

@@ -10,6 +10,8 @@ use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::mounts::MountPoints;
+
 /// bootproof's own folder in a project. No view shows it.
 pub(crate) const WORK_FOLDER: &str = ".bootproof";
 
@@ -28,6 +30,9 @@ pub(crate) struct Tree {
     pub(super) folders: BTreeSet<PathBuf>,
     /// Linked folders that only an overlay can keep private.
     pub(super) large_folders: BTreeSet<PathBuf>,
+    /// The places that no overlay can serve. It would hide a mount inside, and in a user namespace it cannot copy up a
+    /// file whose owner or group is not ours.
+    pub(super) needing_a_copy: BTreeSet<PathBuf>,
     /// The files outside the project that it links to.
     pub(super) files: BTreeSet<PathBuf>,
     /// What the tests name beside the project. A copy has copies of these, where it has links to all else, because
@@ -38,8 +43,6 @@ pub(crate) struct Tree {
     /// A text file in the project spells out the project's path, as those of `configure` do. It is looked for only
     /// where tests run in copies.
     pub(crate) names_its_path: bool,
-    /// An overlay in a user namespace cannot copy up a file whose owner or group is not ours.
-    pub(super) has_foreign_files: bool,
 }
 
 /// Everything in a folder but our own folder and git's.
@@ -52,16 +55,27 @@ pub(crate) fn walk(project: &Path) -> impl Iterator<Item = walkdir::DirEntry> + 
 /// Whether the path is, holds or lies in a folder whose files are the kernel's or every program's.
 pub(crate) fn is_the_systems(path: &Path) -> bool {
     const KERNEL_FOLDERS: [&str; 4] = ["/dev", "/proc", "/run", "/sys"];
+    // Removable disks and RAM disks hold projects too.
+    let is_a_users =
+        path.parent().is_some_and(|above| ["/dev/shm", "/run/media"].iter().any(|it| above.starts_with(it)));
     ["/tmp", "/var/tmp"].iter().any(|folder| Path::new(folder).starts_with(path))
-        || KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder))
+        || (KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder)) && !is_a_users)
 }
 
 impl Tree {
     /// Looks through the project once. `build_folders` lie outside it.
     pub(crate) fn survey(project: &Path, alias: Option<&Path>, build_folders: BTreeSet<PathBuf>) -> Self {
         let (project, alias) = (project.to_owned(), alias.map(Path::to_owned));
-        let mut tree = Self { project: project.clone(), alias, folders: build_folders, ..Self::default() };
-        let mut pending = tree.take_in(walk(&project));
+        let mut tree =
+            Self { project: project.clone(), alias, folders: build_folders.clone(), ..Self::default() };
+        let mut pending = tree.take_in(&project, walk(&project));
+        for folder in build_folders {
+            let entries = Vec::from_iter(walk(&folder).take(MOST_LINKED_ENTRIES));
+            // A folder that holds the scratch folder cannot be copied into that.
+            if entries.len() < MOST_LINKED_ENTRIES && !std::env::temp_dir().starts_with(&folder) {
+                pending.extend(tree.take_in(&folder, entries.into_iter()));
+            }
+        }
         while let Some(target) = pending.pop() {
             if tree.holds(&target) || project.starts_with(&target) || is_the_systems(&target) {
                 continue;
@@ -74,7 +88,7 @@ impl Tree {
                 }
                 let is_writable = |path: &Path| access(path, AccessFlags::W_OK).is_ok();
                 if is_writable(&target) || entries.iter().any(|entry| is_writable(entry.path())) {
-                    pending.extend(tree.take_in(entries.into_iter()));
+                    pending.extend(tree.take_in(&target, entries.into_iter()));
                     tree.folders.insert(target);
                 }
             } else if target.is_file() && access(&target, AccessFlags::W_OK).is_ok() {
@@ -111,12 +125,13 @@ impl Tree {
         self
     }
 
-    /// Returns where the links among the entries lead.
-    fn take_in(&mut self, entries: impl Iterator<Item = walkdir::DirEntry>) -> Vec<PathBuf> {
+    /// Returns where the links among the folder's entries lead.
+    fn take_in(&mut self, folder: &Path, entries: impl Iterator<Item = walkdir::DirEntry>) -> Vec<PathBuf> {
         let ours = (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw());
         let sees_every_user = ours.0 == 0
             && fs::read_to_string("/proc/self/uid_map").is_ok_and(|map| map.contains("4294967295"));
-        let mut targets = Vec::new();
+        let (mut targets, is_the_project) = (Vec::new(), folder == self.project);
+        let mut is_refused = !is_the_project && MountPoints::read().any_inside(folder);
         for entry in entries {
             // JSON has no form for a name that is not UTF-8.
             let is_text = |path: &PathBuf| path.to_str().is_some();
@@ -132,11 +147,13 @@ impl Tree {
                 }
                 _ => {}
             }
-            self.has_foreign_files = self.has_foreign_files
+            is_refused = is_refused
                 || (!sees_every_user
-                    && entry.path().starts_with(&self.project)
-                    && entry.path().symlink_metadata().is_ok_and(|file| (file.uid(), file.gid()) != ours));
+                    && entry.path().symlink_metadata().is_ok_and(|file| (file.uid(), file.gid()) != ours)
+                    && (is_the_project
+                        || (!entry.path_is_symlink() && access(entry.path(), AccessFlags::W_OK).is_ok())));
         }
+        self.needing_a_copy.extend(is_refused.then(|| folder.to_owned()));
         targets
     }
 
@@ -146,6 +163,14 @@ impl Tree {
             || path
                 .ancestors()
                 .any(|above| self.folders.contains(above) || self.large_folders.contains(above))
+    }
+
+    /// The outermost places that a mounted copy covers.
+    pub(super) fn mounted_copies(&self) -> Vec<PathBuf> {
+        let mut places = Vec::from_iter(self.needing_a_copy.iter().chain([&self.project]).cloned());
+        places.sort();
+        places.dedup_by(|inner, outer| inner.starts_with(outer));
+        places
     }
 
     /// The places that a copy has copies of.

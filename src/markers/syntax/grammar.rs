@@ -72,6 +72,7 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<MarkerSet> {
     let mut parser = Parser {
         set,
         line: 0,
+        is_outermost: true,
         outcome: None,
         settings: HashMap::new(),
         shell: ShellLines::default(),
@@ -90,7 +91,7 @@ pub(super) fn parse(text: &str, origin: &str) -> Result<MarkerSet> {
             comment.clear();
             continue;
         }
-        parser.line = number;
+        (parser.line, parser.is_outermost) = (number, nesting.is_outermost());
         directives += 1;
         if directives > MAX_DIRECTIVES {
             return Err(fields
@@ -120,6 +121,8 @@ struct Parser<'a> {
     set: MarkerSet,
     /// The line of the text that is being read.
     line: usize,
+    /// No include has brought that line in.
+    is_outermost: bool,
     outcome: Option<u8>,
     settings: SingleLines<'a>,
     shell: ShellLines,
@@ -131,6 +134,8 @@ impl<'a> Parser<'a> {
     fn directive(&mut self, name: &'a str, fields: &mut Fields<'a>) -> Result<Option<Check>> {
         if matches!(name, "outcome" | "exit-status" | "timeout" | "stop-after" | "enter" | "checkpoint")
             && let Some((_, first)) = self.settings.insert(name, (self.line, fields.clone()))
+            // A scenario may need more time than the boot that it includes.
+            && !(name == "timeout" && self.is_outermost && first.location.file != fields.location.file)
         {
             let place = match first.location {
                 first if first.file == fields.location.file => format!("on line {}", first.line),

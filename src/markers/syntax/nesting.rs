@@ -21,6 +21,10 @@ impl Nesting {
         Self { origin: origin.into(), open: Vec::new(), used: None }
     }
 
+    pub(super) fn is_outermost(&self) -> bool {
+        self.open.is_empty()
+    }
+
     /// Says whether this line of the text, whose first word is `name`, was such a mark.
     pub(super) fn read(
         &mut self,

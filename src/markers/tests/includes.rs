@@ -60,6 +60,12 @@ fn findings_name_the_file_and_line_that_were_written() {
 }
 
 #[test]
+fn a_set_may_replace_the_timeout_that_it_has_included() {
+    let files = [("a", "include 'b'\ntimeout 90"), ("b", "exit-status 1\ntimeout 20")];
+    assert_eq!(load(&files).unwrap().timeout, Some(90.0));
+}
+
+#[test]
 fn each_bad_include_names_its_line_and_cause() {
     let large = format!("#{}\n", "x".repeat(9 << 20));
     for (included, place, cause) in [

@@ -74,7 +74,7 @@ pub(crate) fn notes(outcome: &Outcome) -> Vec<String> {
         notes.extend(
             record
                 .left_a_crowd
-                .then(|| "ran again alone, because it ran out of time among other tests".into()),
+                .then(|| "ran again alone, because the host was busy when it ran out of time".into()),
         );
         notes.extend(record.stayed_in_view.then(|| {
             "not tried outside its view, since it needs the project's own path; `alone = true` runs it there".into()

@@ -6,6 +6,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::checkpoint::Crossing;
@@ -19,15 +20,15 @@ use crate::qemu::processors;
 use crate::run::inspect::Inspector;
 use crate::run::machine::control::Machine;
 use crate::run::machine::keyboard::Keyboard;
-use crate::run::machine::recording::Recording;
+use crate::run::machine::recording::{Recording, console_files};
 use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::running::{Phase, Restart, Running, send_start};
-use crate::run::machine::stand_in::protocol::{Channel, Direction, Launching, StandardStream, Start};
+use crate::run::machine::stand_in::protocol::{Channel, Launching, StandardStream, Start};
 use crate::run::machine::steering::Steering;
 use crate::run::machine::{GdbStub, Scene};
-use crate::run::record::{Boot, Ending, OUTPUT_LOG, Passage};
+use crate::run::record::{Boot, OUTPUT_LOG, Passage};
 use crate::run::reuse::PathAliases;
-use crate::run::reuse::{self, BootStore, CheckpointSlot, Reuse, ReuseDecision, Saving};
+use crate::run::reuse::{self, BootStore, CheckpointSlot, Replaying, Reuse, ReuseDecision, Saving};
 use crate::run::test::{Kind, MarkerRole};
 use crate::support::error::{Context, Result};
 
@@ -56,8 +57,8 @@ impl WaitingStandIn {
 
 pub(super) enum Admission<'a> {
     Launched(Box<LiveLaunch<'a>>),
-    /// It has had no answer, and is to be admitted again after this time.
-    Delayed(Box<WaitingStandIn>, Duration),
+    /// It gets its answer once this thread has played its output.
+    Paced(Box<Replaying>, JoinHandle<()>),
 }
 
 /// `number` counts the test's launches from 1. `is_traced` says that all of its processes are followed already.
@@ -89,12 +90,18 @@ pub(super) fn admit<'a>(
             &mut observed,
             names,
         ) {
-            ReuseDecision::Replay(earlier, streams) => {
+            ReuseDecision::Replay(replay) => {
                 store.let_the_others_start();
-                return replay(scene, store, caller, observed, *earlier, &streams)
-                    .map(|launch| Admission::Launched(Box::new(launch)));
+                let (channel, process) = (caller.channel, caller.launching.process);
+                let replaying = Replaying { channel, process, observed, number, replay: *replay };
+                if !replaying.replay.is_paced {
+                    let boot = replaying.finish(scene, store)?;
+                    return Ok(Admission::Launched(Box::new(LiveLaunch::replayed(store, boot))));
+                }
+                let consoles = Vec::from_iter(console_files(&wiring.logs, &directory));
+                let player = replaying.replay.play(caller.outputs, consoles, replaying.born())?;
+                return Ok(Admission::Paced(Box::new(replaying), player));
             }
-            ReuseDecision::Wait(rest) => return Ok(Admission::Delayed(Box::new(caller), rest)),
             ReuseDecision::Start(prepared) => saving = prepared.map(|prepared| *prepared),
         }
     }
@@ -280,31 +287,4 @@ fn input(
         keyboard.share_with_the_user();
     }
     Ok((Some(keyboard), stdin))
-}
-
-fn replay<'a>(
-    scene: &Scene<'_>,
-    store: &'a BootStore,
-    mut caller: WaitingStandIn,
-    now: Boot,
-    then: Boot,
-    streams: &[OwnedFd],
-) -> Result<LiveLaunch<'a>> {
-    let timeout =
-        scene.stand_ins.obedient_timeout(&caller.launching.process).filter(|_| then.ending != Ending::Exited);
-    let direction = Direction::Replay { wait_status: then.wait_status, timeout };
-    caller.channel.send(&direction, &Vec::from_iter(streams.iter().map(AsFd::as_fd)))?;
-    let Boot { argv, program, difference, output_before, saved_as, .. } = now;
-    let observed = Boot {
-        argv,
-        program,
-        difference,
-        output_before,
-        saved_as,
-        miss: None,
-        reused: true,
-        checkpoint: None,
-        ..then
-    };
-    Ok(LiveLaunch { store, observed, running: None, watched: None, crossing: None })
 }

@@ -25,6 +25,9 @@ const BYTES_IN_A_SECOND: f64 = 20e6;
 /// In the attempt's scratch folder.
 const STATE_FILE: &str = "machine-state";
 
+/// A resumed test would set it going.
+const STANDS_STILL: &str = "the machine has paused itself";
+
 /// A launch that has not passed its checkpoint yet.
 pub(super) struct Crossing<'a> {
     store: &'a BootStore,
@@ -99,6 +102,7 @@ impl<'a> Crossing<'a> {
         let mut begin = || {
             let (monitor, saving) =
                 machine.monitor().zip(saving).ok_or("QEMU's monitor cannot be reached")?;
+            monitor.is_running().then_some(()).ok_or(STANDS_STILL)?;
             self.slot.take_trace(&saving.trace, !boot.is_script)?;
             let start = |file| Migration::save(monitor, file);
             File::create(scene.room.join(STATE_FILE)).and_then(start).map_err(|cause| cause.to_string())
@@ -111,7 +115,6 @@ impl<'a> Crossing<'a> {
                 Some(Self { stage, ..self })
             }
             Err(reason) => {
-                machine.go_on();
                 self.store.let_the_others_start();
                 boot.checkpoint = Some(Passage::Cold { reason });
                 None
@@ -130,6 +133,9 @@ impl<'a> Crossing<'a> {
                 };
                 let (state, slot) = (scene.room.join(STATE_FILE), &mut self.slot);
                 let saved = outcome.and_then(|()| {
+                    if machine.monitor().is_some_and(|monitor| monitor.has_paused_itself()) {
+                        return Err(STANDS_STILL.into());
+                    }
                     recording.drain();
                     if recording.catch_up().is_some() {
                         return Err("a log is not whole".into());

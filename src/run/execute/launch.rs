@@ -48,7 +48,7 @@ pub(super) struct Watched {
     pub(super) inspector: Inspector,
 }
 
-impl LiveLaunch<'_> {
+impl<'a> LiveLaunch<'a> {
     pub(super) fn follows(&self, id: ProcessId) -> bool {
         self.running.as_ref().is_some_and(|running| running.family.contains(&id))
     }
@@ -104,6 +104,10 @@ impl LiveLaunch<'_> {
         }
     }
 
+    pub(super) fn replayed(store: &'a BootStore, observed: Boot) -> Self {
+        Self { store, observed, running: None, watched: None, crossing: None }
+    }
+
     pub(super) fn is_in_a_dialogue(&self) -> bool {
         self.running.as_ref().is_some_and(|running| {
             matches!(running.phase, Phase::TakingScreenshot(_))
@@ -122,6 +126,7 @@ impl LiveLaunch<'_> {
         machine.listen()?;
         inspector.listen(machine);
         let is_cut = recording.catch_up().is_some();
+        saving.iter_mut().for_each(|saving| saving.note_pace(running.age(), recording));
         let (saving, boot) = (saving.as_ref(), &mut self.observed);
         if let Some(crossing) = self.crossing.take_if(|_| running.phase == Phase::Running) {
             self.crossing =

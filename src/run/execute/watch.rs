@@ -8,6 +8,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
@@ -26,8 +27,9 @@ use crate::run::machine::site::Site;
 use crate::run::machine::stand_in::protocol::{self, CallingStandIn, Channel, Request, Start};
 use crate::run::machine::{GdbStub, Scene};
 use crate::run::record::{HostNeed, Mishap, OUTPUT_LOG, Record};
-use crate::run::reuse::BootStore;
+use crate::run::reuse::{BootStore, Replaying};
 use crate::run::test::{Guard, MarkerRole};
+use crate::suite::ToolCall;
 use crate::support::error::{Context, Result};
 use crate::support::folders::create_log;
 
@@ -59,8 +61,8 @@ struct Watch<'a> {
     launches: Vec<LiveLaunch<'a>>,
     /// Stand-ins that will get no answer, because the attempt is being given up.
     parked: Vec<Channel>,
-    /// A launch that will be replayed at this time.
-    delayed: Option<(WaitingStandIn, Instant)>,
+    /// A replay that lasts until this thread has played its output.
+    paced: Option<(Replaying, JoinHandle<()>)>,
     /// The test's parts of the processors.
     parts: &'a [File],
     chosen: Option<ChosenBoot>,
@@ -101,7 +103,7 @@ pub(super) fn run<'a>(
         make,
         launches,
         parked,
-        delayed: None,
+        paced: None,
         parts,
         chosen: if let Some(GdbStub::Socket { boot }) = scene.gdb {
             Some(ChosenBoot::new(boot))
@@ -261,7 +263,7 @@ impl Watch<'_> {
         if self.launches.is_empty() && self.scene.test.job.hints.builds_in_view {
             self.report.build_time = self.started.elapsed().as_millis() as u64;
         }
-        if self.delayed.is_some() {
+        if self.paced.is_some() {
             self.parked.push(caller.channel);
             self.clear();
             return Ok(());
@@ -274,10 +276,10 @@ impl Watch<'_> {
         }
         match admit(&scene, self.store, caller, (self.launches.len() + 1, self.is_traced))? {
             Admission::Launched(launch) => self.launches.push(*launch),
-            Admission::Delayed(caller, rest) => {
+            Admission::Paced(replaying, player) => {
                 // They go with the attempt in any case.
                 self.parts.iter().for_each(|part| _ = part.unlock());
-                self.delayed = Some((*caller, Instant::now() + rest));
+                self.paced = Some((*replaying, player));
             }
         }
         Ok(())
@@ -290,13 +292,17 @@ impl Watch<'_> {
             }
             return Ok(());
         }
-        if self.delayed.as_ref().is_some_and(|(caller, _)| family::has_ended(&caller.launching.process)) {
+        if self.paced.as_ref().is_some_and(|(replaying, _)| family::has_ended(&replaying.process)) {
             self.clear();
-        } else if let Some((caller, _)) = self.delayed.take_if(|(_, due)| Instant::now() >= *due) {
-            self.answer(caller)?;
+        } else if let Some((replaying, _)) = self.paced.take_if(|(_, player)| player.is_finished()) {
+            self.launches.push(LiveLaunch::replayed(self.store, replaying.finish(self.scene, self.store)?));
         }
         let test = self.scene.test;
-        let limit = Duration::try_from_secs_f64(test.command_timeout())
+        let tools_limit = test.job.tool_call().and_then(ToolCall::own_timeout);
+        let limit = tools_limit.map_or(test.command_timeout(), |seconds| {
+            test.command_timeout().min(test.setup.policy.scaled(seconds))
+        });
+        let limit = Duration::try_from_secs_f64(limit)
             .ok()
             .filter(|_| test.job.proof().is_none() && self.chosen.is_none());
         let deadline = limit.and_then(|limit| self.started.checked_add(limit));
@@ -381,7 +387,7 @@ impl Watch<'_> {
             let _ = launch.end(self.scene, ExitStatus::from_raw(Signal::SIGKILL as i32));
         }
         self.report.time_in_queue = self.waits.values().sum::<Duration>().as_millis() as u64;
-        self.report.broke_off_a_replay = self.delayed.is_some();
+        self.report.broke_off_a_replay = self.paced.is_some();
         let view = self.scene.view;
         let need = view.reached_outside().then_some(HostNeed::Network);
         let need = need.or_else(|| view.has_split_a_hard_link().then_some(HostNeed::HardLinks));

@@ -85,6 +85,11 @@ impl Selection {
         let names: BTreeSet<_> =
             all.keys().chain(others.keys()).chain(skipped.keys()).map(String::as_str).collect();
         let names = Vec::from_iter(names);
+        let mut assignments = project.overrides.iter().map(|(name, value)| format!("{name}={value}"));
+        if let Some(name) = assignments.find(|assignment| all.contains_key(assignment)) {
+            return Err(Error::new(format!("`{name}` is a test's name, but it reads as a variable"))
+                .remedy(format!("to select the test, write '{}'", name.replace('=', "?"))));
+        }
         for glob in globs.chunks(1).chain(globs.is_empty().then_some(&globs[..])) {
             let selected = registry::select(&names, glob)?;
             if !selected.iter().any(|name| all.contains_key(*name)) {

@@ -133,7 +133,7 @@ fn goals(edges: &mut Edges, jobs: &[Job], setup: &Setup, manifest_names: &[Strin
     let (mut proofs, mut benchmarks) = (Vec::new(), Vec::new());
     for (job, verdict) in jobs.iter().zip(verdicts) {
         let goal = edges.only(job);
-        if job.kind != Kind::Benchmark || job.target != "bench" {
+        if job.target != "all" && (job.kind != Kind::Benchmark || job.target != "bench") {
             alias(edges, &job.target, &goal);
         }
         if job.kind == Kind::Benchmark { benchmarks.push(goal) } else { proofs.push(verdict) }

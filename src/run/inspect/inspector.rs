@@ -120,7 +120,7 @@ impl Inspector {
         };
         if is_due {
             // A machine that stands still drops the keys that it gets.
-            let may_pause = running.restart.is_held() && !machine.is_typing();
+            let may_pause = running.restart.may_be_paused && !machine.is_typing();
             self.begin(machine, if may_pause { Pause::Brief } else { Pause::None });
         }
     }

@@ -33,11 +33,14 @@ pub(super) struct Look {
 
 impl Look {
     pub(super) fn begin(monitor: &mut Monitor, pause: Pause) -> Self {
+        let is_exact = pause != Pause::None;
+        // A machine that stands still is left so.
+        let pause = if monitor.is_running() { pause } else { Pause::None };
         if pause != Pause::None {
             monitor.ask("", "stop", json!({}));
         }
         monitor.ask_in_words(REGISTERS, "info registers -a", None);
-        let snapshot = Snapshot { is_exact: pause != Pause::None, ..Snapshot::default() };
+        let snapshot = Snapshot { is_exact, ..Snapshot::default() };
         Self { pause, began: Instant::now(), snapshot, awaited: None }
     }
 
@@ -54,7 +57,7 @@ impl Look {
                 }
             }
             if self.pause == Pause::Brief {
-                monitor.ask("", "cont", json!({}));
+                monitor.go_on();
             }
         }
         let awaited = self.awaited.as_mut()?;

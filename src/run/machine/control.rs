@@ -110,7 +110,7 @@ impl Machine {
 
     /// Starts a machine that was stopped.
     pub(crate) fn go_on(&mut self) {
-        self.monitor.iter_mut().for_each(|monitor| monitor.ask("", "cont", json!({})));
+        self.monitor.iter_mut().for_each(Monitor::go_on);
     }
 
     pub(crate) fn history(&self) -> MachineHistory {

@@ -21,6 +21,17 @@ fn file_name(log: Log) -> String {
     format!("{log}.log")
 }
 
+/// The name of each log that QEMU writes to a file, and that file.
+pub(crate) fn console_files(
+    sources: &LogSources,
+    directory: &Path,
+) -> impl Iterator<Item = (String, PathBuf)> {
+    sources.own.iter().filter_map(|(log, source)| {
+        let LogSource::File(path) = source else { return None };
+        Some((file_name(*log), directory.join(path)))
+    })
+}
+
 pub(crate) struct Recording {
     pub(crate) folder: PathBuf,
     sources: LogSources,
@@ -43,10 +54,8 @@ impl Recording {
         cap: u64,
     ) -> Result<Self> {
         create_folder(&folder)?;
-        let mirrors = sources.own.iter().filter_map(|(log, source)| {
-            let LogSource::File(path) = source else { return None };
-            Some(Mirror::new(directory.join(path), folder.join(file_name(*log))))
-        });
+        let mirrors =
+            console_files(&sources, directory).map(|(name, file)| Mirror::new(file, folder.join(name)));
         Ok(Self { mirrors: mirrors.collect(), folder, sources, others, relays: Vec::new(), cap, cut: None })
     }
 

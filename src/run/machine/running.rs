@@ -62,6 +62,8 @@ pub(crate) enum Phase {
 pub(crate) struct Restart {
     takes_a_monitor: bool,
     is_held: bool,
+    /// No one but the guest would notice.
+    pub(crate) may_be_paused: bool,
 }
 
 impl Restart {
@@ -82,6 +84,8 @@ impl Restart {
                 && monitor::can_connect(arguments)
                 && ends_cleanly(arguments),
             is_held: monitor::may_hold(arguments),
+            may_be_paused: monitor::may_hold(arguments)
+                && !(launching.is_fed && monitor::shares_its_input(arguments)),
         }
     }
 

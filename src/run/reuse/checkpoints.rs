@@ -5,8 +5,9 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::decide::{miss, put_back};
+use super::decide::miss;
 use super::key::checkpoint_digest;
+use super::replay::put_back;
 use super::saved::{Saved, SavedMachine};
 use super::saving::Saving;
 use super::stores::BootStore;

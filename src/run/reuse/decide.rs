@@ -1,16 +1,10 @@
-//! Decides whether a saved boot can stand for a launch, and puts its files in place.
+//! Decides whether a saved boot can stand for a launch.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io;
-use std::os::fd::OwnedFd;
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::Path;
 
-use nix::unistd::{AccessFlags, access};
-
-use super::digests::WORTH_REMEMBERING;
 use super::key::command_digest;
+use super::replay::Replay;
 use super::saved::Saved;
 use super::saving::Saving;
 use super::stores::{BootStore, Reuse};
@@ -18,19 +12,13 @@ use super::trace::{PathAliases, Surroundings, Trace};
 use crate::host::process::family;
 use crate::qemu::{Access, Usage};
 use crate::run::machine::Scene;
-use crate::run::machine::recording::{STDERR_LOG, STDOUT_LOG};
 use crate::run::machine::rewiring::Wiring;
 use crate::run::machine::stand_in::protocol::Launching;
 use crate::run::record::{Boot, Ending, Miss};
-use crate::support::error::{Context, Result};
 use crate::support::files;
-use crate::support::folders::{create_folder, duplicate, has_large_holes, remove, share};
 
 pub(crate) enum ReuseDecision {
-    /// A saved boot has been put in place. These are what was seen of it, and its stdout and stderr.
-    Replay(Box<Boot>, Vec<OwnedFd>),
-    /// A saved boot will serve once the launch has lasted this much longer.
-    Wait(Duration),
+    Replay(Box<Replay>),
     /// With what saves the boot, if it can be saved.
     Start(Option<Box<Saving>>),
 }
@@ -67,16 +55,10 @@ pub(crate) fn consider(
         miss(store, saved, &new, &names).is_none() && (saved.boot.ending == Ending::Exited || can_time_out())
     };
     for mut saved in store.candidates(&new.key, number).filter(serves) {
-        if saved.circumstances != new.circumstances {
-            let lasted = Duration::try_from_secs_f64(saved.seconds).unwrap_or_default();
-            match lasted.checked_sub(family::age(&launching.process).unwrap_or(Duration::MAX)) {
-                Some(rest) => return ReuseDecision::Wait(rest),
-                None => saved.circumstances.clone_from(&new.circumstances),
-            }
-        }
-        if let Ok(streams) = restore(store, &saved, &names, folder, number) {
-            boot.saved_as = Some(number);
-            return ReuseDecision::Replay(Box::new(saved.boot), streams);
+        let is_paced = saved.circumstances != new.circumstances;
+        saved.circumstances.clone_from(&new.circumstances);
+        if let Ok(replay) = Replay::of(store, saved, &names, folder, is_paced) {
+            return ReuseDecision::Replay(Box::new(replay));
         }
     }
     boot.miss = match Saved::read(&store.last_boot(number)) {
@@ -140,47 +122,4 @@ pub(super) fn miss(store: &BootStore, saved: &Saved, new: &Saved, names: &PathAl
     let traced = || saved.inputs.iter().find(|(name, state)| !state.holds(name, &store.digests, names));
     let is_other_environment = saved.environment.is_some() && saved.environment != new.environment;
     changed.or_else(|| Some(traced()?.0)).map(input).or(is_other_environment.then_some(Miss::Environment))
-}
-
-pub(super) fn put_back(kept: &Path, place: &Path) -> Result<()> {
-    if has_large_holes(&fs::metadata(kept).cannot("read", kept)?) {
-        return duplicate(kept, place);
-    }
-    // In place, as QEMU wrote it, because the recipe may have the file open.
-    let copy = File::open(kept).and_then(|mut kept| io::copy(&mut kept, &mut File::create(place)?));
-    copy.map(drop).cannot("write", place)
-}
-
-/// Puts the boot's files in place, and its logs into `folder`. Returns its stdout and stderr.
-fn restore(
-    store: &BootStore,
-    saved: &Saved,
-    names: &PathAliases,
-    folder: &Path,
-    number: usize,
-) -> Result<Vec<OwnedFd>> {
-    let [outputs, logs] = [&saved.outputs, &saved.logs].map(|files| {
-        files.iter().map(|(name, digest)| Ok((name, store.kept(digest)?))).collect::<Result<Vec<_>>>()
-    });
-    let (outputs, logs) = (outputs?, logs?);
-    saved.write(&store.last_boot(number))?;
-    // The boot that follows a replay which has failed half way must find its files as they were.
-    for place in outputs.iter().map(|(name, _)| PathBuf::from(names.real(name))) {
-        let guard = if place.exists() { &place } else { place.parent().unwrap_or(&place) };
-        access(guard, AccessFlags::W_OK).map_err(io::Error::from).cannot("write", &place)?;
-    }
-    for (name, kept) in outputs {
-        put_back(&kept, Path::new(&names.real(name)))?;
-    }
-    create_folder(folder)?;
-    for (name, kept) in logs {
-        // A new name changes a file's stamp, and a large one would then be hashed again.
-        match kept.metadata().is_ok_and(|log| log.len() < WORTH_REMEMBERING) {
-            true => share(&kept, &folder.join(name)),
-            false => remove(&folder.join(name)).and_then(|()| duplicate(&kept, &folder.join(name))),
-        }?;
-    }
-    let streams =
-        [STDOUT_LOG, STDERR_LOG].map(|name| folder.join(name)).into_iter().filter(|log| log.exists());
-    streams.map(|log| File::open(&log).map(OwnedFd::from).cannot("read", &log)).collect()
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::pace::Pace;
 use super::trace::PathState;
 use crate::markers::StepsMet;
 use crate::run::machine::control::MachineHistory;
@@ -34,6 +35,8 @@ pub(super) struct Saved {
     pub(super) boot: Boot,
     /// How long QEMU ran.
     pub(super) seconds: f64,
+    /// When a script's boot printed.
+    pub(super) pace: Pace,
     /// For a script's boot: those in which it last passed.
     pub(super) circumstances: Option<String>,
     /// When a verdict first vouched for it.

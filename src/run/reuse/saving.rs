@@ -8,6 +8,7 @@ use super::saved::Saved;
 use super::stores::BootStore;
 use super::trace::{Trace, Traced};
 use crate::run::machine::Scene;
+use crate::run::machine::recording::Recording;
 use crate::run::record::Boot;
 use crate::run::test::MarkerRole;
 use crate::support::error::Result;
@@ -25,6 +26,13 @@ pub(crate) struct Saving {
 }
 
 impl Saving {
+    /// `seconds` count from the boot's start.
+    pub(crate) fn note_pace(&mut self, seconds: f64, recording: &Recording) {
+        if self.saved.circumstances.is_some() {
+            self.saved.pace.note(seconds, &recording.files());
+        }
+    }
+
     /// As QEMU ends, before the recipe can change what it wrote. The error says why the boot cannot be saved.
     pub(crate) fn keep_outputs(
         &mut self,
