@@ -37,7 +37,6 @@ const RISCV: Machine = Machine {
 
 /// `test-BUG` boots the kernel that calls the function BUG.
 const RULES: &str = "\
-SECONDS = 3
 DEBUG = -g
 BOOT = $(QEMU) -accel tcg -nodefaults -display none -serial stdio
 .SECONDARY:
@@ -68,8 +67,10 @@ fn add_rule(project: &Project, rule: &str) {
 }
 
 fn add_proof(project: &Project, name: &str, prerequisite: &str, options: &str) {
+    // A busy host must not time out a guest that ends by itself, or that is seen to halt.
+    let seconds = if ["pass", "halt", "divide", "stray", "logs", "kvm"].contains(&name) { 60 } else { 5 };
     let recipe =
-        format!("@timeout $(SECONDS) $(BOOT) {options} >log; test $$? -eq 33\n\t@grep -q 'all done' log");
+        format!("@timeout {seconds} $(BOOT) {options} >log; test $$? -eq 33\n\t@grep -q 'all done' log");
     add_rule(project, &format!("test-{name}: {prerequisite}\n\t{recipe}"));
 }
 

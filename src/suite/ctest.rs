@@ -18,6 +18,7 @@ const REPORT: &str = "report.xml";
 const SCALED: &str = "scaled";
 /// It holds the timeout of the tests that have none of their own.
 const CONFIGURATION: &str = "DartConfiguration.tcl";
+const HOOKS: [&str; 2] = ["CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"];
 /// ctest reads the first that it finds.
 const CUSTOM_SETTINGS: [&str; 2] = ["CTestCustom.cmake", "CTestCustom.ctest"];
 
@@ -65,12 +66,7 @@ pub(super) fn list(folder: &BuildFolder) -> Result<Vec<ListedTest>> {
         Vec::from_iter(folder.configuration().into_iter().flat_map(|name| ["-C".into(), name]));
     // Even for a list, ctest replaces the log of its last run, and runs the hooks that go around one.
     let proxy = tempfile::tempdir().context(|| "cannot create a temporary folder".into())?;
-    write_proxy(
-        folder,
-        proxy.path(),
-        "",
-        "set(CTEST_CUSTOM_PRE_TEST \"\")\nset(CTEST_CUSTOM_POST_TEST \"\")\n",
-    )?;
+    write_proxy(folder, proxy.path(), "", &HOOKS.map(|hook| format!("set({hook} \"\")\n")).concat())?;
     let proxy = proxy.path().to_string_lossy();
     let arguments = ["--show-only=json-v1", "--test-dir", &proxy].into_iter();
     let CtestList { tests } =
@@ -181,7 +177,10 @@ fn with_scaled_timeouts(call: &ToolCall, proxy: &Path, scale: f64) -> Result<Pat
         let _ =
             writeln!(script, "set_tests_properties({} PROPERTIES TIMEOUT {})", quoted(name), seconds * scale);
     }
-    write_proxy(&call.folder, proxy, &script, "").map(|()| proxy.to_owned())
+    // ctest runs these in its own folder.
+    let prefix = quoted(&format!("cmake -E chdir \"{}\" ", call.folder.path.display()));
+    let hooks = HOOKS.map(|hook| format!("list(TRANSFORM {hook} PREPEND {prefix})\n"));
+    write_proxy(&call.folder, proxy, &script, &hooks.concat()).map(|()| proxy.to_owned())
 }
 
 /// Makes a folder that has the same tests and the same custom settings, each followed by more of CMake's language.
@@ -224,10 +223,10 @@ pub(super) fn report(call: &ToolCall, room: &Path) -> Option<Reported> {
                 cases.push((name, verdict));
             }
             // The report also has a test whose program or fixture is missing as skipped, though that fails the run.
-            Event::Start(tag) | Event::Empty(tag) if tag.name().as_ref() == b"skipped" => {
-                if attribute(&tag, "message")?.starts_with("SKIP_") {
-                    cases.last_mut()?.1 = ToolVerdict::Skipped;
-                }
+            Event::Start(tag) | Event::Empty(tag)
+                if tag.name().as_ref() == b"skipped" && attribute(&tag, "message")?.starts_with("SKIP_") =>
+            {
+                cases.last_mut()?.1 = ToolVerdict::Skipped;
             }
             Event::End(tag) if tag.name().as_ref() == b"testsuite" => break,
             Event::Eof => return None,

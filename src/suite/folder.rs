@@ -147,10 +147,12 @@ impl BuildFolder {
     /// For a CMake folder that has several: the one that a plain build makes. ctest has no default.
     pub(super) fn configuration(&self) -> Option<String> {
         self.cmake_variable("CMAKE_GENERATOR").ok().filter(|generator| generator.contains("Multi-Config"))?;
-        let named =
-            ["CMAKE_DEFAULT_BUILD_TYPE", "CMAKE_CONFIGURATION_TYPES"].map(|name| self.cmake_variable(name));
-        let mut firsts = named.iter().flatten().filter_map(|names| names.split(';').next());
-        Some(firsts.find(|name| !name.is_empty()).unwrap_or("Debug").to_owned())
+        // The cache lacks the configurations if the project sets them itself.
+        let manifest = BufReader::new(File::open(self.path.join("build.ninja")).ok()?);
+        let included = |line: String| {
+            Some(line.strip_prefix("include CMakeFiles/impl-")?.strip_suffix(".ninja")?.to_owned())
+        };
+        manifest.lines().map_while(Result::ok).find_map(included)
     }
 
     /// What a program prints when it is run in the folder.

@@ -19,9 +19,12 @@ pub(super) fn targets_named_by(tests: &[ListedTest], folder: &BuildFolder) -> Re
         .into_iter()
         .flat_map(|(directory, word)| possible_paths(word).map(|path| directory.join(path)));
     let named = BTreeSet::from_iter(paths.filter(|path| path.is_file()).map(|file| resolved(&file)));
+    // A rule for a file among the sources may be one that renews a test's expected output.
+    let is_apart = folder.sources()? != folder.path;
+    let named = BTreeSet::from_iter(named.into_iter().filter(|file| file.starts_with(&folder.path)));
     let names = BTreeSet::from_iter(named.iter().map(|file| file.file_name()));
     let products = match folder.cmake_variable("CMAKE_GENERATOR")?.contains("Ninja") {
-        true => of_ninja(folder)?,
+        true => of_ninja(folder, is_apart)?,
         false => of_makefiles(&folder.path),
     };
     let wanted = products.into_iter().filter(|(file, _)| {
@@ -43,14 +46,15 @@ fn possible_paths(word: &str) -> impl Iterator<Item = &str> {
     spans.map(|span| &word[span]).chain([word])
 }
 
-/// Each file that Ninja can make, which is its own target.
-fn of_ninja(folder: &BuildFolder) -> Result<Vec<(PathBuf, String)>> {
+/// Each file that Ninja can make, which is its own target. Unless the folder `is_apart` from the sources, only linked ones.
+fn of_ninja(folder: &BuildFolder, is_apart: bool) -> Result<Vec<(PathBuf, String)>> {
     let manifest = folder.configuration().map_or("build.ninja".into(), |name| format!("build-{name}.ninja"));
     let ninja = folder.cmake_variable("CMAKE_MAKE_PROGRAM")?;
     let listing = folder.ask(&ninja, &["-f", &manifest, "-t", "targets", "all"])?;
     let listing = String::from_utf8_lossy(&listing);
     let edges = listing.lines().filter_map(|line| line.rsplit_once(": "));
-    Ok(edges.filter(|(_, rule)| *rule != "phony").map(|(file, _)| (file.into(), file.into())).collect())
+    let is_wanted = |rule: &str| if is_apart { rule != "phony" } else { rule.contains("_LINKER_") };
+    Ok(edges.filter(|(_, rule)| is_wanted(rule)).map(|(file, _)| (file.into(), file.into())).collect())
 }
 
 /// Each file that is linked, with its target. A custom target is left alone, since it may flash a board.

@@ -176,7 +176,6 @@ fn a_file_that_a_command_names_is_built_however_it_is_spelled() {
         ("my build", "kernel", "echo -drive file=${CMAKE_BINARY_DIR}/kernel,format=raw; grep good ker?el"),
         ("build", "kernel", "grep good '${CMAKE_BINARY_DIR}/kernel'"),
         ("build", "kernel", "cat<kernel|grep good"),
-        ("build", "${CMAKE_SOURCE_DIR}/kernel", "grep good ${CMAKE_SOURCE_DIR}/kernel"),
     ] {
         let project = Tool::Ctest.sources(&format!(
             "add_custom_command(OUTPUT {product} COMMAND cp ${{CMAKE_SOURCE_DIR}}/text {product} DEPENDS text)\n\
@@ -193,9 +192,9 @@ fn a_file_that_a_command_names_is_built_however_it_is_spelled() {
 #[test]
 fn a_folder_with_several_configurations_has_the_tests_of_its_default() {
     let project =
-        Tool::Ctest.sources("add_test(old true)\nadd_test(NAME new COMMAND test $<CONFIG> != Debug)\n");
+        Tool::Ctest.sources("set(CMAKE_CONFIGURATION_TYPES Checked Release)\nadd_test(old true)\nadd_test(NAME new COMMAND test $<CONFIG> != Checked)\n");
     project.tool("cmake", &["-B", "build", "-G", "Ninja Multi-Config"]).passes();
-    project.tool("ctest", &["--test-dir", "build", "-C", "Debug"]).exits(8);
+    project.tool("ctest", &["--test-dir", "build", "-C", "Checked"]).exits(8);
     let run = project.bootproof(&["run", "--json"]).exits(1);
     assert_eq!(Vec::from_iter(verdicts(&run).into_values()), ["failed", "passed"]);
 }
@@ -267,4 +266,18 @@ fn a_user_can_write_to_a_source_file_of_another_group_and_that_stays_in_the_view
     std::os::unix::fs::chown(project.path("note"), None, Some(100)).unwrap();
     run(&project, &["-Cbuild"], 0);
     assert_eq!(project.read("note"), "mine");
+}
+
+#[needs(ctest)]
+#[test]
+fn a_rule_that_renews_an_expected_output_is_left_alone() {
+    for folder in ["build", "."] {
+        let project = Tool::Ctest.sources(
+            "set(golden ${CMAKE_SOURCE_DIR}/expected)\nadd_custom_command(OUTPUT ${golden} COMMAND cp disk ${golden} DEPENDS disk)\n\
+             add_custom_target(renew DEPENDS ${golden})\nadd_test(NAME a COMMAND cmp disk ${golden})\n",
+        );
+        project.write("expected", "mine").tool("sh", &["-c", &Tool::Ctest.configuring(folder)]).passes();
+        run(project.write("bootproof.toml", format!("ctest = '{folder}'")), &[], 1);
+        assert_eq!(project.read("expected"), "mine");
+    }
 }

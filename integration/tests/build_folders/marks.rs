@@ -151,3 +151,11 @@ fn a_timeout_that_the_project_gives_all_its_tests_outlasts_ours() {
     let lines = "include(CTest)\n".to_owned() + &Tool::Ctest.test("a", "sleep 1.5", "TIMEOUT 1");
     run(&Tool::Ctest.configured(&lines), &["--timeout-scale=60"], 0);
 }
+
+#[needs(ctest)]
+#[test]
+fn a_hook_of_ctests_runs_in_the_build_folder_when_timeouts_are_scaled() {
+    let project = Tool::Ctest.configured(&Tool::Ctest.test("a", "test -e prepared", ""));
+    project.write("build/CTestCustom.cmake", "set(CTEST_CUSTOM_PRE_TEST \"touch prepared\")");
+    run(&project, &["--timeout-scale=2"], 0);
+}

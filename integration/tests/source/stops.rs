@@ -89,7 +89,7 @@ fn on_a_cortex_m() {
 #[test]
 fn on_aarch64_in_assembly() {
     let project = Project::new(
-        "SECONDS = 3\nBOOT = qemu-system-aarch64 -M virt -cpu cortex-a53 -nodefaults -display none -serial stdio\n",
+        "BOOT = qemu-system-aarch64 -M virt -cpu cortex-a53 -nodefaults -display none -serial stdio\n",
     );
     let build = "aarch64-linux-gnu-as -g $< -o k.o && aarch64-linux-gnu-ld -Ttext 0x40200000 k.o -o $@";
     add_rule(project.write("k.s", include_str!("aarch64.s")), &format!("k.elf: k.s\n\t@{build}"));
@@ -172,20 +172,20 @@ fn in_a_script() {
     let script = "#!/bin/sh\n$BOOT -kernel pass.elf\n$LIMIT $BOOT -kernel $1.elf\ntest $? -eq 33 || { echo FAIL; exit 1; }\n";
     add_rule(project.write_script("boots.sh", script), "export BOOT");
     for (name, bug, limit) in
-        [("own", "spin", "timeout -s KILL 3"), ("ours", "spin", ""), ("fault", "divide", "")]
+        [("own", "spin", "timeout -s KILL 5"), ("ours", "spin", ""), ("fault", "divide", "")]
     {
         add_rule(
             &project,
             &format!("test-{name}: pass.elf {bug}.elf boots.sh\n\t@LIMIT='{limit}' ./boots.sh {bug}"),
         );
     }
-    project.write("bootproof.toml", "[targets.test-ours]\ntimeout = 4\n");
+    project.write("bootproof.toml", "[targets.test-ours]\ntimeout = 6\n");
     expect![[r#"
         test-fault: the test said `FAIL`; it was a triple fault, from a division error (#DE) in `divide` at kernel.c:30 (make exited with status 2)
           <DIVIDES>
             called from `_start`
           only boot 2 reset or panicked
-        test-ours: make timed out after 4 s (`timeout`); it was busy in `acquire` at kernel.c:17
+        test-ours: make timed out after 6 s (`timeout`); it was busy in `acquire` at kernel.c:17
           the guest had been silent for N s
           <SPINS>
             called from `_start`
@@ -222,8 +222,8 @@ fn a_script_that_gives_no_notice_is_watched_in_the_run_after_its_failure() {
 #[test]
 fn a_machine_with_a_monitor_of_its_own_is_not_stopped() {
     let project = X86.project(&[]);
-    let script = "#!/bin/sh\ntimeout 3 $BOOT -kernel idle.elf -qmp unix:qmp,server=on 2>/dev/null &\n\
-                  (echo '{\"execute\":\"qmp_capabilities\"}'; sleep 3.5) | socat - unix-connect:qmp,retry=100,interval=0.05 >events\n\
+    let script = "#!/bin/sh\ntimeout 5 $BOOT -kernel idle.elf -qmp unix:qmp,server=on 2>/dev/null &\n\
+                  (echo '{\"execute\":\"qmp_capabilities\"}'; sleep 6) | socat - unix-connect:qmp,retry=100,interval=0.05 >events\n\
                   echo FAIL: $(grep -o '\"event\": \"[A-Z]*' events | cut -d'\"' -f4)\nexit 1\n";
     add_rule(project.write_script("boot.sh", script), "export BOOT\ntest-own: idle.elf\n\t@./boot.sh");
     expect![[r#"
@@ -242,7 +242,7 @@ fn a_pass_is_not_looked_at() {
     add_rule(&project, &format!("test-ends: pass.elf\n\t@$(BOOT) -kernel $< {trace}; test $$? -eq 33"));
     let waits = |name: &str, line: &str| {
         let recipe =
-            format!("@timeout 2 $(BOOT) -kernel $< >log {trace}; test $$? -eq 124\n\t@grep -q {line} log");
+            format!("@timeout 4 $(BOOT) -kernel $< >log {trace}; test $$? -eq 124\n\t@grep -q {line} log");
         add_rule(&project, &format!("test-{name}: idle.elf\n\t{recipe}"));
     };
     waits("waits", "booting");

@@ -6,7 +6,7 @@ use needs::needs;
 
 use super::{elsewhere, notes, passes_as_under_make, project};
 use crate::run::run;
-use crate::support::{Host, eventually, nothing_is_left};
+use crate::support::{Host, Project, eventually, nothing_is_left};
 
 #[test]
 fn what_a_link_leads_to_is_as_private_as_the_link() {
@@ -141,4 +141,25 @@ fn a_script_that_shrugs_off_a_refused_log_still_fails_on_what_it_holds() {
         run(project.write("name", &log).write("kernel", "PANIC\n"), &[], 1);
         let _ = std::fs::remove_file(log);
     }
+}
+
+#[needs(namespaces)]
+#[test]
+fn a_folder_above_the_project_is_private_if_a_link_or_a_sub_make_leads_there() {
+    for (set_up, recipe) in [("ln -s .. source", "echo lost > source/note"), (":", "$(MAKE) -C ..")] {
+        let project = Project::new("all:\n\techo lost > note\n");
+        project.write("tests/Makefile", format!("test-a:\n\t{recipe}\n")).write("note", "mine");
+        // `/tmp` is private in any case.
+        let script = format!("mount --bind . /mnt && cd /mnt/tests && {set_up} && bootproof run");
+        project.tool("unshare", &["-Urm", "sh", "-c", &script]).passes();
+        assert_eq!(project.read("note"), "mine", "{recipe}");
+    }
+}
+
+#[test]
+fn a_link_in_a_guests_root_file_system_keeps_its_target() {
+    let project =
+        project(Host::NoNamespaces, "test-a:\n\ttest $$(readlink init) = /bin/sh\n\t$(call prove,kernel)\n");
+    project.tool("ln", &["-s", "/bin/sh", "init"]).passes();
+    assert_eq!(notes(&run(&project, &[], 0)["test-a"]), [""; 0]);
 }

@@ -141,6 +141,17 @@ fn a_replay_meets_no_time_limit_that_its_boot_would_miss() {
     run(&project, &[], 1);
 }
 
+#[test]
+fn a_replay_meets_no_time_limit_that_is_kept_in_a_linked_folder() {
+    let project =
+        with_script(Host::Native, "sh -c 'timeout $(cat tools/limit) \"$@\"; :' sh qemu-system-x86_64");
+    let tools = Project::empty();
+    project.tool("ln", &["-s", tools.write("limit", "60").root().to_str().unwrap(), "tools"]).passes();
+    run(&project, &[], 0);
+    tools.write("limit", "0.1");
+    run(&project, &[], 1);
+}
+
 #[needs(namespaces)]
 #[test]
 fn a_replay_meets_no_limit_between_two_lines_that_its_boot_would_miss() {

@@ -276,6 +276,16 @@ impl Copier<'_> {
         };
         let is_copied = self.copy.copied.iter().any(|place| real.starts_with(place));
         let stays_inside = target.is_relative() && real.starts_with(&self.tree.project);
-        Ok(if is_copied && !stays_inside && !self.copy.is_mounted { self.copy.place(&real) } else { target })
+        // In a guest's root file system, such a link means the guest's own file. The fence keeps writes from the host's.
+        let is_the_guests = target.is_absolute()
+            && !real.starts_with(&self.tree.project)
+            && ["/bin", "/sbin", "/lib", "/lib64", "/etc", "/usr/bin", "/usr/sbin", "/usr/lib", "/usr/share"]
+                .iter()
+                .any(|folder| target.starts_with(folder));
+        Ok(if is_copied && !stays_inside && !is_the_guests && !self.copy.is_mounted {
+            self.copy.place(&real)
+        } else {
+            target
+        })
     }
 }

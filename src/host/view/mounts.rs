@@ -98,9 +98,9 @@ pub(super) fn overlay(lower: &[PathBuf], place: &Path, upper: &Path, unprivilege
     }
 }
 
-/// Where no overlay can be had: new files at the top of `place` are private, and so are its small plain files.
-/// What else it held stays shared.
-pub(super) fn shallow_copy(lower: &Path, place: &Path, top: &Path) -> Result<()> {
+/// Where no overlay can be had: new files at the top of `place` are private, and so are its plain files, the
+/// large ones only with `takes_large_files`. What else it held stays shared.
+pub(super) fn shallow_copy(lower: &Path, place: &Path, top: &Path, takes_large_files: bool) -> Result<()> {
     const SMALL: u64 = 1 << 20;
     fs::create_dir_all(top).cannot("create", top)?;
     for entry in entries(lower) {
@@ -111,7 +111,7 @@ pub(super) fn shallow_copy(lower: &Path, place: &Path, top: &Path) -> Result<()>
             kind if kind.is_dir() => {
                 fs::create_dir(&copy).and_then(|()| bind(&source, &copy, MsFlags::MS_REC))
             }
-            kind if kind.is_file() && metadata.len() <= SMALL => {
+            kind if kind.is_file() && (takes_large_files || metadata.len() <= SMALL) => {
                 fs::copy(&source, &copy)?;
                 File::open(&copy)?.set_modified(metadata.modified()?)
             }

@@ -1,6 +1,6 @@
 //! Lays a private layer over each place of a tree, and over `/tmp`, inside a mount namespace.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -58,12 +58,22 @@ impl Mounter<'_> {
                 &self.room.join(format!("layer-{}", overlays.len())),
             )?);
         }
-        for place in places {
+        let mut pending = VecDeque::from_iter(places.into_iter().map(Path::to_owned));
+        while let Some(place) = pending.pop_front() {
+            let place = &*place;
             let (real, layer) = (Handle::open(place)?, self.room.join(format!("layer-{}", overlays.len())));
             let is_shallow = self.points.any_inside(place)
                 || mounts::overlay(&[real.path()], place, &layer, self.in_user_namespace).is_err();
             if is_shallow {
-                mounts::shallow_copy(&real.path(), place, &layer.with_extension("top"))?;
+                // What a test finds in `/tmp` is seldom its own, and may be any amount.
+                let is_the_trees = place != temporary;
+                mounts::shallow_copy(&real.path(), place, &layer.with_extension("top"), is_the_trees)?;
+                if is_the_trees && self.points.any_inside(place) {
+                    let inner =
+                        entries(place).filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+                    let is_free = |path: &PathBuf| *path != tree.project && !path.starts_with(scratch);
+                    pending.extend(inner.map(|entry| entry.path()).filter(is_free));
+                }
             }
             if scratch.starts_with(place) {
                 cover(scratch, &real_scratch.path())?;

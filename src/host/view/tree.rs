@@ -10,8 +10,6 @@ use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::mounts::MountPoints;
-
 /// bootproof's own folder in a project. No view shows it.
 pub(crate) const WORK_FOLDER: &str = ".bootproof";
 
@@ -30,12 +28,11 @@ pub(crate) struct Tree {
     pub(super) folders: BTreeSet<PathBuf>,
     /// Linked folders that only an overlay can keep private.
     pub(super) large_folders: BTreeSet<PathBuf>,
-    /// The places that no overlay can serve. It would hide a mount inside, and in a user namespace it cannot copy up a
-    /// file whose owner or group is not ours.
+    /// The places that no overlay can serve. In a user namespace it cannot copy up a file whose owner or group is not ours.
     pub(super) needing_a_copy: BTreeSet<PathBuf>,
     /// The files outside the project that it links to.
     pub(super) files: BTreeSet<PathBuf>,
-    /// What the tests name beside the project. A copy has copies of these, where it has links to all else, because
+    /// What the tests name beside the project, even if it cannot be written to. A copy has copies of these, where it has links to all else, because
     /// `cp -r` and `mv` would take such a link for the thing itself.
     neighbours: BTreeSet<PathBuf>,
     /// The sockets in all of these, which must stay the real ones.
@@ -63,21 +60,31 @@ pub(crate) fn is_the_systems(path: &Path) -> bool {
 }
 
 impl Tree {
-    /// Looks through the project once. `build_folders` lie outside it.
-    pub(crate) fn survey(project: &Path, alias: Option<&Path>, build_folders: BTreeSet<PathBuf>) -> Self {
+    /// Looks through the project once. `build_folders` lie outside it. What the tests have `named` beside it counts as
+    /// if it were linked to.
+    pub(crate) fn survey(
+        project: &Path,
+        alias: Option<&Path>,
+        build_folders: BTreeSet<PathBuf>,
+        named: BTreeSet<PathBuf>,
+    ) -> Self {
         let (project, alias) = (project.to_owned(), alias.map(Path::to_owned));
         let mut tree =
             Self { project: project.clone(), alias, folders: build_folders.clone(), ..Self::default() };
         let mut pending = tree.take_in(&project, walk(&project));
         for folder in build_folders {
             let entries = Vec::from_iter(walk(&folder).take(MOST_LINKED_ENTRIES));
-            // A folder that holds the scratch folder cannot be copied into that.
-            if entries.len() < MOST_LINKED_ENTRIES && !std::env::temp_dir().starts_with(&folder) {
+            if entries.len() < MOST_LINKED_ENTRIES {
                 pending.extend(tree.take_in(&folder, entries.into_iter()));
             }
         }
+        let is_small = |path: &PathBuf| path.exists() && walk(path).nth(MOST_NEIGHBOURS_ENTRIES).is_none();
+        let is_apart =
+            |path: &&PathBuf| !tree.holds(path) && !project.starts_with(path) && !is_the_systems(path);
+        tree.neighbours = named.iter().filter(is_apart).filter(|path| is_small(path)).cloned().collect();
+        pending.extend(named);
         while let Some(target) = pending.pop() {
-            if tree.holds(&target) || project.starts_with(&target) || is_the_systems(&target) {
+            if tree.holds(&target) || is_the_systems(&target) {
                 continue;
             }
             if target.is_dir() {
@@ -117,21 +124,13 @@ impl Tree {
         files.any(|file| names_it(file.path()).unwrap_or(false))
     }
 
-    pub(crate) fn with_neighbours(mut self, named: BTreeSet<PathBuf>) -> Self {
-        let is_small = |path: &PathBuf| path.exists() && walk(path).nth(MOST_NEIGHBOURS_ENTRIES).is_none();
-        let is_apart =
-            |path: &PathBuf| !self.holds(path) && !self.project.starts_with(path) && !is_the_systems(path);
-        self.neighbours = named.into_iter().filter(is_apart).filter(is_small).collect();
-        self
-    }
-
     /// Returns where the links among the folder's entries lead.
     fn take_in(&mut self, folder: &Path, entries: impl Iterator<Item = walkdir::DirEntry>) -> Vec<PathBuf> {
         let ours = (nix::unistd::geteuid().as_raw(), nix::unistd::getegid().as_raw());
         let sees_every_user = ours.0 == 0
             && fs::read_to_string("/proc/self/uid_map").is_ok_and(|map| map.contains("4294967295"));
         let (mut targets, is_the_project) = (Vec::new(), folder == self.project);
-        let mut is_refused = !is_the_project && MountPoints::read().any_inside(folder);
+        let mut is_refused = false;
         for entry in entries {
             // JSON has no form for a name that is not UTF-8.
             let is_text = |path: &PathBuf| path.to_str().is_some();
@@ -153,7 +152,10 @@ impl Tree {
                     && (is_the_project
                         || (!entry.path_is_symlink() && access(entry.path(), AccessFlags::W_OK).is_ok())));
         }
-        self.needing_a_copy.extend(is_refused.then(|| folder.to_owned()));
+        // A folder that holds the scratch folder cannot be copied into that.
+        if is_refused && (is_the_project || !std::env::temp_dir().starts_with(folder)) {
+            self.needing_a_copy.insert(folder.to_owned());
+        }
         targets
     }
 
@@ -163,6 +165,11 @@ impl Tree {
             || path
                 .ancestors()
                 .any(|above| self.folders.contains(above) || self.large_folders.contains(above))
+    }
+
+    /// The project and all that belongs to it, but for the large folders.
+    pub(crate) fn places(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.project].into_iter().chain(&self.folders).chain(&self.files).chain(&self.neighbours)
     }
 
     /// The outermost places that a mounted copy covers.
@@ -176,7 +183,6 @@ impl Tree {
     /// The places that a copy has copies of.
     pub(crate) fn copied(&self) -> impl Iterator<Item = &PathBuf> {
         // A build folder above the project, as with `O=..`, has links to all that it held before.
-        let folders = self.folders.iter().filter(|folder| !self.project.starts_with(folder));
-        [&self.project].into_iter().chain(folders).chain(&self.files).chain(&self.neighbours)
+        self.places().filter(|place| **place == self.project || !self.project.starts_with(place))
     }
 }

@@ -62,9 +62,12 @@ pub(crate) fn setup(
     policy.cache.as_deref().map(Store::open).transpose()?;
     let settings = &project.settings;
     let build_folders = plan.tests.values().flat_map(|test| test.hints.outside.iter().cloned());
-    let tree = Tree::survey(&project.folder, project.linked_folder.as_deref(), build_folders.collect());
-    let mut tree = tree.with_neighbours(
-        plan.tests.values().flat_map(|test| test.hints.neighbours.iter().cloned()).collect(),
+    let named = plan.tests.values().flat_map(|test| test.hints.neighbours.iter().cloned());
+    let mut tree = Tree::survey(
+        &project.folder,
+        project.linked_folder.as_deref(),
+        build_folders.collect(),
+        named.collect(),
     );
     let isolation = Isolation::on_this_host(&tree)?;
     tree.names_its_path = isolation == Isolation::Copy && tree.is_named_in_its_files();

@@ -22,23 +22,21 @@ pub(crate) fn circumstances(test: &Test) -> Result<String> {
 
 /// The first test that asks works it out for the others.
 fn tree(test: &Test) -> Result<String> {
-    // The sources of a build folder's tests may lie outside the project.
-    let outside = if test.job.tool_call().is_some() { &test.job.hints.outside[..] } else { &[] };
-    let name = format!("tree-{}.json", &files::sha256(format!("{outside:?}"))[..12]);
-    let known = test.graph.builds_folder().join(name);
+    let known = test.graph.builds_folder().join("tree.json");
     let _first = locks::take(&known.with_extension("lock"), Mode::Exclusive)?;
     read_json(&known).or_else(|_| {
         let cache = test.setup.policy.cache.as_ref();
-        let entries = [&test.graph.project].into_iter().chain(outside).flat_map(|folder| {
-            walk(folder).filter(move |entry| !entry.path().strip_prefix(folder).is_ok_and(is_a_tools_note))
+        let entries = test.setup.tree.places().flat_map(|place| {
+            let inner =
+                walk(place).filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path);
+            let inner = inner.filter(move |path| !path.strip_prefix(place).is_ok_and(is_a_tools_note));
+            inner.chain(place.is_file().then(|| place.clone()))
         });
-        let entries = entries.filter(|entry| {
-            !entry.file_type().is_dir() && cache.is_none_or(|cache| !entry.path().starts_with(cache))
-        });
-        let stamps = BTreeMap::from_iter(entries.map(|entry| {
+        let entries = entries.filter(|path| cache.is_none_or(|cache| !path.starts_with(cache)));
+        let stamps = BTreeMap::from_iter(entries.map(|path| {
             // A run empties its reports as it starts, and the date of an empty file says nothing.
-            let file = entry.path().metadata().ok().filter(|file| file.len() > 0);
-            (entry.into_path(), file.map(|file| (file.len(), file.modified().ok())))
+            let file = path.metadata().ok().filter(|file| file.len() > 0);
+            (path, file.map(|file| (file.len(), file.modified().ok())))
         }));
         let digest = files::sha256(format!("{stamps:?}"));
         write_json_afresh(&known, &digest).map(|()| digest)
