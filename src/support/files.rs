@@ -87,6 +87,8 @@ pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
 
 pub(crate) fn sha256_of_file(path: &Path) -> Result<String> {
     let mut hasher = Sha256::new();
-    File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).cannot("read", path)?;
+    File::open(path)
+        .and_then(|file| io::copy(&mut io::BufReader::with_capacity(64 << 10, file), &mut hasher))
+        .cannot("read", path)?;
     Ok(format!("{:x}", hasher.finalize()))
 }

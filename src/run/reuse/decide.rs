@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::key::command_digest;
+use super::key::{command_digest, only_program};
 use super::replay::Replay;
 use super::saved::Saved;
 use super::saving::Saving;
@@ -71,6 +71,7 @@ pub(crate) fn consider(
     };
     let surroundings = Surroundings {
         ours: scene.stand_ins.paths(),
+        knows_one_program: only_program(scene, launching).is_some(),
         temporaries: Some(scene.view.temporaries.clone()),
         words: [launching.executable.to_string_lossy().into()]
             .into_iter()

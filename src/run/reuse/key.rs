@@ -1,5 +1,7 @@
 //! What shapes a boot, apart from the files that it reads.
 
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use super::digests::Digests;
@@ -10,6 +12,7 @@ use crate::run::machine::stand_in::protocol::Launching;
 use crate::run::machine::{Scene, steering};
 use crate::run::test::MarkerRole;
 use crate::support::files;
+use crate::support::folders::Stamp;
 
 /// It is the same in another checkout, and with other names from `mktemp`.
 pub(super) fn command_digest(
@@ -42,6 +45,12 @@ pub(super) fn checkpoint_digest(
     key.digest(names)
 }
 
+/// The covered binary that the launch runs, if it is one. The key then stands for no other.
+pub(super) fn only_program(scene: &Scene<'_>, launching: &Launching) -> Option<PathBuf> {
+    let own = Stamp::of(&launching.executable).filter(|_| !launching.is_script)?;
+    scene.stand_ins.covered().find(|program| Stamp::of(program).as_ref() == Some(&own))
+}
+
 #[derive(Default, Serialize)]
 struct ReuseKey<'a> {
     argv: Vec<String>,
@@ -66,8 +75,10 @@ impl<'a> ReuseKey<'a> {
         let steering = scene.set.map(|set| (steering::stop_after(test, set), set));
         let steering = steering.filter(|(stop_after, set)| stop_after.is_some() || set.drives());
         let timeouts = scene.expected.map(|expected| (expected.timeout, expected.recipe_timeout));
-        // A trace cannot see the programs that stand-ins cover.
-        let programs = Vec::from_iter(scene.stand_ins.covered().map(|program| digests.of(&program).ok()));
+        // A trace cannot see the programs that stand-ins cover. A host has many QEMUs, and each takes time to hash.
+        let covered = only_program(scene, launching)
+            .map_or_else(|| scene.stand_ins.covered().collect(), |own| vec![own]);
+        let programs = Vec::from_iter(covered.iter().map(|program| digests.of(program).ok()));
         let is_replaced = test.job.marker_role == MarkerRole::ReplacesChecks;
         Self {
             argv: launching.argv.clone(),

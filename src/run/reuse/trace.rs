@@ -95,6 +95,8 @@ fn plain_file(path: &Path) -> Option<Stamp> {
 pub(crate) struct Surroundings {
     /// bootproof's own files, which a boot meets when a wrapper calls the stand-in.
     pub(super) ours: Vec<PathBuf>,
+    /// The launch's key stands for no covered program but its own.
+    pub(super) knows_one_program: bool,
     /// The test's `TMPDIR`, which lies among those.
     pub(super) temporaries: Option<PathBuf>,
     /// The program's path and its arguments.
@@ -178,9 +180,12 @@ impl Trace {
         let is_the_kernels = ["/proc", "/sys", "/dev"].iter().any(|folder| path.starts_with(folder))
             && !path.starts_with("/dev/shm")
             && path != Path::new("/dev/kvm");
-        let Surroundings { ours, temporaries, words } = &self.surroundings;
+        let Surroundings { ours, knows_one_program, temporaries, words } = &self.surroundings;
         let is_ours = ours.iter().any(|ours| path.starts_with(ours))
             && !temporaries.as_ref().is_some_and(|folder| path.starts_with(folder));
+        if *knows_one_program && is_ours && purpose == Use::Run && self.has_run_another_program() {
+            return self.give_up("its QEMU is a compiled program that starts another");
+        }
         let is_opened = !matches!(purpose, Use::Look | Use::Run);
         if is_the_kernels && is_opened && is_an_inherited_descriptor(&path) {
             return self.give_up("it uses a descriptor that the recipe has opened");
@@ -272,6 +277,21 @@ mod tests {
         let inputs = trace.finish().unwrap().inputs;
         shell(edit);
         inputs.iter().all(|(name, state)| state.holds(name, &digests, &names))
+    }
+
+    #[test]
+    fn a_program_that_neither_the_key_nor_the_trace_sees_ends_the_trace() {
+        let ends = |knows_one_program| {
+            let surroundings =
+                Surroundings { ours: vec!["/covered".into()], knows_one_program, ..Surroundings::default() };
+            let mut trace =
+                Trace::new(Digests::in_folder("/absent".as_ref()), PathAliases::default(), surroundings);
+            for program in ["/bin/sh", "/covered"] {
+                trace.note(FileCall { path: program.into(), purpose: Use::Run, is_absolute: true });
+            }
+            trace.finish().is_err()
+        };
+        assert_eq!([true, false].map(ends), [true, false]);
     }
 
     #[test]
