@@ -145,9 +145,16 @@ fn a_script_that_shrugs_off_a_refused_log_still_fails_on_what_it_holds() {
 
 #[needs(namespaces)]
 #[test]
-fn a_folder_above_the_project_is_private_if_a_link_or_a_sub_make_leads_there() {
-    for (set_up, recipe) in [("ln -s .. source", "echo lost > source/note"), (":", "$(MAKE) -C ..")] {
+fn a_folder_above_the_project_is_private_if_a_link_a_sub_make_or_a_script_leads_there() {
+    for (set_up, recipe) in [
+        ("ln -s .. source", "echo lost > source/note"),
+        (":", "$(MAKE) -C .."),
+        (":", "$(MAKE) -C $(abspath ..)"),
+        (":", "$(MAKE) -C $(CURDIR)/.."),
+        (":", "../tools/run"),
+    ] {
         let project = Project::new("all:\n\techo lost > note\n");
+        project.write_script("tools/run", "#!/bin/sh\necho lost > $(dirname $0)/../note\n");
         project.write("tests/Makefile", format!("test-a:\n\t{recipe}\n")).write("note", "mine");
         // `/tmp` is private in any case.
         let script = format!("mount --bind . /mnt && cd /mnt/tests && {set_up} && bootproof run");
@@ -161,5 +168,17 @@ fn a_link_in_a_guests_root_file_system_keeps_its_target() {
     let project =
         project(Host::NoNamespaces, "test-a:\n\ttest $$(readlink init) = /bin/sh\n\t$(call prove,kernel)\n");
     project.tool("ln", &["-s", "/bin/sh", "init"]).passes();
+    assert_eq!(notes(&run(&project, &[], 0)["test-a"]), [""; 0]);
+}
+
+#[test]
+fn a_link_within_a_linked_folder_keeps_its_target() {
+    let project = project(
+        Host::NoNamespaces,
+        "test-a:\n\ttest $$(readlink root/sh) = busybox\n\t$(call prove,kernel)\n",
+    );
+    let root = Project::empty();
+    root.write("busybox", "").tool("ln", &["-s", "busybox", "sh"]).passes();
+    project.tool("ln", &["-s", root.root().to_str().unwrap(), "root"]).passes();
     assert_eq!(notes(&run(&project, &[], 0)["test-a"]), [""; 0]);
 }

@@ -7,9 +7,9 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::mentions::{self, Mentions, ScriptReader};
+use super::neighbours::neighbours;
 use super::sharing::SharedStep;
 use super::steps::{BuildStep, Walk, Walker};
-use super::sub_makefiles;
 use crate::derive::variants::Variant;
 use crate::host::view::is_the_systems;
 use crate::project::{Overrides, Project};
@@ -145,22 +145,7 @@ impl RunHints {
         let built = walk.steps().filter(|step| step.is_a_product() && !is_a_part(&step.name));
         hints.built = built.map(|step| step.name.clone()).collect();
         hints.builds_in_view |= !hints.products.is_empty();
-        for step in walk.steps() {
-            let named = walker
-                .mentions(step)
-                .neighbours
-                .iter()
-                .chain(step.prerequisites.iter().filter(|name| name.starts_with("../")));
-            // As in `cd build && cmake ../`, a folder above the project is seldom meant.
-            let named = named.map(|name| resolved(&walker.project.join(name)));
-            hints.neighbours.extend(Vec::from_iter(named.filter(|path| !walker.project.starts_with(path))));
-            // An absolute folder is more often a toolchain's or a distribution's.
-            let entered =
-                sub_makefiles::calls(&step.text(), walker.project).into_iter().map(|call| call.folder);
-            let entered =
-                entered.filter(|folder| folder.starts_with(walker.project)).map(|folder| resolved(&folder));
-            hints.neighbours.extend(entered.filter(|folder| !folder.starts_with(walker.project)));
-        }
+        hints.neighbours.extend(neighbours(walker, walk));
         hints.is_tied_to_its_path = walker.is_tied_to_its_path;
         hints.only_looks_for_qemu = mentions.only_looks_for_qemu(name);
         hints

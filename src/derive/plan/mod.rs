@@ -8,6 +8,7 @@ mod hints;
 mod lists;
 mod matrix;
 mod mentions;
+mod neighbours;
 mod pattern;
 mod sharing;
 mod steps;

@@ -275,7 +275,8 @@ impl Copier<'_> {
             return Ok(target);
         };
         let is_copied = self.copy.copied.iter().any(|place| real.starts_with(place));
-        let stays_inside = target.is_relative() && real.starts_with(&self.tree.project);
+        let stays_inside = target.is_relative()
+            && self.copy.copied.iter().any(|place| link.starts_with(place) && real.starts_with(place));
         // In a guest's root file system, such a link means the guest's own file. The fence keeps writes from the host's.
         let is_the_guests = target.is_absolute()
             && !real.starts_with(&self.tree.project)
