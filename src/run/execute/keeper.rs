@@ -15,7 +15,7 @@ use crate::run::reuse::BootStore;
 use crate::run::test::{Test, attempt_folder};
 use crate::suite;
 use crate::support::error::Result;
-use crate::support::folders::{empty_folder, write_json_afresh};
+use crate::support::folders::{Stamp, empty_folder, write_json_afresh};
 
 /// The scratch folder of a job's view. The edge removes it, because the keeper may be killed.
 pub(crate) fn room(test: &Test) -> Result<PathBuf> {
@@ -36,6 +36,7 @@ fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     let cache = test.setup.policy.cache.as_deref().map(Handle::open).transpose()?;
     let (set, room, layers) = (test.marker_set()?, room(test)?, plan.foundation.read_layers()?);
     empty_folder(&room)?;
+    let tests_began = Stamp::of(&test.graph.groundwork_file());
 
     let company = Company { has_neighbours: !plan.is_alone, uses_tmp: test.job.hints.names_tmp };
     let install = |stand_ins: &mut _| stage::install(test, plan, stand_ins);
@@ -58,6 +59,7 @@ fn observe(test: &Test, number: u32, plan: &AttemptPlan<'_>) -> Result<Record> {
     };
     let mut store =
         BootStore::open(plan.reuse, &work.path(), &job_folder, cache.as_ref().map(Handle::path).as_deref())?;
+    store.digests.tests_began = tests_began;
     store.checkpoints.clone_from(&plan.checkpoints);
     store.circumstances.clone_from(&plan.circumstances);
     let mut record = watch::run(&site, &scene, &store, &plan.parts, command)?;

@@ -4,7 +4,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -27,6 +27,8 @@ const LARGEST_LIST: u64 = 256 << 10;
 #[derive(Clone)]
 pub(crate) struct Digests {
     list: PathBuf,
+    /// In a view: how the file was stamped that ended the builds which every test shares.
+    pub(crate) tests_began: Option<Stamp>,
     known: Rc<OnceCell<RefCell<HashMap<String, String>>>>,
 }
 
@@ -39,7 +41,7 @@ fn is_settled(stamp: &Stamp) -> bool {
 
 impl Digests {
     pub(crate) fn in_folder(work_folder: &Path) -> Self {
-        Self { list: work_folder.join("digests.txt"), known: Rc::default() }
+        Self { list: work_folder.join("digests.txt"), tests_began: None, known: Rc::default() }
     }
 
     fn known(&self) -> &RefCell<HashMap<String, String>> {
@@ -72,14 +74,25 @@ impl Digests {
         if let Some(value) = self.known().borrow().get(&key) {
             return Ok(value.clone());
         }
+        let is_the_views_own = self.is_the_views_own(path, &stamp);
         let (settled, value) = (is_settled(&stamp), learn()?);
         if settled && Stamp::of(path) == Some(stamp) {
-            let list = File::options().append(true).create(true).open(&self.list);
-            // What is not written down is only learnt again.
-            let _ = list.and_then(|mut list| list.write_all(format!("\n{key}\t{value}\t").as_bytes()));
+            if !is_the_views_own {
+                let list = File::options().append(true).create(true).open(&self.list);
+                // What is not written down is only learnt again.
+                let _ = list.and_then(|mut list| list.write_all(format!("\n{key}\t{value}\t").as_bytes()));
+            }
             self.known().borrow_mut().insert(key, value.clone());
         }
         Ok(value)
+    }
+
+    /// An overlay shows a file that a test has written over under the real file's inode. Two tests that write as much
+    /// to it within one step of the clock give it one stamp, so neither may tell the other what it holds.
+    fn is_the_views_own(&self, path: &Path, stamp: &Stamp) -> bool {
+        let device = |path: &Path| Some(path.metadata().ok()?.dev());
+        self.tests_began.as_ref().is_some_and(|began| stamp.changed >= began.changed)
+            && device(path) != self.list.parent().and_then(device)
     }
 
     /// The file's SHA-256, or for one with large holes a digest of the rest, which begins with `sparse-`.
@@ -132,6 +145,25 @@ fn without_holes(path: &Path) -> io::Result<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_test_has_written_in_its_view_is_not_remembered_for_the_others() {
+        let (work, view) = (tempfile::tempdir().unwrap(), tempfile::tempdir_in("/dev/shm").unwrap());
+        let written = |path: PathBuf| {
+            fs::write(&path, "").unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            path
+        };
+        let (earlier, mark) = (written(view.path().join("earlier")), written(work.path().join("mark")));
+        let (own, stored) = (written(view.path().join("own")), written(work.path().join("stored")));
+        let learnt = |answer: &str| {
+            let digests = Digests { tests_began: Stamp::of(&mark), ..Digests::in_folder(work.path()) };
+            [&earlier, &own, &stored]
+                .map(|path| digests.remember("text", path, || Ok(answer.into())).unwrap())
+        };
+        learnt("first");
+        assert_eq!(learnt("second"), ["first", "second", "first"]);
+    }
 
     #[test]
     fn a_sparse_digest_follows_the_bytes_and_not_the_holes() {
