@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
@@ -130,6 +131,8 @@ class Kernels(Project):
     def __init__(self, folder: Path, options: argparse.Namespace) -> None:
         super().__init__(folder, options)
         self.tests = [f"test-{number}" for number in range(self.TESTS)]
+        # What a test writes under /tmp stays in its view.
+        self.ccache = tempfile.TemporaryDirectory(dir="/var/tmp")
         body = (
             "(int *a) { int s = 0; for (int i = 0; i < *a; i++) s += a[i] * i % (MODE + 7 + s); return s; }"
         )
@@ -155,7 +158,7 @@ class Kernels(Project):
         self.bootproof("run", self.jobs)
 
     def run_with_ccache(self) -> None:
-        cache = f"CCACHE_DIR={self.folder.with_name('ccache')}"
+        cache = f"CCACHE_DIR={self.ccache.name}"
         self.run("env", cache, self.options.bootproof, "run", self.jobs, "CC=ccache cc")
 
     def make_in_copies(self) -> None:
