@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::key::{command_digest, only_program};
-use super::replay::Replay;
+use super::replay::ReplayFiles;
 use super::saved::Saved;
 use super::saving::Saving;
 use super::stores::{BootStore, Reuse};
@@ -18,7 +18,7 @@ use crate::run::record::{Boot, Ending, Miss};
 use crate::support::files;
 
 pub(crate) enum ReuseDecision {
-    Replay(Box<Replay>),
+    Replay(Box<ReplayFiles>),
     /// With what saves the boot, if it can be saved.
     Start(Option<Box<Saving>>),
 }
@@ -57,7 +57,7 @@ pub(crate) fn consider(
     for mut saved in store.candidates(&new.key, number).filter(serves) {
         let is_paced = saved.circumstances != new.circumstances;
         saved.circumstances.clone_from(&new.circumstances);
-        if let Ok(replay) = Replay::of(store, saved, &names, folder, is_paced) {
+        if let Ok(replay) = ReplayFiles::of(store, saved, &names, folder, is_paced) {
             return ReuseDecision::Replay(Box::new(replay));
         }
     }

@@ -19,7 +19,7 @@ use crate::run::record::Boot;
 use crate::support::error::{Context, Result};
 use crate::support::folders::{create_folder, duplicate, has_large_holes, remove, share};
 
-pub(crate) struct Replay {
+pub(crate) struct ReplayFiles {
     saved: Saved,
     /// Each file that the boot changed, and each of its logs: where it is kept, and where it goes.
     outputs: Vec<(PathBuf, PathBuf)>,
@@ -29,7 +29,7 @@ pub(crate) struct Replay {
     pub(crate) is_paced: bool,
 }
 
-impl Replay {
+impl ReplayFiles {
     /// Fails, before anything has changed, if a file is damaged or cannot be put back. `folder` is for the logs.
     pub(super) fn of(
         store: &BootStore,

@@ -4,7 +4,7 @@ use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use super::replay::Replay;
+use super::replay::ReplayFiles;
 use super::stores::BootStore;
 use crate::host::process::family;
 use crate::run::machine::Scene;
@@ -20,7 +20,7 @@ pub(crate) struct Replaying {
     pub(crate) observed: Boot,
     /// Of the launch, among the test's.
     pub(crate) number: usize,
-    pub(crate) replay: Replay,
+    pub(crate) replay: ReplayFiles,
 }
 
 impl Replaying {
