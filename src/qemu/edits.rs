@@ -94,7 +94,7 @@ pub(crate) fn without_snapshots(arguments: &[String]) -> Vec<String> {
     kept.map(|word| Vec::from_iter(word.split(',').filter(|item| !is_snapshot(item))).join(",")).collect()
 }
 
-/// The arguments with which the machine waits for gdb on this port.
+/// The arguments with which the machine waits for gdb on this device.
 pub(crate) fn waiting_for_gdb(arguments: &[String], device: String) -> Vec<String> {
     let own = without(arguments, |name, _| ["s", "S", "gdb"].contains(&name));
     [own, vec!["-gdb".into(), device, "-S".into()]].concat()

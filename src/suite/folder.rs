@@ -1,7 +1,7 @@
 //! A build folder: how one is recognised, and whether it is configured.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::host::packages::installing;
 use crate::support::error::{Context, Error, Result};
-use crate::support::folders::{read_json, resolved};
+use crate::support::folders::{read_json, resolved, start_of};
 use crate::support::text::printable;
 
 const CMAKE_CACHE: &str = "CMakeCache.txt";
@@ -91,10 +91,7 @@ impl BuildFolder {
     /// Whether CMake wrote this makefile. Its `test` would only run ctest's tests once more.
     pub(crate) fn has_generated(&self, makefile: &Path) -> bool {
         const HEADING: &[u8] = b"# CMAKE generated file";
-        let mut start = [0; HEADING.len()];
-        makefile.parent() == Some(&self.path)
-            && File::open(makefile).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && start == HEADING
+        makefile.parent() == Some(&self.path) && start_of(makefile, HEADING.len() as u64) == HEADING
     }
 
     pub(crate) fn is_configured(&self) -> bool {

@@ -18,10 +18,13 @@ pub(super) fn targets_named_by(tests: &[ListedTest], folder: &BuildFolder) -> Re
     let paths = BTreeSet::from_iter(words)
         .into_iter()
         .flat_map(|(directory, word)| possible_paths(word).map(|path| directory.join(path)));
-    let named = BTreeSet::from_iter(paths.filter(|path| path.is_file()).map(|file| resolved(&file)));
+    let files = paths.filter(|path| path.is_file()).map(|file| resolved(&file));
     // A rule for a file among the sources may be one that renews a test's expected output.
+    let named = BTreeSet::from_iter(files.filter(|file| file.starts_with(&folder.path)));
+    if named.is_empty() {
+        return Ok(BTreeSet::new());
+    }
     let is_apart = folder.sources()? != folder.path;
-    let named = BTreeSet::from_iter(named.into_iter().filter(|file| file.starts_with(&folder.path)));
     let names = BTreeSet::from_iter(named.iter().map(|file| file.file_name()));
     let products = match folder.cmake_variable("CMAKE_GENERATOR")?.contains("Ninja") {
         true => of_ninja(folder, is_apart)?,

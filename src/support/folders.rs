@@ -167,6 +167,14 @@ pub(crate) fn copy_with_date(source: &Path, destination: &Path) -> Result<()> {
     date().cannot("date", destination)
 }
 
+/// Nothing, of anything but a file that can be read. Opening a FIFO would wait for ever.
+pub(crate) fn start_of(path: &Path, bytes: u64) -> Vec<u8> {
+    let mut start = Vec::new();
+    let _ =
+        path.is_file().then(|| File::open(path).and_then(|file| file.take(bytes).read_to_end(&mut start)));
+    start
+}
+
 /// Empty where the file cannot be read.
 pub(crate) fn end_of(path: &Path, bytes: u64) -> Vec<u8> {
     let mut end = Vec::new();

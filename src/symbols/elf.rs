@@ -12,6 +12,7 @@ use object::{
 
 use super::calls;
 use crate::qemu::inspection::InstructionSet;
+use crate::support::iterators::only;
 
 /// A module's sections have no addresses yet, so each gets this much room by its index.
 const MODULE_SECTION_ROOM: u64 = 1 << 22;
@@ -172,8 +173,8 @@ impl Elf {
                 None => size == end - start || size == section_end - start,
             }
         };
-        let mut fitting = self.functions.iter().filter(|function| function.name == name).filter(fits);
-        fitting.next().filter(|_| fitting.next().is_none()).map(|function| function.addresses.start)
+        let fitting = self.functions.iter().filter(|function| function.name == name).filter(fits);
+        only(fitting).map(|function| function.addresses.start)
     }
 }
 

@@ -1,8 +1,6 @@
 //! Finds what a test's recipes reach beside or above the project, so that its view can keep that private too.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -11,7 +9,7 @@ use regex::Regex;
 use super::pattern::pattern;
 use super::steps::{Walk, Walker};
 use super::sub_makefiles;
-use crate::support::folders::resolved;
+use crate::support::folders::{resolved, start_of};
 
 pub(super) fn neighbours(walker: &mut Walker<'_>, walk: &Walk) -> BTreeSet<PathBuf> {
     let mut found = BTreeSet::new();
@@ -51,9 +49,7 @@ fn entered_beside(project: &Path, folder: &Path) -> Option<PathBuf> {
 
 /// A script beside the project mostly works in the folder that holds them both. That is not so of the home folder.
 fn folder_with_script(project: &Path, path: &Path) -> Option<PathBuf> {
-    let mut start = [0; 2];
-    path.is_file().then(|| File::open(path)?.read_exact(&mut start))?.ok()?;
     let both = project.ancestors().find(|folder| path.starts_with(folder))?;
     let is_home = std::env::home_dir().is_some_and(|home| home.starts_with(both));
-    (start == *b"#!" && !is_home && both != project).then(|| both.to_owned())
+    (!is_home && both != project && start_of(path, 2) == b"#!").then(|| both.to_owned())
 }

@@ -59,6 +59,11 @@ pub(crate) fn age(process: &Path) -> Option<Duration> {
     Duration::from(clock_gettime(ClockId::CLOCK_BOOTTIME).ok()?).checked_sub(born)
 }
 
+/// When the process was forked, or now if that cannot be told.
+pub(crate) fn born(process: &Path) -> Instant {
+    age(process).and_then(|age| Instant::now().checked_sub(age)).unwrap_or_else(Instant::now)
+}
+
 /// Whether this `timeout` takes SIGALRM for its own timer. GNU's does, and that of uutils or busybox does not.
 pub(crate) fn takes_alarms(timeout: &Path) -> bool {
     let version = duct::cmd!(timeout, "--version").stdin_null().stderr_null().unchecked().read();

@@ -4,6 +4,7 @@ use super::lines::{QuotedLine, plain};
 use super::logs::Shelf;
 use crate::run::judge::Alarm;
 use crate::run::record::{Boot, Record};
+use crate::support::iterators::only;
 
 /// A boot, by its index, and what singles it out from the others.
 pub(super) struct SuspectBoot {
@@ -18,8 +19,8 @@ pub(super) fn find(record: &Record, shelf: &Shelf<'_>, said: Option<&QuotedLine>
         return Some(SuspectBoot { boot, reason: None });
     }
     let alone = |sign: &dyn Fn(&Boot) -> Option<String>| {
-        let mut marked = started.iter().filter_map(|&(index, boot)| Some((index, sign(boot)?)));
-        let (boot, what) = marked.next().filter(|_| marked.next().is_none())?;
+        let marked = started.iter().filter_map(|&(index, boot)| Some((index, sign(boot)?)));
+        let (boot, what) = only(marked)?;
         Some(SuspectBoot { boot, reason: Some(format!("only boot {} {what}", boot + 1)) })
     };
     let printed_it = |boot: &Boot| {

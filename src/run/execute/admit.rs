@@ -7,7 +7,6 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
 
 use super::checkpoint::Crossing;
 use super::debugging;
@@ -99,7 +98,8 @@ pub(super) fn admit<'a>(
                     return Ok(Admission::Launched(Box::new(LiveLaunch::replayed(store, boot))));
                 }
                 let consoles = Vec::from_iter(console_files(&wiring.logs, &directory));
-                let player = replaying.replay.play(caller.outputs, consoles, replaying.born())?;
+                let player =
+                    replaying.replay.play(caller.outputs, consoles, family::born(&replaying.process))?;
                 return Ok(Admission::Paced(Box::new(replaying), player));
             }
             ReuseDecision::Start(prepared) => saving = prepared.map(|prepared| *prepared),
@@ -154,7 +154,7 @@ pub(super) fn admit<'a>(
     // Lifted markers may be those of another launch, and must not end this one.
     let is_meant = test.job.marker_role != MarkerRole::Explains || observed.difference.is_none();
     let set = scene.set.filter(|_| is_meant && test.job.proof().is_some());
-    let age = family::age(&caller.launching.process).unwrap_or(Duration::ZERO);
+    let born = family::born(&caller.launching.process);
     let mut running = Running {
         id: caller.id,
         process: caller.launching.process,
@@ -162,7 +162,7 @@ pub(super) fn admit<'a>(
         detaches,
         channel: stays.then_some(caller.channel),
         restart,
-        born: Instant::now().checked_sub(age).unwrap_or_else(Instant::now),
+        born,
         steering: set.map(|set| Steering::new(test, set, recording.logs(), keyboard)).transpose()?,
         _silence: silence,
         signal: None,

@@ -2,8 +2,6 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -14,7 +12,7 @@ use crate::project::settings::Globs;
 use crate::qemu::{Access, Usage};
 use crate::run::machine::Scene;
 use crate::run::record::SymbolTie;
-use crate::support::folders::resolved;
+use crate::support::folders::{resolved, start_of};
 use crate::symbols::Elf;
 
 /// How much of an image is searched for a file's code.
@@ -145,14 +143,6 @@ fn named_by(scene: &Scene<'_>, entries: &[String]) -> Vec<PathBuf> {
         files.extend(BTreeSet::from_iter(walk(project).map(walkdir::DirEntry::into_path).filter(is_named)));
     }
     files
-}
-
-/// Nothing, of anything but a file that can be read. Opening a FIFO would wait for ever.
-fn start_of(path: &Path, bytes: u64) -> Vec<u8> {
-    let mut start = Vec::new();
-    let _ =
-        path.is_file().then(|| File::open(path).and_then(|file| file.take(bytes).read_to_end(&mut start)));
-    start
 }
 
 /// A linker makes its output executable.

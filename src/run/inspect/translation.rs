@@ -12,6 +12,7 @@ use crate::run::machine::Scene;
 use crate::run::machine::rewiring::Wiring;
 use crate::support::error::{Context, Error, Result};
 use crate::support::folders::{create_folder, entries};
+use crate::support::iterators::only;
 
 /// A block that differs from a file's code is still the file's if half of it is the same, and this many bytes.
 /// Linux patches its own code.
@@ -94,8 +95,7 @@ impl Translation {
         let exact =
             Vec::from_iter(holders.into_iter().filter(|(_, same)| *same == whole).map(|(index, _)| index));
         let surest = exact.iter().map(|index| self.files[*index].tie).min()?;
-        let mut owners = exact.into_iter().filter(|index| self.files[*index].tie == surest);
-        owners.next().filter(|_| owners.next().is_none())
+        only(exact.into_iter().filter(|index| self.files[*index].tie == surest))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Decides where a launch's logs come from, and changes its arguments where the test needs that.
 
-use std::fs::File;
-use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -14,7 +12,7 @@ use crate::qemu::{self, Access, GuestConsole, Sink, Usage, edits};
 use crate::registry::LogSource;
 use crate::run::test::{MarkerRole, consoles};
 use crate::support::error::{Error, Result};
-use crate::support::folders::resolved;
+use crate::support::folders::{resolved, start_of};
 
 /// A launch as it will really be started.
 pub(crate) struct Wiring {
@@ -202,10 +200,8 @@ fn is_worth_hearing(scene: &Scene<'_>, port: &GuestConsole) -> bool {
 
 /// Whether an image is a VMDK descriptor, or a qcow2 with a data file.
 fn keeps_its_data_apart(image: &Path) -> bool {
-    let mut start = Vec::new();
-    // Opening a FIFO would wait for ever, and QEMU itself reports an image that cannot be read.
-    let _ =
-        image.is_file().then(|| File::open(image).and_then(|file| file.take(512).read_to_end(&mut start)));
+    // QEMU itself reports an image that cannot be read.
+    let start = start_of(image, 512);
     let has_data_file =
         start.starts_with(b"QFI\xfb\0\0\0\x03") && start.get(79).is_some_and(|bits| bits & 4 != 0);
     let text = start.split(|byte| *byte == 0).next().unwrap_or_default();

@@ -78,14 +78,14 @@ impl Restart {
         let is_needed = !scene.other_logs().is_empty() || scene.set.is_some_and(MarkerSet::presses_keys);
         let is_for_qemu =
             !launching.is_script || (is_needed && !scene.view.isolation.has_namespaces() && hands_them_on());
+        let is_held = monitor::may_hold(arguments);
         Self {
             takes_a_monitor: is_for_qemu
                 && !monitor::is_connected(arguments)
                 && monitor::can_connect(arguments)
                 && ends_cleanly(arguments),
-            is_held: monitor::may_hold(arguments),
-            may_be_paused: monitor::may_hold(arguments)
-                && !(launching.is_fed && monitor::shares_its_input(arguments)),
+            is_held,
+            may_be_paused: is_held && !(launching.is_fed && monitor::shares_its_input(arguments)),
         }
     }
 

@@ -2,11 +2,9 @@
 
 use std::os::fd::AsFd;
 use std::path::PathBuf;
-use std::time::Instant;
 
 use super::replay::ReplayFiles;
 use super::stores::BootStore;
-use crate::host::process::family;
 use crate::run::machine::Scene;
 use crate::run::machine::stand_in::protocol::{Channel, Direction};
 use crate::run::record::{Boot, Ending};
@@ -24,12 +22,6 @@ pub(crate) struct Replaying {
 }
 
 impl Replaying {
-    pub(crate) fn born(&self) -> Instant {
-        Instant::now()
-            .checked_sub(family::age(&self.process).unwrap_or_default())
-            .unwrap_or_else(Instant::now)
-    }
-
     pub(crate) fn finish(mut self, scene: &Scene<'_>, store: &BootStore) -> Result<Boot> {
         let (then, streams) = self.replay.finish(store, self.number)?;
         let timeout =

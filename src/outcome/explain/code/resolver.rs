@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use crate::outcome::explain::lines::plain;
 use crate::outcome::sources::{own_source, relative};
 use crate::run::record::{SymbolFile, SymbolTie};
+use crate::support::iterators::only;
 use crate::symbols::{DebugInfo, Elf, Frame};
 
 /// A kernel may patch some of its own code, so not every byte of a processor's need be the file's.
@@ -105,10 +106,6 @@ impl<'a> SymbolResolver<'a> {
         let text = std::fs::read(file).ok()?;
         Some(format!("    {number} | {}", plain(text.lines().nth((number as usize).checked_sub(1)?)?.trim())))
     }
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }
 
 /// As in "in `acquire` at spinlock.c:32".
